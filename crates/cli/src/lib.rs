@@ -1,0 +1,1 @@
+//! Slurm's commands for one host, with no daemon.

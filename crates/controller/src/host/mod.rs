@@ -1,0 +1,1 @@
+//! Everything that touches this host: finding the cluster, transactions, supervisors, sockets.

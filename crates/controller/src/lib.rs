@@ -1,0 +1,4 @@
+//! Authorises, validates, applies and schedules Slotline's requests, and supervises its jobs.
+
+pub mod host;
+pub mod protocol;

@@ -1,0 +1,109 @@
+//! What a command can ask, and what it gets back. In shared mode these cross a socket.
+
+mod accounts;
+mod cluster;
+mod jobs;
+mod refusal;
+
+use serde::{Deserialize, Serialize};
+use slotline_model::{RawText, Timestamp};
+
+pub use accounts::*;
+pub use cluster::*;
+pub use jobs::*;
+pub use refusal::*;
+
+/// A request that knows the type of its reply.
+pub trait Call: Into<Request> {
+    type Reply;
+
+    /// None if the response belongs to another kind of request.
+    fn reply(response: Response) -> Option<Self::Reply>;
+}
+
+macro_rules! calls {
+    ($($writes:literal $call:ident -> $reply:ty;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Request { $($call(Box<$call>)),* }
+
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Response { $($call(Box<$reply>)),* }
+
+        impl Request {
+            /// Whether it may change the state, and so needs the writers' lock.
+            pub fn writes(&self) -> bool {
+                match self { $(Self::$call(_) => $writes),* }
+            }
+        }
+
+        $(
+            impl From<$call> for Request {
+                fn from(call: $call) -> Self {
+                    Self::$call(Box::new(call))
+                }
+            }
+
+            impl Call for $call {
+                type Reply = $reply;
+
+                fn reply(response: Response) -> Option<$reply> {
+                    match response {
+                        Response::$call(reply) => Some(*reply),
+                        _ => None,
+                    }
+                }
+            }
+        )*
+    };
+}
+
+calls! {
+    true  Submit            -> Submitted;
+    true  ActOnJobs         -> Vec<Acted>;
+    true  ReleaseAllocation -> ();
+    true  UpdateNodes       -> ();
+    true  EditPartition     -> ();
+    true  EditReservation   -> String;
+    true  Reconfigure       -> ();
+    true  EditAccounts      -> AccountsEdited;
+    false Rehearse          -> Forecast;
+    false ListJobs          -> JobList;
+    false ListHistory       -> History;
+    false ReadScript        -> RawText;
+    false ListPriorities    -> PriorityList;
+    false DescribeCluster   -> ClusterView;
+    false DescribeAccounts  -> AccountsView;
+}
+
+/// A change to a list: `Users=a`, `Users+=a`, `Users-=a`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ListEdit<T> {
+    Set(Vec<T>),
+    Add(Vec<T>),
+    Remove(Vec<T>),
+}
+
+impl<T: PartialEq + Clone> ListEdit<T> {
+    pub fn apply(&self, list: &mut Vec<T>) {
+        match self {
+            Self::Remove(items) => list.retain(|item| !items.contains(item)),
+            Self::Set(items) | Self::Add(items) => {
+                if matches!(self, Self::Set(_)) {
+                    list.clear();
+                }
+                for item in items {
+                    if !list.contains(item) {
+                        list.push(item.clone());
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What every listing needs beside its rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Backdrop {
+    pub now: Timestamp,
+    pub config: slotline_model::Config,
+}

@@ -1,0 +1,37 @@
+//! What a job was given.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Mebibytes, sparse};
+
+sparse! {
+    /// A job's part of one node.
+    pub struct NodeGrant {
+        pub node: String,
+        pub cpus: u32,
+        pub tasks: u32,
+        pub memory: Mebibytes,
+        pub devices: Vec<DeviceGrant>,
+    }
+}
+
+impl NodeGrant {
+    /// The GPUs that the job may use here, whole or in shares, by their index.
+    pub fn gpus(&self) -> impl Iterator<Item = u32> {
+        let gpus = self.devices.iter().filter(|device| device.name == crate::GPU);
+        gpus.map(|device| device.index)
+    }
+}
+
+/// A job's part of one [`Device`](crate::Device).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceGrant {
+    pub name: String,
+    pub kind: Option<String>,
+    /// The device's place among those of its name on the node.
+    pub index: u32,
+    /// Units of the device, or shares of it if `shares` names them.
+    pub count: u64,
+    /// `shard` or `mps`, where the job has only shares of the device.
+    pub shares: Option<String>,
+}

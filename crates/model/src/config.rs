@@ -1,0 +1,338 @@
+//! The configuration in force: slurm.conf and the files beside it, or what was detected.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    GpuDefaults, Memory, Node, Outage, Partition, Seconds, TimeLimit, TresKind, TresWeights, sparse,
+};
+
+/// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub cluster_name: String,
+    /// Sorted by name, with numbers in their natural order.
+    pub nodes: Vec<Node>,
+    /// Nodes that the file itself drains or sets down.
+    pub outages: BTreeMap<String, Outage>,
+    pub partitions: Vec<Partition>,
+    pub licenses: BTreeMap<String, u64>,
+    pub gres_types: Vec<String>,
+    /// The GPUs are this host's real ones, found through NVML.
+    pub gpus_detected: bool,
+    pub select: Select,
+    pub scheduler: SchedulerConfig,
+    pub priority: PriorityConfig,
+    pub preempt: PreemptConfig,
+    pub enforce: Enforce,
+    pub enforce_partition_limits: EnforcePartitionLimits,
+    /// The generic resources and licenses that `AccountingStorageTRES` names.
+    pub tracked_tres: Vec<TresKind>,
+    pub private: PrivateData,
+    pub default_memory: Option<Memory>,
+    pub max_memory: Option<Memory>,
+    pub gpu_defaults: GpuDefaults,
+    pub first_job_id: u32,
+    pub max_job_count: u64,
+    pub max_array_size: u32,
+    /// How long squeue and scontrol show a job after it ends.
+    pub min_job_age: Seconds,
+    pub job_requeue: bool,
+    pub max_batch_requeue: u32,
+    pub requeue_delay: Seconds,
+    pub requeue_exit: Vec<u8>,
+    pub requeue_exit_hold: Vec<u8>,
+    pub kill_invalid_dependency: bool,
+    pub disable_root_jobs: bool,
+    /// `SchedulerParameters=enable_user_top`.
+    pub user_top: bool,
+    pub reservation_overrun: TimeLimit,
+    /// `PurgeJobAfter`: how long the records of ended jobs are kept.
+    pub purge_jobs_after: Option<Seconds>,
+    pub purge_steps_after: Option<Seconds>,
+    pub execution: Execution,
+    pub origin: Origin,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            cluster_name: "slotline".into(),
+            nodes: Vec::new(),
+            outages: BTreeMap::new(),
+            partitions: Vec::new(),
+            licenses: BTreeMap::new(),
+            gres_types: Vec::new(),
+            gpus_detected: false,
+            select: Select { unit: Unit::Core, memory: true, least_loaded: false },
+            scheduler: SchedulerConfig::default(),
+            priority: PriorityConfig::default(),
+            preempt: PreemptConfig::default(),
+            enforce: Enforce::default(),
+            enforce_partition_limits: EnforcePartitionLimits::No,
+            tracked_tres: Vec::new(),
+            private: PrivateData::default(),
+            default_memory: None,
+            max_memory: None,
+            gpu_defaults: GpuDefaults::default(),
+            first_job_id: 1,
+            max_job_count: 10_000,
+            max_array_size: 1001,
+            min_job_age: Seconds(300),
+            job_requeue: true,
+            max_batch_requeue: 5,
+            requeue_delay: Seconds(120),
+            requeue_exit: Vec::new(),
+            requeue_exit_hold: Vec::new(),
+            kill_invalid_dependency: false,
+            disable_root_jobs: false,
+            user_top: false,
+            reservation_overrun: TimeLimit::Limited(Seconds::ZERO),
+            purge_jobs_after: None,
+            purge_steps_after: None,
+            execution: Execution::default(),
+            origin: Origin::default(),
+        }
+    }
+}
+
+impl Config {
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+
+    pub fn partition(&self, name: &str) -> Option<&Partition> {
+        self.partitions.iter().find(|partition| partition.name == name)
+    }
+
+    pub fn default_partition(&self) -> Option<&Partition> {
+        self.partitions.iter().rfind(|partition| partition.default)
+    }
+
+    /// Whether accounting shows this kind.
+    pub fn tracks(&self, kind: &TresKind) -> bool {
+        !matches!(kind, TresKind::Named(_)) || self.tracked_tres.contains(kind)
+    }
+}
+
+/// `SelectType` and its parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Select {
+    pub unit: Unit,
+    /// Memory is used up by jobs; else it is only checked against the size of a node.
+    pub memory: bool,
+    pub least_loaded: bool,
+}
+
+/// The smallest piece of a node that a job is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unit {
+    Cpu,
+    Core,
+    Socket,
+    Node,
+}
+
+/// `SchedulerType`, and the `SchedulerParameters` that state policy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SchedulerConfig {
+    /// Off under `sched/builtin`: no job passes one that waits for the same nodes.
+    pub backfill: bool,
+    /// `bf_max_job_test`: how many waiting jobs hold a slot in the plan.
+    pub max_slots: u32,
+    /// `bf_max_job_user`, `bf_max_job_assoc`, `bf_max_job_part`.
+    pub max_slots_per_user: Option<u32>,
+    pub max_slots_per_association: Option<u32>,
+    pub max_slots_per_partition: Option<u32>,
+    /// `bf_job_part_count_reserve`.
+    pub reserve_per_partition: Option<u32>,
+    /// `bf_max_job_array_resv`.
+    pub max_slots_per_array: u32,
+    /// `bf_min_age_reserve` and `bf_min_prio_reserve`.
+    pub min_age_for_slot: Seconds,
+    pub min_priority_for_slot: u32,
+    /// `bf_busy_nodes`: plan waiting jobs on nodes that are in use before idle ones.
+    pub prefer_busy_nodes: bool,
+}
+
+impl Default for SchedulerConfig {
+    fn default() -> Self {
+        Self {
+            backfill: true,
+            max_slots: 500,
+            max_slots_per_user: None,
+            max_slots_per_association: None,
+            max_slots_per_partition: None,
+            reserve_per_partition: None,
+            max_slots_per_array: 20,
+            min_age_for_slot: Seconds::ZERO,
+            min_priority_for_slot: 0,
+            prefer_busy_nodes: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PriorityConfig {
+    /// Off under `priority/basic`: first come, first served.
+    pub multifactor: bool,
+    pub weights: PriorityWeights,
+    /// Zero is no decay.
+    pub decay_half_life: Seconds,
+    pub usage_reset: Option<ResetPeriod>,
+    /// How often the queue is looked at again while time alone may reorder it.
+    pub calc_period: Seconds,
+    pub max_age: Seconds,
+    pub favor_small: bool,
+    pub flags: PriorityFlags,
+}
+
+impl Default for PriorityConfig {
+    fn default() -> Self {
+        Self {
+            multifactor: true,
+            weights: PriorityWeights::default(),
+            decay_half_life: Seconds::WEEK,
+            usage_reset: None,
+            calc_period: Seconds(300),
+            max_age: Seconds::WEEK,
+            favor_small: false,
+            flags: PriorityFlags::default(),
+        }
+    }
+}
+
+sparse! {
+    pub struct PriorityWeights {
+        pub age: u32,
+        pub association: u32,
+        pub fair_share: u32,
+        pub job_size: u32,
+        pub partition: u32,
+        pub qos: u32,
+        pub tres: TresWeights,
+    }
+}
+
+sparse! {
+    pub struct PriorityFlags {
+        pub accrue_always: bool,
+        /// `MAX_TRES`: bill the largest weighted resource of a node, and not their sum.
+        pub max_tres: bool,
+        pub small_relative_to_time: bool,
+        /// `NO_NORMAL_*`: use these factors as they are.
+        pub raw_association: bool,
+        pub raw_partition: bool,
+        pub raw_qos: bool,
+        pub raw_tres: bool,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ResetPeriod {
+    Daily,
+    Weekly,
+    Monthly,
+    Quarterly,
+    Yearly,
+}
+
+sparse! {
+    pub struct PreemptConfig {
+        /// None is no preemption.
+        pub by: Option<PreemptBy>,
+        pub mode: PreemptMode,
+        /// `GANG` was given. Jobs that were suspended resume by themselves with or without it.
+        pub gang: bool,
+        pub exempt_time: Seconds,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PreemptBy {
+    PartitionTier,
+    Qos,
+}
+
+/// What happens to a job that is preempted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PreemptMode {
+    #[default]
+    Off,
+    Cancel,
+    Requeue,
+    Suspend,
+}
+
+sparse! {
+    /// `AccountingStorageEnforce`, with the options that others imply already set.
+    pub struct Enforce {
+        pub associations: bool,
+        pub limits: bool,
+        pub qos: bool,
+        pub safe: bool,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EnforcePartitionLimits {
+    No,
+    Any,
+    All,
+}
+
+sparse! {
+    /// What ordinary users may see only their own part of.
+    pub struct PrivateData {
+        pub accounts: bool,
+        pub jobs: bool,
+        pub nodes: bool,
+        pub partitions: bool,
+        pub reservations: bool,
+        pub usage: bool,
+        pub users: bool,
+    }
+}
+
+/// The settings that only supervisors read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Execution {
+    pub kill_wait: Seconds,
+    pub over_time_limit: TimeLimit,
+    pub append_output: bool,
+    pub prolog: Vec<String>,
+    pub epilog: Vec<String>,
+    pub mail_program: Option<String>,
+    pub mail_domain: Option<String>,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        Self {
+            kill_wait: Seconds(30),
+            over_time_limit: TimeLimit::Limited(Seconds::ZERO),
+            append_output: false,
+            prolog: Vec::new(),
+            epilog: Vec::new(),
+            mail_program: None,
+            mail_domain: None,
+        }
+    }
+}
+
+sparse! {
+    /// Where a configuration came from.
+    pub struct Origin {
+        /// None if it was detected.
+        pub file: Option<String>,
+        /// Changes whenever the text of any of its files does.
+        pub fingerprint: String,
+        /// The cluster-wide keys and their values as written, under Slurm's spelling of each key.
+        pub stated: Vec<(String, String)>,
+    }
+}

@@ -1,0 +1,13 @@
+//! How to find a job's processes once its supervisor is gone.
+
+use crate::sparse;
+
+sparse! {
+    /// Written by the supervisor when it claims a job.
+    pub struct Custody {
+        /// The kernel's boot id. Nothing outlives a change of it.
+        pub boot: String,
+        /// The supervisor's process id, which is also its session's.
+        pub supervisor: u32,
+    }
+}

@@ -1,0 +1,283 @@
+//! A job's record, and the only moves between its states.
+
+use crate::{
+    ArrayPart, Ask, AssocId, Custody, Dependency, Details, Exit, Fate, Hold, Identity, JobId,
+    JobState, NodeGrant, Outcome, Progress, Seconds, Suspender, Tasks, Timestamp, Tres, Work,
+    sparse,
+};
+
+sparse! {
+    /// One attempt of a job. A requeue files the record away and starts the next from a copy.
+    pub struct Job {
+        pub id: JobId,
+        pub name: String,
+        pub owner: Identity,
+        pub ask: Ask,
+        /// The least that `ask` comes to.
+        pub requested: Tres,
+        pub work: Work,
+        pub details: Details,
+        pub array: Option<ArrayPart>,
+        pub dependency: Option<Dependency>,
+        pub kill_on_invalid_dependency: bool,
+        pub requeueable: bool,
+        pub restarts: u32,
+        pub state: JobState,
+        pub hold: Option<Hold>,
+        /// Other jobs have been preempted to make room for this one, so it goes first.
+        pub promised: bool,
+        pub submitted: Timestamp,
+        /// It may not start before this.
+        pub begin: Option<Timestamp>,
+        /// It is dropped once it cannot end by this.
+        pub deadline: Option<Timestamp>,
+        /// Since when nothing but the scheduler has kept it from starting.
+        pub eligible: Option<Timestamp>,
+        /// Since when it has been gaining priority by age. An accrue limit puts this off.
+        pub accruing: Option<Timestamp>,
+        /// Set when the job is given resources, and kept when it ends.
+        pub run: Option<Run>,
+        pub ended: Option<Timestamp>,
+        pub exit: Exit,
+        /// The worst exit of its numbered steps.
+        pub derived_exit: Exit,
+    }
+}
+
+sparse! {
+    /// Where and since when a job runs.
+    pub struct Run {
+        pub partition: String,
+        pub reservation: Option<String>,
+        pub association: Option<AssocId>,
+        /// In the cluster's order. The batch script runs on the first.
+        pub nodes: Vec<NodeGrant>,
+        pub tres: Tres,
+        /// How many jobs may have each of these CPUs at once, if more than one.
+        pub oversubscribe: Option<u32>,
+        pub priority: u32,
+        /// It passed a job that was ahead of it.
+        pub backfilled: bool,
+        pub started: Timestamp,
+        /// When it was last suspended or resumed.
+        pub toggled: Option<Timestamp>,
+        /// The length of the suspensions that are over.
+        pub suspended_for: Seconds,
+        /// When it was chosen for preemption.
+        pub preempted: Option<Timestamp>,
+        /// When its grace time after that runs out.
+        pub grace_ends: Option<Timestamp>,
+        pub custody: Option<Custody>,
+    }
+}
+
+/// A move that the job's state does not allow. It names that state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WrongState(pub JobState);
+
+impl Job {
+    /// The id that all the tasks of an array share, or a plain job's own.
+    pub fn array_id(&self) -> JobId {
+        self.array.as_ref().map_or(self.id, |array| array.id)
+    }
+
+    /// The index, if this record is one task of an array.
+    pub fn task(&self) -> Option<u32> {
+        match self.array.as_ref()?.tasks {
+            Tasks::One(task) => Some(task),
+            Tasks::Many(_) => None,
+        }
+    }
+
+    /// How many jobs this record stands for.
+    pub fn count(&self) -> u64 {
+        self.array.as_ref().map_or(1, |array| array.tasks.count())
+    }
+
+    pub fn is_batch(&self) -> bool {
+        matches!(self.work, Work::Batch { .. })
+    }
+
+    /// The partition that it runs in, or else those that it may.
+    pub fn partitions(&self) -> &[String] {
+        self.run.as_ref().map_or(&self.ask.partitions, |run| std::slice::from_ref(&run.partition))
+    }
+
+    pub fn reservation(&self) -> Option<&str> {
+        self.run.as_ref().map_or(&self.ask.reservation, |run| &run.reservation).as_deref()
+    }
+
+    pub fn nodes(&self) -> &[NodeGrant] {
+        self.run.as_ref().map_or(&[], |run| &run.nodes)
+    }
+
+    pub fn started(&self) -> Option<Timestamp> {
+        self.run.as_ref().map(|run| run.started)
+    }
+
+    pub fn dependency_progress(&self) -> Progress {
+        self.dependency.as_ref().map_or(Progress::Met, Dependency::progress)
+    }
+
+    /// Whether the job is the scheduler's to start.
+    pub fn is_queued(&self) -> bool {
+        self.state == JobState::Pending && self.eligible.is_some()
+    }
+
+    /// How long it has been suspended in all.
+    pub fn suspended_for(&self, now: Timestamp) -> Seconds {
+        match (&self.run, self.state) {
+            (Some(run), JobState::Suspended(_)) => {
+                run.suspended_for + (now - run.toggled.unwrap_or(now)).max(Seconds::ZERO)
+            }
+            (Some(run), _) => run.suspended_for,
+            (None, _) => Seconds::ZERO,
+        }
+    }
+
+    /// How long it has run, suspensions aside.
+    pub fn elapsed(&self, now: Timestamp) -> Seconds {
+        let until = self.ended.unwrap_or(now);
+        let since_start = until - self.started().unwrap_or(until);
+        (since_start - self.suspended_for(now)).max(Seconds::ZERO)
+    }
+
+    /// When a job that has started ended, or else will at the latest. With no time limit that is
+    /// a year after its start: were it a year from now, a job behind it would never come closer.
+    pub fn expected_end(&self, now: Timestamp) -> Option<Timestamp> {
+        let run = self.run.as_ref()?;
+        let limit = run.started + self.ask.time_limit.planned() + self.suspended_for(now);
+        Some(self.ended.unwrap_or(limit.min(run.grace_ends.unwrap_or(limit))))
+    }
+
+    pub fn allocate(&mut self, run: Run) -> Result<(), WrongState> {
+        self.shift(self.state == JobState::Pending, JobState::Starting)?;
+        self.run = Some(run);
+        self.promised = false;
+        Ok(())
+    }
+
+    /// The compare-and-set that lets one supervisor, and no other, run this attempt.
+    pub fn claim(&mut self, custody: Custody) -> Result<(), WrongState> {
+        self.shift(self.state == JobState::Starting, JobState::Running)?;
+        if let Some(run) = &mut self.run {
+            run.custody = Some(custody);
+        }
+        Ok(())
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.custody.is_some())
+    }
+
+    pub fn suspend(&mut self, by: Suspender, now: Timestamp) -> Result<(), WrongState> {
+        let allowed = self.state.status() == crate::Status::Running || self.is_suspended();
+        self.toggle(allowed, JobState::Suspended(by), now)
+    }
+
+    pub fn resume(&mut self, now: Timestamp) -> Result<(), WrongState> {
+        let next = if self.is_claimed() { JobState::Running } else { JobState::Starting };
+        self.toggle(self.is_suspended(), next, now)
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        matches!(self.state, JobState::Suspended(_))
+    }
+
+    /// Decides how the job ends. It is over when [`finish`](Self::finish) says so.
+    pub fn stop(&mut self, fate: Fate, now: Timestamp) -> Result<(), WrongState> {
+        let allowed = self.state.outcome().is_none();
+        self.toggle(allowed, JobState::Stopping(fate), now)
+    }
+
+    /// Ends the attempt, once none of its processes is left: as was decided if it was stopping,
+    /// and else as `unprompted`. Returns the fate that applied.
+    pub fn finish(&mut self, unprompted: Fate, now: Timestamp) -> Result<Fate, WrongState> {
+        let fate = match self.state {
+            JobState::Stopping(fate) => fate,
+            _ => unprompted,
+        };
+        self.toggle(self.state.outcome().is_none(), JobState::Ended(fate.outcome), now)?;
+        self.ended = Some(now.max(self.started().unwrap_or(now)));
+        Ok(fate)
+    }
+
+    /// The next attempt of a job that has ended.
+    pub fn next_attempt(&self, begin: Timestamp, now: Timestamp) -> Self {
+        Self {
+            state: JobState::Pending,
+            restarts: self.restarts + 1,
+            submitted: now,
+            begin: (begin > now).then_some(begin),
+            hold: None,
+            eligible: None,
+            accruing: None,
+            run: None,
+            ended: None,
+            exit: Exit::SUCCESS,
+            derived_exit: Exit::SUCCESS,
+            ..self.clone()
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.state == JobState::Ended(Outcome::Completed)
+    }
+
+    /// A move that may begin or end a suspension, whose length must be kept.
+    fn toggle(&mut self, allowed: bool, next: JobState, now: Timestamp) -> Result<(), WrongState> {
+        let (was_suspended, suspended_for) = (self.is_suspended(), self.suspended_for(now));
+        self.shift(allowed, next)?;
+        let toggled = was_suspended || self.is_suspended();
+        if let Some(run) = self.run.as_mut().filter(|_| toggled) {
+            run.suspended_for = suspended_for;
+            run.toggled = Some(now);
+        }
+        Ok(())
+    }
+
+    fn shift(&mut self, allowed: bool, next: JobState) -> Result<(), WrongState> {
+        if !allowed {
+            return Err(WrongState(self.state));
+        }
+        self.state = next;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{TimeLimit, Uid};
+
+    fn running() -> Job {
+        let ask = Ask { time_limit: TimeLimit::minutes(10), ..Ask::default() };
+        let mut job = Job { ask, ..Job::default() };
+        job.allocate(Run { started: Timestamp(100), ..Run::default() }).unwrap();
+        job.claim(Custody::default()).unwrap();
+        job
+    }
+
+    #[test]
+    fn an_attempt_is_claimed_once() {
+        assert_eq!(running().claim(Custody::default()), Err(WrongState(JobState::Running)));
+    }
+
+    #[test]
+    fn a_suspension_stops_the_clock() {
+        let mut job = running();
+        job.suspend(Suspender::Operator, Timestamp(130)).unwrap();
+        assert_eq!(job.elapsed(Timestamp(500)), Seconds(30));
+        job.resume(Timestamp(530)).unwrap();
+        assert_eq!(job.elapsed(Timestamp(540)), Seconds(40));
+        assert_eq!(job.expected_end(Timestamp(540)), Some(Timestamp(1100)));
+    }
+
+    #[test]
+    fn a_decided_end_outranks_the_exit_status() {
+        let (mut job, cancelled) = (running(), Outcome::Cancelled(Some(Uid(7))));
+        job.stop(cancelled.into(), Timestamp(110)).unwrap();
+        job.finish(Outcome::Completed.into(), Timestamp(111)).unwrap();
+        assert_eq!(job.state, JobState::Ended(cancelled));
+    }
+}

@@ -1,0 +1,65 @@
+//! Slotline's vocabulary: ids, quantities, jobs, nodes, partitions and accounts.
+//!
+//! These types are also the stored and the transmitted form of the state, as JSON. A field may
+//! be added if it has a default. Renaming or removing one needs a migration in `slotline-store`.
+
+mod accounts;
+mod allocation;
+mod array;
+mod ask;
+mod cluster;
+mod config;
+mod custody;
+mod dependency;
+mod details;
+mod id;
+mod job;
+mod limit;
+mod node;
+mod partition;
+mod quantity;
+mod reason;
+mod reservation;
+mod state;
+mod step;
+mod text;
+mod tres;
+mod usage;
+
+pub use accounts::*;
+pub use allocation::*;
+pub use array::*;
+pub use ask::*;
+pub use cluster::*;
+pub use config::*;
+pub use custody::*;
+pub use dependency::*;
+pub use details::*;
+pub use id::*;
+pub use job::*;
+pub use limit::*;
+pub use node::*;
+pub use partition::*;
+pub use quantity::*;
+pub use reason::*;
+pub use reservation::*;
+pub use state::*;
+pub use step::*;
+pub use text::*;
+pub use tres::*;
+pub use usage::*;
+
+/// Defines a record that leaves its default fields out when it is stored. Most fields of most
+/// records are unset, and every command reads records, so this is most of their speed.
+macro_rules! sparse {
+    ($record:item) => {
+        #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::is_default")])]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        $record
+    };
+}
+pub(crate) use sparse;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,1 @@
+//! Slotline's system calls: processes, signals, terminals, cgroups and host detection.

@@ -1,0 +1,1 @@
+//! Plans every resource and every limit on one timeline.

@@ -1,0 +1,1 @@
+//! Feeds a job log to Slotline's scheduler on a virtual clock.

@@ -1,0 +1,1 @@
+//! Slotline's state in SQLite: schema, migrations and queries.

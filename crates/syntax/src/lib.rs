@@ -1,0 +1,1 @@
+//! Slurm's little languages, read and written.
