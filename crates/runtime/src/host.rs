@@ -1,0 +1,109 @@
+//! What this host is and has.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use nix::sched::{CpuSet, sched_getaffinity};
+use nix::sys::statfs::statfs;
+use nix::sys::sysinfo::sysinfo;
+use nix::sys::utsname::uname;
+use nix::unistd::{self, Pid};
+use slotline_model::{Mebibytes, Seconds, Timestamp};
+
+pub fn now() -> Timestamp {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Timestamp(since_epoch.as_secs().cast_signed())
+}
+
+pub fn hostname() -> String {
+    unistd::gethostname().map_or("localhost".into(), |name| name.to_string_lossy().into_owned())
+}
+
+/// The host's name without its domain.
+pub fn short_hostname() -> String {
+    hostname().split('.').next().unwrap_or_default().to_owned()
+}
+
+/// The session of this process.
+pub fn session() -> u32 {
+    unistd::getsid(None).map_or(0, |session| session.as_raw().cast_unsigned())
+}
+
+/// The machine's architecture, such as `x86_64`.
+pub fn architecture() -> String {
+    uname().map(|names| names.machine().to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+/// The kernel's name, release and version.
+pub fn operating_system() -> String {
+    let Ok(names) = uname() else { return String::new() };
+    [names.sysname(), names.release(), names.version()].map(|part| part.to_string_lossy()).join(" ")
+}
+
+/// The load average over five minutes.
+pub fn load() -> f64 {
+    sysinfo().map_or(0.0, |info| info.load_average().1)
+}
+
+pub fn total_memory() -> Mebibytes {
+    Mebibytes(sysinfo().map_or(0, |info| info.ram_total() >> 20))
+}
+
+pub fn free_memory() -> Mebibytes {
+    Mebibytes(sysinfo().map_or(0, |info| info.ram_unused() >> 20))
+}
+
+pub fn boot_time() -> Timestamp {
+    now() - Seconds(sysinfo().map_or(0, |info| info.uptime().as_secs().cast_signed()))
+}
+
+/// Differs after each boot.
+pub fn boot_id() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+}
+
+/// The processors that jobs can run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Processors {
+    pub threads: u32,
+    pub cores: u32,
+    pub sockets: u32,
+}
+
+/// Asks what the first process may use, since this one may have been pinned by its caller.
+pub fn processors() -> Processors {
+    let allowed = sched_getaffinity(Pid::from_raw(1)).or_else(|_| sched_getaffinity(Pid::this()));
+    let allowed = allowed.unwrap_or_default();
+    let cpus = (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu).unwrap_or(false));
+    let topology = |cpu: usize, part: &str| {
+        fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
+    };
+    let distinct = |part| {
+        let ids: BTreeSet<_> = cpus.clone().map(|cpu| topology(cpu, part)).collect();
+        ids.len().max(1) as u32
+    };
+    Processors {
+        threads: cpus.clone().count().max(1) as u32,
+        cores: distinct("thread_siblings_list"),
+        sockets: distinct("physical_package_id"),
+    }
+}
+
+/// The kind of network file system that holds a path, or would once it was made.
+pub fn network_file_system(path: &Path) -> Option<&'static str> {
+    const KINDS: [(u32, &str); 9] = [
+        (0x6969, "NFS"),
+        (0xff53_4d42, "CIFS"),
+        (0xfe53_4d42, "SMB"),
+        (0x0bd0_0bd0, "Lustre"),
+        (0x4750_4653, "GPFS"),
+        (0x00c3_6400, "Ceph"),
+        (0x1983_0326, "BeeGFS"),
+        (0x5346_414f, "AFS"),
+        (0x0102_1997, "9P"),
+    ];
+    let magic = path.ancestors().find_map(|folder| statfs(folder).ok())?.filesystem_type().0;
+    KINDS.iter().find(|&&(known, _)| known == magic as u32).map(|&(_, name)| name)
+}

@@ -1,0 +1,77 @@
+//! Signals: naming them, sending them, and receiving them as events.
+
+use std::ffi::CStr;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use nix::sys::signal::{self, SigHandler, SigSet};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use slotline_model::Signal;
+
+pub const HANGUP: Signal = Signal(libc::SIGHUP);
+pub const INTERRUPT: Signal = Signal(libc::SIGINT);
+pub const QUIT: Signal = Signal(libc::SIGQUIT);
+pub const KILL: Signal = Signal(libc::SIGKILL);
+pub const USER1: Signal = Signal(libc::SIGUSR1);
+pub const USER2: Signal = Signal(libc::SIGUSR2);
+pub const ALARM: Signal = Signal(libc::SIGALRM);
+pub const TERMINATE: Signal = Signal(libc::SIGTERM);
+pub const CHILD: Signal = Signal(libc::SIGCHLD);
+pub const CONTINUE: Signal = Signal(libc::SIGCONT);
+pub const STOP: Signal = Signal(libc::SIGSTOP);
+pub const TERMINAL_STOP: Signal = Signal(libc::SIGTSTP);
+pub const WINDOW_CHANGE: Signal = Signal(libc::SIGWINCH);
+
+/// The system's words for a signal, such as `Segmentation fault`.
+pub fn describe(signal: Signal) -> String {
+    // SAFETY: strsignal takes any number, and returns a C string that lasts until this thread
+    // calls it again. It is copied before that.
+    unsafe { CStr::from_ptr(libc::strsignal(signal.0)) }.to_string_lossy().into_owned()
+}
+
+/// Sends a signal to one process. One that has just gone needs none, so nothing is reported.
+pub fn send(pid: u32, signal: Signal) {
+    if let Ok(pid @ 1..) = i32::try_from(pid) {
+        // SAFETY: kill touches no memory. The id is positive, so it names one process.
+        unsafe { libc::kill(pid, signal.0) };
+    }
+}
+
+/// Makes a write to a closed pipe end the process quietly, as it does a C program.
+pub fn die_on_broken_pipe() {
+    // SAFETY: the default action runs no code of ours.
+    let _ = unsafe { signal::signal(signal::SIGPIPE, SigHandler::SigDfl) };
+}
+
+/// Undoes whatever the parent did to signals: an ignored or blocked one outlives `execve`.
+pub fn reset() {
+    for number in 1..=libc::SIGRTMAX() {
+        // SAFETY: the default action runs no code of ours. Those that cannot be set fail.
+        unsafe { libc::signal(number, libc::SIG_DFL) };
+    }
+    let _ = SigSet::empty().thread_set_mask();
+}
+
+/// Signals that no longer act on the process, and are read from a descriptor instead.
+pub struct Inbox(SignalFd);
+
+impl Inbox {
+    /// Call it before starting any thread, since it acts on this one and those that it starts.
+    pub fn open(signals: &[Signal]) -> io::Result<Self> {
+        let known = signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok());
+        let set: SigSet = known.collect();
+        set.thread_block()?;
+        Ok(Self(SignalFd::with_flags(&set, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?))
+    }
+
+    /// A signal that has arrived, without waiting for one.
+    pub fn take(&self) -> Option<Signal> {
+        Some(Signal(self.0.read_signal().ok()??.ssi_signo.cast_signed()))
+    }
+}
+
+impl AsFd for Inbox {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
