@@ -31,7 +31,8 @@ sparse! {
         pub begin: Option<Timestamp>,
         /// It is dropped once it cannot end by this.
         pub deadline: Option<Timestamp>,
-        /// Since when nothing but the scheduler has kept it from starting.
+        /// From when nothing but the scheduler keeps it from starting. None while it is held or
+        /// waits on another job.
         pub eligible: Option<Timestamp>,
         /// Since when it has been gaining priority by age. An accrue limit puts this off.
         pub accruing: Option<Timestamp>,
@@ -120,8 +121,8 @@ impl Job {
     }
 
     /// Whether the job is the scheduler's to start.
-    pub fn is_queued(&self) -> bool {
-        self.state == JobState::Pending && self.eligible.is_some()
+    pub fn is_queued(&self, now: Timestamp) -> bool {
+        self.state == JobState::Pending && self.eligible.is_some_and(|since| since <= now)
     }
 
     /// How long it has been suspended in all.

@@ -1,1 +1,31 @@
 //! Slotline's state in SQLite: schema, migrations and queries.
+//!
+//! Many short-lived processes share one store. A writer goes through these steps, of which the
+//! lock is the caller's: lock, [`Store::write`], [`Transaction::commit`], [`Store::tidy`], unlock,
+//! [`Store::sync`], and only then print or act. Readers take no lock.
+
+mod blobs;
+mod connection;
+mod dependents;
+mod documents;
+mod error;
+mod jobs;
+mod queue;
+mod schema;
+mod steps;
+mod tallies;
+mod transaction;
+
+pub use connection::Store;
+pub use documents::Document;
+pub use error::{Error, Result};
+pub use jobs::Filing;
+pub use tallies::Tally;
+pub use transaction::Transaction;
+
+use sha2::{Digest, Sha256};
+
+/// The first 64 bits of a hash that cannot be steered towards a chosen value.
+fn digest(bytes: &[u8]) -> i64 {
+    Sha256::digest(bytes).iter().take(8).fold(0, |sum, &byte| sum << 8 | i64::from(byte))
+}

@@ -1,0 +1,114 @@
+//! Opening a store, and keeping its write-ahead log short and synced.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use crate::{Result, Transaction, schema};
+
+/// A process that finds no other connected reads the whole log, so it is rewound at this length.
+const REWIND_AT_FRAMES: i64 = 96;
+/// At this length readers have kept it from being rewound for too long, and are waited for.
+const INSIST_AT_FRAMES: i64 = 1024;
+/// Writers queue on the caller's lock, so this only covers another process's log recovery.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Store {
+    connection: Connection,
+    folder: PathBuf,
+}
+
+impl Store {
+    /// The database's name in its folder. Nothing but SQLite may open it or its `-shm` file:
+    /// closing any descriptor of a file drops all of the process's locks on it.
+    pub const FILE: &str = "slotline.db";
+
+    /// Connects, and changes nothing. The connection must not be carried over a `fork`.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let connection = Connection::open(folder.join(Self::FILE))?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(48);
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
+             PRAGMA journal_size_limit = 1048576",
+        )?;
+        Ok(Self { connection, folder: folder.into() })
+    }
+
+    /// Whether the store is new, or of an older format.
+    pub fn needs_setup(&self) -> Result<bool> {
+        Ok(schema::version(&self.connection)? < schema::CURRENT)
+    }
+
+    /// Creates or migrates the store. The writers' lock must be held.
+    pub fn set_up(&mut self) -> Result<()> {
+        if self.needs_setup()? {
+            self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
+            schema::migrate(&mut self.connection)?;
+        }
+        Ok(())
+    }
+
+    /// A consistent view. End it before printing: a slow pipe would pin the log.
+    pub fn read(&self) -> Result<Transaction<'_>> {
+        Transaction::begin(&self.connection, "BEGIN")
+    }
+
+    /// The writers' lock must be held.
+    pub fn write(&self) -> Result<Transaction<'_>> {
+        Transaction::begin(&self.connection, "BEGIN IMMEDIATE")
+    }
+
+    /// Rewinds the log if it has grown long. The writers' lock must be held.
+    pub fn tidy(&self) -> Result<()> {
+        let (frames, _) = self.checkpoint("NOOP")?;
+        if frames < REWIND_AT_FRAMES {
+            return Ok(());
+        }
+        let mode = if frames < INSIST_AT_FRAMES { "PASSIVE" } else { "RESTART" };
+        let (frames, copied) = self.checkpoint(mode)?;
+        if copied == frames {
+            // Only a write rewinds the log, and the next process would not know that it may.
+            self.connection.pragma_update(None, "user_version", schema::CURRENT)?;
+        }
+        Ok(())
+    }
+
+    /// Makes every commit so far durable. It needs no lock, so one writer's sync overlaps the
+    /// next one's work.
+    pub fn sync(&self) -> Result<()> {
+        Ok(File::open(self.folder.join(format!("{}-wal", Self::FILE)))?.sync_data()?)
+    }
+
+    /// Gives back the memory of the page cache, for a process that is about to wait a long time.
+    pub fn rest(&self) -> Result<()> {
+        self.connection.flush_prepared_statement_cache();
+        Ok(self.connection.execute_batch("PRAGMA shrink_memory")?)
+    }
+
+    /// Writes a consistent copy to a file that does not exist yet.
+    pub fn copy_to(&self, file: &Path) -> Result<()> {
+        self.connection.execute("VACUUM INTO ?", [file.as_os_str().as_encoded_bytes()])?;
+        Ok(File::open(file)?.sync_all()?)
+    }
+
+    /// What SQLite finds wrong with the database: nothing, if it is sound.
+    pub fn problems(&self) -> Result<Vec<String>> {
+        let mut check = self.connection.prepare("PRAGMA integrity_check")?;
+        let mut lines: Vec<String> =
+            check.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+        lines.retain(|line| line != "ok");
+        Ok(lines)
+    }
+
+    /// The frames in the log, and how many of them are in the database too.
+    fn checkpoint(&self, mode: &str) -> Result<(i64, i64)> {
+        let mut pragma =
+            self.connection.prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?;
+        Ok(pragma.query_row([], |row| Ok((row.get(1)?, row.get(2)?)))?)
+    }
+}

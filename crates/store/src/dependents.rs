@@ -1,0 +1,21 @@
+//! Who waits on whom, so that a job's start or end touches only the jobs that care.
+
+use slotline_model::JobId;
+
+use crate::{Result, Transaction};
+
+impl Transaction<'_> {
+    pub fn add_dependent(&self, target: JobId, job: JobId) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO dependents VALUES (?, ?)", [target.0, job.0]).map(drop)
+    }
+
+    /// The jobs that wait on `target`, and perhaps some that no longer do.
+    pub fn dependents(&self, target: JobId) -> Result<Vec<JobId>> {
+        let sql = "SELECT job FROM dependents WHERE target = ?";
+        self.rows(sql, [target.0], |row| Ok(JobId(row.get(0)?)))
+    }
+
+    pub fn remove_dependent(&self, target: JobId, job: JobId) -> Result<()> {
+        self.run("DELETE FROM dependents WHERE target = ? AND job = ?", [target.0, job.0]).map(drop)
+    }
+}

@@ -1,0 +1,132 @@
+//! Jobs' records. Every query goes through an index, so ended jobs do not slow live ones.
+
+use rusqlite::params;
+use slotline_model::{Job, JobId, Timestamp};
+use slotline_scheduler::{ClassKey, Entry};
+
+use crate::queue::{class_id, stored_size};
+use crate::{Result, Transaction, tallies};
+
+/// Where the controller wants to find a job again.
+#[derive(Clone, Debug, Default)]
+pub struct Filing {
+    /// Set if the job is in the scheduler's queue.
+    pub class: Option<ClassKey>,
+    /// When it is to be looked at again, if the clock alone can change it.
+    pub wake: Option<Timestamp>,
+}
+
+impl Transaction<'_> {
+    /// Adds a job, or replaces the one with its id.
+    pub fn put_job(&self, job: &Job, filing: &Filing) -> Result<()> {
+        let (tally, entry) = (tallies::key(job)?, Entry::of(job));
+        let (seconds, memory) = stored_size(entry.size);
+        self.retally(job, tally.as_deref())?;
+        self.run(
+            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                job.id.0,
+                job.array.as_ref().map(|array| array.id.0),
+                job.task(),
+                job.ended.map(|time| time.0),
+                job.state.holds_resources(),
+                filing.wake.map(|time| time.0),
+                tally,
+                entry.count.cast_signed(),
+                filing.class.as_ref().map(class_id).transpose()?.map(|id| id.0),
+                entry.position.since.0,
+                seconds,
+                memory,
+                serde_json::to_string(job)?,
+            ],
+        )
+        .map(drop)
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Option<Job>> {
+        Ok(self.records("SELECT record FROM jobs WHERE id = ?", [id.0])?.pop())
+    }
+
+    pub fn last_job_id(&self) -> Result<Option<JobId>> {
+        Ok(self.value("SELECT max(id) FROM jobs", [])?.map(JobId))
+    }
+
+    /// The jobs that have resources.
+    pub fn holders(&self) -> Result<Vec<Job>> {
+        self.records("SELECT record FROM jobs INDEXED BY holders WHERE holding", [])
+    }
+
+    pub fn holder_ids(&self) -> Result<Vec<JobId>> {
+        let sql = "SELECT id FROM jobs INDEXED BY holders WHERE holding";
+        self.rows(sql, [], |row| Ok(JobId(row.get(0)?)))
+    }
+
+    /// The jobs that have not ended, by id.
+    pub fn live_jobs(&self) -> Result<Vec<Job>> {
+        self.jobs_since(Timestamp::NEVER)
+    }
+
+    pub fn has_live_jobs(&self) -> Result<bool> {
+        Ok(self.value("SELECT 1 FROM jobs WHERE ended IS NULL LIMIT 1", [])?.unwrap_or(false))
+    }
+
+    /// The live jobs and those that ended at or after `since`, by id.
+    pub fn jobs_since(&self, since: Timestamp) -> Result<Vec<Job>> {
+        let mut jobs: Vec<Job> = self.records(
+            "SELECT record FROM jobs WHERE ended >= ? UNION ALL
+             SELECT record FROM jobs WHERE ended IS NULL",
+            [since.0],
+        )?;
+        jobs.sort_by_cached_key(|job| job.id);
+        Ok(jobs)
+    }
+
+    /// Every record of an array.
+    pub fn array(&self, id: JobId) -> Result<Vec<Job>> {
+        self.records("SELECT record FROM jobs WHERE array = ? ORDER BY task", [id.0])
+    }
+
+    /// The records of an array's tasks from `first` to `last` that have one to themselves.
+    pub fn tasks(&self, array: JobId, first: u32, last: u32) -> Result<Vec<Job>> {
+        let sql = "SELECT record FROM jobs WHERE array = ? AND task BETWEEN ? AND ?";
+        self.records(sql, [array.0, first, last])
+    }
+
+    /// The records of an array that several tasks share.
+    pub fn shared_records(&self, array: JobId) -> Result<Vec<Job>> {
+        self.records("SELECT record FROM jobs WHERE array = ? AND task IS NULL", [array.0])
+    }
+
+    pub fn array_is_live(&self, id: JobId) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs INDEXED BY by_end WHERE ended IS NULL AND array = ? LIMIT 1";
+        Ok(self.value(sql, [id.0])?.unwrap_or(false))
+    }
+
+    /// The last live job before this one with the same owner and name.
+    pub fn live_namesake(&self, job: &Job) -> Result<Option<JobId>> {
+        let sql = "SELECT id FROM jobs INDEXED BY by_end
+                   WHERE ended IS NULL AND coalesce(array, id) < ?
+                     AND record ->> '$.name' = ? AND record ->> '$.owner.uid' = ?
+                   ORDER BY array DESC, id DESC LIMIT 1";
+        Ok(self.value(sql, (job.array_id().0, &job.name, job.owner.uid.0))?.map(JobId))
+    }
+
+    /// The jobs whose [`Filing::wake`] has come.
+    pub fn due(&self, now: Timestamp) -> Result<Vec<JobId>> {
+        self.rows("SELECT id FROM jobs WHERE wake <= ?", [now.0], |row| Ok(JobId(row.get(0)?)))
+    }
+
+    pub fn next_wake(&self) -> Result<Option<Timestamp>> {
+        Ok(self.value("SELECT min(wake) FROM jobs WHERE wake NOT NULL", [])?.map(Timestamp))
+    }
+
+    /// Keeps an attempt that a requeue is about to replace.
+    pub fn file_attempt(&self, job: &Job) -> Result<()> {
+        let row = (job.id.0, job.restarts, serde_json::to_string(job)?);
+        self.run("INSERT INTO attempts VALUES (?, ?, ?)", row).map(drop)
+    }
+
+    pub fn earlier_attempts(&self, id: JobId) -> Result<Vec<Job>> {
+        self.records("SELECT record FROM attempts WHERE job = ? ORDER BY attempt", [id.0])
+    }
+}

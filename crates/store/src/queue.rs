@@ -1,0 +1,89 @@
+//! The scheduler's view of the store. Reading it costs a few index look-ups for each class,
+//! however many jobs wait.
+
+use std::borrow::Cow;
+
+use rusqlite::params;
+use slotline_model::{ClassId, Job, JobId, Mebibytes, Seconds, TimeLimit, Timestamp};
+use slotline_scheduler::{Class, ClassKey, Entry, Position, Queue, Size};
+
+use crate::transaction::record;
+use crate::{Error, Result, Transaction, digest};
+
+pub(crate) fn class_id(key: &ClassKey) -> Result<ClassId> {
+    Ok(ClassId(digest(&serde_json::to_vec(key)?) & i64::MAX))
+}
+
+/// As two integers that sort as the size's parts do.
+pub(crate) fn stored_size(size: Size) -> (i64, i64) {
+    let seconds = size.time.length().map_or(i64::MAX, |length| length.0);
+    (seconds, size.memory.0.try_into().unwrap_or(i64::MAX))
+}
+
+fn size(seconds: i64, memory: i64) -> Size {
+    let time = match seconds {
+        i64::MAX => TimeLimit::Unlimited,
+        _ => TimeLimit::Limited(Seconds(seconds)),
+    };
+    Size { time, memory: Mebibytes(memory.unsigned_abs()) }
+}
+
+impl Transaction<'_> {
+    fn class_after(&self, previous: ClassId) -> Result<Option<Class<'_>>> {
+        let sql = "SELECT record, class,
+                     (SELECT min(seconds) FROM jobs WHERE class = first.class),
+                     (SELECT min(memory) FROM jobs WHERE class = first.class)
+                   FROM jobs AS first WHERE class > ? ORDER BY class, since, id LIMIT 1";
+        let mut found = self.rows(sql, [previous.0], |row| {
+            let (id, least) = (ClassId(row.get(1)?), size(row.get(2)?, row.get(3)?));
+            Ok(Class { id, first: Cow::Owned(record(row)?), least })
+        })?;
+        Ok(found.pop())
+    }
+
+    /// The class that a job is filed under, if it is in the queue.
+    pub fn class_of(&self, id: JobId) -> Result<Option<ClassId>> {
+        Ok(self.value("SELECT class FROM jobs WHERE id = ?", [id.0])?.map(ClassId))
+    }
+
+    /// The first job of a class that an accrue limit keeps from ageing.
+    pub fn first_not_accruing(&self, class: ClassId) -> Result<Option<Job>> {
+        let sql = "SELECT record FROM jobs WHERE class = ? AND since = ? ORDER BY id LIMIT 1";
+        Ok(self.records(sql, [class.0, Timestamp::NEVER.0])?.pop())
+    }
+}
+
+impl Queue for Transaction<'_> {
+    type Error = Error;
+
+    fn classes(&self) -> Result<Vec<Class<'_>>> {
+        let (mut classes, mut previous) = (Vec::new(), ClassId(-1));
+        while let Some(class) = self.class_after(previous)? {
+            previous = class.id;
+            classes.push(class);
+        }
+        Ok(classes)
+    }
+
+    fn entries(
+        &self,
+        class: ClassId,
+        after: Position,
+        hopeless: Option<Size>,
+        count: usize,
+    ) -> Result<Vec<Entry>> {
+        let sql = "SELECT since, id, seconds, memory, count FROM jobs INDEXED BY queue
+                   WHERE class = ?1 AND (since, id) > (?2, ?3)
+                     AND (?4 IS NULL OR seconds < ?4 OR memory < ?5)
+                   ORDER BY since, id LIMIT ?6";
+        let (seconds, memory) = hopeless.map(stored_size).unzip();
+        let count = i64::try_from(count).unwrap_or(i64::MAX);
+        self.rows(sql, params![class.0, after.since.0, after.id.0, seconds, memory, count], |row| {
+            Ok(Entry {
+                position: Position { since: Timestamp(row.get(0)?), id: JobId(row.get(1)?) },
+                size: size(row.get(2)?, row.get(3)?),
+                count: row.get::<_, i64>(4)?.unsigned_abs(),
+            })
+        })
+    }
+}

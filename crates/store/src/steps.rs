@@ -1,0 +1,28 @@
+//! Steps' records.
+
+use slotline_model::{Job, Step, StepId};
+
+use crate::{Result, Transaction};
+
+impl Transaction<'_> {
+    /// Adds a step, or replaces the one with its ids.
+    pub fn put_step(&self, step: &Step) -> Result<()> {
+        let number = match step.id {
+            StepId::Batch => -1,
+            StepId::Numbered(number) => i64::from(number),
+        };
+        let row = (step.job.0, step.attempt, number, serde_json::to_string(step)?);
+        self.run("REPLACE INTO steps VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// The steps of one attempt, in order.
+    pub fn steps(&self, job: &Job) -> Result<Vec<Step>> {
+        let sql = "SELECT record FROM steps WHERE job = ? AND attempt = ? ORDER BY step";
+        self.records(sql, [job.id.0, job.restarts])
+    }
+
+    pub fn next_step_id(&self, job: &Job) -> Result<StepId> {
+        let sql = "SELECT max(step) + 1 FROM steps WHERE job = ? AND attempt = ?";
+        Ok(StepId::Numbered(self.value(sql, [job.id.0, job.restarts])?.unwrap_or(0)))
+    }
+}

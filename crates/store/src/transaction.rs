@@ -1,0 +1,71 @@
+//! A transaction, and the few ways in which the queries use one.
+
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, schema};
+
+/// Rolls back unless it is committed.
+pub struct Transaction<'s> {
+    connection: &'s Connection,
+}
+
+impl<'s> Transaction<'s> {
+    /// The format is checked every time: a newer release may have migrated it meanwhile.
+    pub(crate) fn begin(connection: &'s Connection, begin: &str) -> Result<Self> {
+        let transaction = Self { connection };
+        transaction.run(begin, [])?;
+        match schema::version(connection)? {
+            schema::CURRENT => Ok(transaction),
+            _ => Err(Error::NotSetUp),
+        }
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.run("COMMIT", []).map(drop)
+    }
+
+    /// Returns how many rows it changed.
+    pub(crate) fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// The first column of the first row, if there is one and it is not null.
+    pub(crate) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_row(params, |row| row.get(0)).optional()?.flatten())
+    }
+
+    pub(crate) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    }
+
+    /// The JSON in the first column of each row.
+    pub(crate) fn records<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Vec<T>> {
+        self.rows(sql, params, record)
+    }
+}
+
+pub(crate) fn record<T: DeserializeOwned>(row: &Row) -> Result<T> {
+    let json = row.get_ref(0)?.as_str().map_err(|error| Error::Damaged(error.to_string()))?;
+    Ok(serde_json::from_str(json)?)
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.connection.is_autocommit() {
+            // A rollback that fails leaves the log's tail uncommitted, which comes to the same.
+            let _ = self.run("ROLLBACK", []);
+        }
+    }
+}
