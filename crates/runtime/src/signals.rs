@@ -3,6 +3,8 @@
 use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use nix::sys::signal::{self, SigHandler, SigSet};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -14,12 +16,16 @@ pub const QUIT: Signal = Signal(libc::SIGQUIT);
 pub const KILL: Signal = Signal(libc::SIGKILL);
 pub const USER1: Signal = Signal(libc::SIGUSR1);
 pub const USER2: Signal = Signal(libc::SIGUSR2);
+pub const BROKEN_PIPE: Signal = Signal(libc::SIGPIPE);
+pub const FILE_TOO_LARGE: Signal = Signal(libc::SIGXFSZ);
 pub const ALARM: Signal = Signal(libc::SIGALRM);
 pub const TERMINATE: Signal = Signal(libc::SIGTERM);
 pub const CHILD: Signal = Signal(libc::SIGCHLD);
 pub const CONTINUE: Signal = Signal(libc::SIGCONT);
 pub const STOP: Signal = Signal(libc::SIGSTOP);
 pub const TERMINAL_STOP: Signal = Signal(libc::SIGTSTP);
+pub const TERMINAL_INPUT: Signal = Signal(libc::SIGTTIN);
+pub const TERMINAL_OUTPUT: Signal = Signal(libc::SIGTTOU);
 pub const WINDOW_CHANGE: Signal = Signal(libc::SIGWINCH);
 
 /// The system's words for a signal, such as `Segmentation fault`.
@@ -43,6 +49,16 @@ pub fn die_on_broken_pipe() {
     let _ = unsafe { signal::signal(signal::SIGPIPE, SigHandler::SigDfl) };
 }
 
+/// Runs a write so that a closed pipe fails it, whatever that would otherwise do to the process.
+pub fn without_broken_pipe<T>(write: impl FnOnce() -> T) -> T {
+    // SAFETY: ignoring a signal runs no code of ours.
+    let before = unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    let result = write();
+    // SAFETY: this puts back the action that was in force.
+    unsafe { libc::signal(libc::SIGPIPE, before) };
+    result
+}
+
 /// Undoes whatever the parent did to signals: an ignored or blocked one outlives `execve`.
 pub fn reset() {
     for number in 1..=libc::SIGRTMAX() {
@@ -50,6 +66,12 @@ pub fn reset() {
         unsafe { libc::signal(number, libc::SIG_DFL) };
     }
     let _ = SigSet::empty().thread_set_mask();
+}
+
+/// Makes a command start with no signal blocked, whatever an [`Inbox`] here has taken over.
+pub fn unblock_in(command: &mut Command) -> &mut Command {
+    // SAFETY: setting the mask is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
 }
 
 /// Signals that no longer act on the process, and are read from a descriptor instead.

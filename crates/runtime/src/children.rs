@@ -1,0 +1,58 @@
+//! Collecting the processes that end under a supervisor, with what they used.
+
+use std::mem::MaybeUninit;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use slotline_model::{Exit, Signal};
+
+use crate::processes::Usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Children {
+    /// This one has ended. It can still be looked at until it is [reaped](reap).
+    Ended(u32),
+    AllRunning,
+    /// For a subreaper this means that it has no descendant of any depth.
+    None,
+}
+
+pub fn poll() -> Children {
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+    // SAFETY: `info` is valid for the write.
+    if unsafe { libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), options) } != 0 {
+        return Children::None;
+    }
+    // SAFETY: it is either still all zeros, or describes a child.
+    match unsafe { info.assume_init().si_pid() } {
+        0 => Children::AllRunning,
+        pid => Children::Ended(pid.cast_unsigned()),
+    }
+}
+
+/// Collects a child that has ended. Its usage includes that of the descendants that it waited for.
+pub fn reap(pid: u32) -> (Exit, Usage) {
+    let (mut status, mut used) = (0, MaybeUninit::<libc::rusage>::zeroed());
+    // SAFETY: both pointers are valid for the write, and all zeros is a valid `rusage`.
+    let used = unsafe {
+        libc::wait4(pid.cast_signed(), &raw mut status, libc::__WALL, used.as_mut_ptr());
+        used.assume_init()
+    };
+    let micros = |time: libc::timeval| (time.tv_sec * 1_000_000 + time.tv_usec).unsigned_abs();
+    let usage = Usage {
+        user_micros: micros(used.ru_utime),
+        system_micros: micros(used.ru_stime),
+        resident_bytes: used.ru_maxrss.unsigned_abs() * 1024,
+        virtual_bytes: 0,
+        page_faults: used.ru_majflt.unsigned_abs(),
+        read_bytes: used.ru_inblock.unsigned_abs() * 512,
+        written_bytes: used.ru_oublock.unsigned_abs() * 512,
+    };
+    (exit_of(ExitStatus::from_raw(status)), usage)
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    let code = status.code().unwrap_or_default() as u8;
+    status.signal().map_or(Exit::Code(code), |signal| Exit::Signal(Signal(signal)))
+}

@@ -1,0 +1,244 @@
+//! Starts one of a job's programs: a batch script, a task of a step, a Prolog.
+//!
+//! All that depends on the user happens in the child, after it has dropped its privileges. So no
+//! path of theirs is opened with the supervisor's rights, and no slow file can stall it.
+
+mod login;
+mod program;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::prctl;
+use nix::sys::signal::SIGKILL;
+use nix::unistd::{self, ForkResult, Pid};
+use slotline_model::{Gid, OpenMode, SoftLimit, Uid};
+
+use crate::descriptors::{self, Interest};
+use crate::detach::exit_now;
+use crate::processes::Mark;
+use crate::{limits, signals, sockets, terminal};
+
+pub use login::LoginShell;
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// The descriptor that a task finds its [`Task::channel`] on.
+pub const CHANNEL: i32 = 3;
+/// The child's end of its [`Report`].
+const REPORT: i32 = 4;
+const READY: u8 = b'+';
+const FAILED: u8 = b'-';
+
+pub struct Task<'a> {
+    /// The program, which is looked for on the task's own `PATH`, and its arguments.
+    pub command: Vec<OsString>,
+    pub environment: Environment,
+    /// Lay the environment over the one that this shell sets up.
+    pub login: Option<LoginShell>,
+    /// A variable to hold the task's process id.
+    pub pid_variable: Option<&'a str>,
+    pub work_dir: &'a Path,
+    pub umask: u32,
+    pub limits: &'a [SoftLimit],
+    /// None is the user of this process.
+    pub user: Option<&'a Credentials>,
+    pub mark: Mark,
+    pub streams: Streams,
+    /// A socket to its launcher.
+    pub channel: Option<OwnedFd>,
+    /// Starts each message that explains a failure on the task's standard error.
+    pub complaint: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    pub uid: Uid,
+    pub gid: Gid,
+    pub groups: Vec<Gid>,
+}
+
+pub enum Streams {
+    Null,
+    /// Input, output and error.
+    Open([OwnedFd; 3]),
+    /// The same, where the input is to be the task's controlling terminal.
+    Terminal([OwnedFd; 3]),
+    /// Missing folders on the way to the output and the error are made.
+    Files {
+        input: PathBuf,
+        output: PathBuf,
+        error: PathBuf,
+        mode: OpenMode,
+    },
+}
+
+/// How a task's start went.
+pub struct Report {
+    socket: UnixStream,
+    failed: bool,
+    error_stream: Option<File>,
+}
+
+impl Report {
+    /// Whether it has ended for want of its files or its identity, with its program never tried.
+    pub fn failed(&mut self) -> bool {
+        self.read();
+        self.failed
+    }
+
+    /// Writes a line to its standard error, unless that would mean waiting.
+    pub fn tell(&mut self, line: &str) {
+        self.read();
+        let open =
+            |stream: &&File| descriptors::ready_within(stream, Interest::Write, Duration::ZERO);
+        if let Some(mut stream) = self.error_stream.as_ref().filter(open) {
+            let _ = stream.write_all(format!("{line}\n").as_bytes());
+        }
+    }
+
+    fn read(&mut self) {
+        let (mut word, mut passed) = ([0], Vec::new());
+        if let Ok(1) = sockets::receive(&self.socket, &mut word, &mut passed) {
+            self.failed = word == [FAILED];
+            self.error_stream = passed.pop().map(File::from);
+        }
+    }
+}
+
+impl Task<'_> {
+    /// Returns its process id without waiting for it. The caller must have one thread.
+    pub fn start(mut self) -> io::Result<(u32, Report)> {
+        let (socket, childs_end) = UnixStream::pair()?;
+        let null = File::options().read(true).write(true).open("/dev/null")?;
+        let supervisor = Pid::this();
+        // SAFETY: there is no other thread to leave a lock held. The child never returns from here.
+        if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
+            let report = Report { socket, failed: false, error_stream: None };
+            return Ok((child.as_raw().cast_unsigned(), report));
+        }
+        self.mark.wear();
+        let Ok(report) = self.arrange_descriptors(null.as_fd(), childs_end.as_fd()) else {
+            exit_now(1);
+        };
+        if self.assume_identity(supervisor).and_then(|()| self.open_streams()).is_err() {
+            let _ = sockets::send(&report, &[FAILED], &[]);
+            exit_now(1);
+        }
+        // The supervisor holds the error stream only where no one waits for it to close.
+        if matches!(self.streams, Streams::Files { .. }) {
+            let _ = sockets::send(&report, &[READY], &[io::stderr().as_fd()]);
+        }
+        signals::reset();
+        exit_now(self.execute())
+    }
+
+    /// Lets go of the supervisor's locks before anything else, and returns the report's socket.
+    fn arrange_descriptors(&self, null: BorrowedFd, report: BorrowedFd) -> io::Result<UnixStream> {
+        let [input, output, error] = match &self.streams {
+            Streams::Open(open) | Streams::Terminal(open) => open.each_ref().map(AsFd::as_fd),
+            Streams::Null | Streams::Files { .. } => [null; 3],
+        };
+        let channel = self.channel.as_ref().map_or(null, AsFd::as_fd);
+        // SAFETY: this is the child, which ends in `execve` or `_exit` and so drops nothing.
+        unsafe { descriptors::keep_only(&[input, output, error, channel, report]) }?;
+        if self.channel.is_none() {
+            // SAFETY: it was put there just above, and nothing owns it.
+            drop(unsafe { OwnedFd::from_raw_fd(CHANNEL) });
+        }
+        // SAFETY: likewise.
+        let report = unsafe { UnixStream::from_raw_fd(REPORT) };
+        descriptors::close_on_exec(&report)?;
+        Ok(report)
+    }
+
+    fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
+        unistd::setsid()?;
+        if let Some(user) = self.user {
+            unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
+            unistd::setgid(user.gid.0.into())?;
+            unistd::setuid(user.uid.0.into())?;
+        }
+        limits::set_umask(self.umask);
+        // A script must not go on with nobody to account for it. A change of user clears this.
+        prctl::set_pdeathsig(SIGKILL)?;
+        if unistd::getppid() == supervisor { Ok(()) } else { Err(Errno::ESRCH.into()) }
+    }
+
+    fn open_streams(&self) -> io::Result<()> {
+        match &self.streams {
+            Streams::Null | Streams::Open(_) => Ok(()),
+            Streams::Terminal(_) => terminal::control(&io::stdin()),
+            Streams::Files { input, output, error, mode } => {
+                unistd::dup2_stdout(create(output, *mode)?)?;
+                if error == output {
+                    unistd::dup2_stderr(io::stdout())?;
+                } else {
+                    unistd::dup2_stderr(create(error, *mode)?)?;
+                }
+                let opened = File::open(input).inspect_err(|error| {
+                    self.complain(&format!("Could not open stdin file {}", input.display()), error);
+                });
+                Ok(unistd::dup2_stdin(opened?)?)
+            }
+        }
+    }
+
+    /// Returns only on failure, with the error's number, which Slurm makes the exit status.
+    fn execute(&mut self) -> i32 {
+        self.enter_work_dir();
+        if let Some(shell) = &self.login {
+            let given = std::mem::replace(&mut self.environment, shell.environment());
+            self.environment.extend(given);
+        }
+        if let Some(name) = self.pid_variable {
+            self.environment.insert(name.into(), std::process::id().to_string().into());
+        }
+        limits::apply(self.limits);
+        let (subject, error) = program::execute(&self.command, &self.environment);
+        self.complain(&format!("execve(): {subject}"), &error);
+        error.raw_os_error().unwrap_or(1)
+    }
+
+    fn enter_work_dir(&mut self) {
+        if let Err(error) = std::env::set_current_dir(self.work_dir) {
+            let (folder, cause) = (self.work_dir.display(), describe(&error));
+            self.say(&format!("couldn't chdir to `{folder}': {cause}: going to /tmp instead"));
+            let _ = std::env::set_current_dir("/tmp");
+        }
+    }
+
+    fn complain(&self, subject: &str, error: &io::Error) {
+        self.say(&format!("{subject}: {}", describe(error)));
+    }
+
+    fn say(&self, message: &str) {
+        let _ = io::stderr().write_all(format!("{}{message}\n", self.complaint).as_bytes());
+    }
+}
+
+/// The system's words for an error, without Rust's `(os error 2)`.
+pub fn describe(error: &io::Error) -> String {
+    error.raw_os_error().map_or(error.to_string(), |number| Errno::from_raw(number).desc().into())
+}
+
+/// Opens a file for a job's output. It always appends, so that tasks which share it lose nothing.
+pub fn create(path: &Path, mode: OpenMode) -> io::Result<File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let truncate = if mode == OpenMode::Truncate { libc::O_TRUNC } else { 0 };
+    let flags = truncate | libc::O_NOCTTY;
+    let open = || File::options().append(true).create(true).custom_flags(flags).open(path);
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
+}
