@@ -124,6 +124,13 @@ impl Tasks {
         }
     }
 
+    pub fn first(&self) -> Option<u32> {
+        match self {
+            Self::One(task) => Some(*task),
+            Self::Many(tasks) => tasks.first(),
+        }
+    }
+
     pub fn to_set(&self) -> TaskSet {
         match self {
             Self::One(task) => TaskSet::single(*task),

@@ -19,6 +19,8 @@ sparse! {
         pub details: Details,
         pub array: Option<ArrayPart>,
         pub dependency: Option<Dependency>,
+        /// When a delay in its dependency (`after:1+10`) next runs out.
+        pub dependency_due: Option<Timestamp>,
         pub kill_on_invalid_dependency: bool,
         pub requeueable: bool,
         pub restarts: u32,
@@ -183,6 +185,10 @@ impl Job {
 
     pub fn is_suspended(&self) -> bool {
         matches!(self.state, JobState::Suspended(_))
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.state, JobState::Stopping(_))
     }
 
     /// Decides how the job ends. It is over when [`finish`](Self::finish) says so.

@@ -9,9 +9,9 @@ use crate::{Result, Transaction, tallies};
 
 /// Where the controller wants to find a job again.
 #[derive(Clone, Debug, Default)]
-pub struct Filing {
+pub struct Filing<'j> {
     /// Set if the job is in the scheduler's queue.
-    pub class: Option<ClassKey>,
+    pub class: Option<ClassKey<'j>>,
     /// When it is to be looked at again, if the clock alone can change it.
     pub wake: Option<Timestamp>,
 }
@@ -23,7 +23,7 @@ impl Transaction<'_> {
         let (seconds, memory) = stored_size(entry.size);
         self.retally(job, tally.as_deref())?;
         self.run(
-            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 job.id.0,
                 job.array.as_ref().map(|array| array.id.0),
@@ -35,6 +35,7 @@ impl Transaction<'_> {
                 entry.count.cast_signed(),
                 filing.class.as_ref().map(class_id).transpose()?.map(|id| id.0),
                 entry.position.since.0,
+                entry.position.ticket,
                 seconds,
                 memory,
                 serde_json::to_string(job)?,

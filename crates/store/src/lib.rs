@@ -10,6 +10,7 @@ mod dependents;
 mod documents;
 mod error;
 mod jobs;
+mod purge;
 mod queue;
 mod schema;
 mod steps;

@@ -33,7 +33,7 @@ impl Transaction<'_> {
         let sql = "SELECT record, class,
                      (SELECT min(seconds) FROM jobs WHERE class = first.class),
                      (SELECT min(memory) FROM jobs WHERE class = first.class)
-                   FROM jobs AS first WHERE class > ? ORDER BY class, since, id LIMIT 1";
+                   FROM jobs AS first WHERE class > ? ORDER BY class, since, ticket LIMIT 1";
         let mut found = self.rows(sql, [previous.0], |row| {
             let (id, least) = (ClassId(row.get(1)?), size(row.get(2)?, row.get(3)?));
             Ok(Class { id, first: Cow::Owned(record(row)?), least })
@@ -41,14 +41,9 @@ impl Transaction<'_> {
         Ok(found.pop())
     }
 
-    /// The class that a job is filed under, if it is in the queue.
-    pub fn class_of(&self, id: JobId) -> Result<Option<ClassId>> {
-        Ok(self.value("SELECT class FROM jobs WHERE id = ?", [id.0])?.map(ClassId))
-    }
-
     /// The first job of a class that an accrue limit keeps from ageing.
     pub fn first_not_accruing(&self, class: ClassId) -> Result<Option<Job>> {
-        let sql = "SELECT record FROM jobs WHERE class = ? AND since = ? ORDER BY id LIMIT 1";
+        let sql = "SELECT record FROM jobs WHERE class = ? AND since = ? ORDER BY ticket LIMIT 1";
         Ok(self.records(sql, [class.0, Timestamp::NEVER.0])?.pop())
     }
 }
@@ -72,18 +67,26 @@ impl Queue for Transaction<'_> {
         hopeless: Option<Size>,
         count: usize,
     ) -> Result<Vec<Entry>> {
-        let sql = "SELECT since, id, seconds, memory, count FROM jobs INDEXED BY queue
-                   WHERE class = ?1 AND (since, id) > (?2, ?3)
+        let sql = "SELECT since, id, seconds, memory, count, ticket FROM jobs INDEXED BY queue
+                   WHERE class = ?1 AND (since, ticket) > (?2, ?3)
                      AND (?4 IS NULL OR seconds < ?4 OR memory < ?5)
-                   ORDER BY since, id LIMIT ?6";
+                   ORDER BY since, ticket LIMIT ?6";
         let (seconds, memory) = hopeless.map(stored_size).unzip();
         let count = i64::try_from(count).unwrap_or(i64::MAX);
-        self.rows(sql, params![class.0, after.since.0, after.id.0, seconds, memory, count], |row| {
-            Ok(Entry {
-                position: Position { since: Timestamp(row.get(0)?), id: JobId(row.get(1)?) },
-                size: size(row.get(2)?, row.get(3)?),
-                count: row.get::<_, i64>(4)?.unsigned_abs(),
-            })
-        })
+        self.rows(
+            sql,
+            params![class.0, after.since.0, after.ticket, seconds, memory, count],
+            |row| {
+                Ok(Entry {
+                    position: Position {
+                        since: Timestamp(row.get(0)?),
+                        ticket: row.get(5)?,
+                        id: JobId(row.get(1)?),
+                    },
+                    size: size(row.get(2)?, row.get(3)?),
+                    count: row.get::<_, i64>(4)?.unsigned_abs(),
+                })
+            },
+        )
     }
 }

@@ -16,6 +16,7 @@ CREATE TABLE jobs (
     count INTEGER NOT NULL,
     class INTEGER,
     since INTEGER NOT NULL,
+    ticket INTEGER NOT NULL,
     seconds INTEGER NOT NULL,
     memory INTEGER NOT NULL,
     record TEXT NOT NULL
@@ -24,7 +25,7 @@ CREATE INDEX by_end ON jobs (ended, array);
 CREATE INDEX by_task ON jobs (array, task) WHERE array NOT NULL;
 CREATE INDEX holders ON jobs (id) WHERE holding;
 CREATE INDEX by_wake ON jobs (wake) WHERE wake NOT NULL;
-CREATE INDEX queue ON jobs (class, since, id, seconds, memory, count) WHERE class NOT NULL;
+CREATE INDEX queue ON jobs (class, since, ticket, seconds, memory, count) WHERE class NOT NULL;
 CREATE INDEX queue_by_time ON jobs (class, seconds) WHERE class NOT NULL;
 CREATE INDEX queue_by_memory ON jobs (class, memory) WHERE class NOT NULL;
 

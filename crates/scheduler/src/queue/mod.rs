@@ -4,11 +4,15 @@
 //! order of arrival is the order of priority, so the queue is a merge of one cursor for each
 //! class. And a job that cannot start rules out every job of its class that is no smaller.
 
+mod in_memory;
+
 use std::borrow::Cow;
 
+pub use in_memory::InMemory;
 use serde::Serialize;
 use slotline_model::{
-    Ask, ClassId, Config, Job, JobId, Mebibytes, Seconds, TimeLimit, Timestamp, TresKind,
+    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PriorityConfig, Seconds, Shape, TimeLimit,
+    Timestamp, TresKind,
 };
 
 /// What varies within a class.
@@ -35,6 +39,9 @@ impl Size {
 pub struct Position {
     /// Since when it has been ageing, or [`Timestamp::NEVER`].
     pub since: Timestamp,
+    /// Its array's id and then its first task, so that a task keeps its place when it is given a
+    /// record and an id of its own.
+    pub ticket: i64,
     pub id: JobId,
 }
 
@@ -49,7 +56,10 @@ pub struct Entry {
 
 impl Entry {
     pub fn of(job: &Job) -> Self {
-        let position = Position { since: job.accruing.unwrap_or(Timestamp::NEVER), id: job.id };
+        let task = job.array.as_ref().and_then(|array| array.tasks.first()).unwrap_or(0);
+        let ticket = i64::from(job.array_id().0) << 31 | i64::from(task);
+        let position =
+            Position { since: job.accruing.unwrap_or(Timestamp::NEVER), ticket, id: job.id };
         Self { position, size: Size::of(job), count: job.count() }
     }
 }
@@ -80,26 +90,45 @@ pub trait Queue {
 }
 
 /// Equal for two jobs exactly when they are of one class under this configuration.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ClassKey {
-    user: String,
-    ask: Ask,
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct ClassKey<'j> {
+    user: &'j str,
+    names: (&'j [String], &'j Option<String>, &'j str, &'j Option<String>),
+    shape: &'j Shape,
+    memory: Memory,
+    time: (Option<TimeLimit>, Option<Seconds>),
+    priority: (i32, i32, Option<u32>, bool),
     throttled_array: Option<(JobId, u32)>,
-    promised: bool,
 }
 
-impl ClassKey {
-    pub fn of(job: &Job, config: &Config) -> Self {
-        let mut ask = job.ask.clone();
-        let weights = &config.priority.weights;
+impl<'j> ClassKey<'j> {
+    pub fn of(job: &'j Job, config: &Config) -> Self {
+        let Ask {
+            partitions,
+            account,
+            qos,
+            reservation,
+            shape,
+            memory,
+            time_limit,
+            time_min,
+            nice,
+            site_factor,
+            fixed_priority,
+        } = &job.ask;
         // Whatever priority depends on must be the same throughout a class.
-        if !weights.tres.contains_key(&TresKind::Memory) {
-            ask.memory = ask.memory.with_amount(Mebibytes(0));
+        let PriorityConfig { weights, flags, .. } = &config.priority;
+        let memory_counts =
+            [TresKind::Memory, TresKind::Billing].iter().any(|it| weights.tres.contains_key(it));
+        let time_counts = weights.job_size > 0 && flags.small_relative_to_time;
+        Self {
+            user: &job.owner.name,
+            names: (partitions, account, qos, reservation),
+            shape,
+            memory: if memory_counts { *memory } else { memory.with_amount(Mebibytes(0)) },
+            time: (time_counts.then_some(*time_limit), *time_min),
+            priority: (*nice, *site_factor, *fixed_priority, job.promised),
+            throttled_array: job.array.as_ref().and_then(|it| Some((it.id, it.throttle?))),
         }
-        if weights.job_size == 0 || !config.priority.flags.small_relative_to_time {
-            ask.time_limit = TimeLimit::Limited(Seconds::ZERO);
-        }
-        let throttled_array = job.array.as_ref().and_then(|it| Some((it.id, it.throttle?)));
-        Self { user: job.owner.name.clone(), ask, throttled_array, promised: job.promised }
     }
 }

@@ -1,0 +1,200 @@
+//! What keeps a job from starting now, read from the timeline at the moment that it was refused.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use slotline_model::{JobId, Limit, Reason, Reservation, ReservationFlag, Timestamp};
+
+use crate::books::{Books, Cause};
+use crate::fit::Obstacle;
+use crate::machine::NodeIndex;
+use crate::placement::{Room, devices};
+use crate::route::Want;
+use crate::timeline::{Counter, Window};
+
+/// Something that a job needs more of than is free for the whole of its time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blocker {
+    pub what: Bottleneck,
+    /// The jobs that hold it during that time, running or planned, by when they give it up.
+    pub holders: Vec<Hold>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Bottleneck {
+    Cpus,
+    Memory,
+    Gres(String),
+    License(String),
+    Limit(Limit),
+    Throttle,
+    /// It has the job's nodes from and until these times, or it is the job's own and opens then.
+    Reservation(String, Timestamp, Timestamp),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub job: JobId,
+    /// None if it holds it already.
+    pub from: Option<Timestamp>,
+    pub until: Timestamp,
+}
+
+impl Books<'_> {
+    /// `behind` says that a job ahead waits for the same partition's nodes.
+    pub fn reason(&self, want: &Want, obstacle: &Obstacle, behind: bool) -> Reason {
+        match obstacle {
+            Obstacle::Closed => Reason::Reservation,
+            Obstacle::Limit(limit) => Reason::Limit(limit.clone()),
+            Obstacle::Toll(toll, _) => match &want.route.tariff.tolls[*toll].cause {
+                Cause::Throttle => Reason::ArrayThrottle,
+                Cause::Limit(limit) => Reason::Limit(Box::new(limit.clone())),
+                Cause::License(_) => Reason::Licenses,
+            },
+            Obstacle::Nodes => match self.shut_out_by(want).as_slice() {
+                [] if behind => Reason::Priority,
+                [] => Reason::Resources,
+                some if some.iter().any(|(it, _)| it.has(ReservationFlag::Maintenance)) => {
+                    Reason::Maintenance
+                }
+                _ => Reason::NodesReserved,
+            },
+        }
+    }
+
+    /// Everything that is short, the obstacle itself first.
+    pub fn blockers(&self, want: &Want, obstacle: &Obstacle) -> Vec<Blocker> {
+        let Some(window) = self.window(want, self.state.now) else { return Vec::new() };
+        let alone = |what| Blocker { what, holders: Vec::new() };
+        let mut blockers = Vec::from_iter(match obstacle {
+            Obstacle::Closed => (want.route.seat.reservation).map(|it| {
+                alone(Bottleneck::Reservation(it.name.clone(), window.start, window.end))
+            }),
+            Obstacle::Limit(limit) => Some(alone(Bottleneck::Limit((**limit).clone()))),
+            Obstacle::Toll(toll, _) => {
+                let toll = &want.route.tariff.tolls[*toll];
+                let what = match toll.cause.clone() {
+                    Cause::Throttle => Bottleneck::Throttle,
+                    Cause::Limit(limit) => Bottleneck::Limit(limit),
+                    Cause::License(name) => Bottleneck::License(name),
+                };
+                Some(self.blocker(what, &[toll.counter].into(), &window))
+            }
+            Obstacle::Nodes => None,
+        });
+        if matches!(obstacle, Obstacle::Nodes | Obstacle::Toll(..)) {
+            let reservations = self.in_the_way(want, &window);
+            let shortages = self.shortages(want, &window);
+            if !shortages.is_empty() {
+                blockers.extend(reservations.map(|(it, at)| {
+                    alone(Bottleneck::Reservation(it.name.clone(), at.start, at.end))
+                }));
+            }
+            blockers.extend(shortages.into_iter().filter(|it| !it.holders.is_empty()));
+        }
+        blockers
+    }
+
+    /// The resources of nodes that would keep the job out even if all others were free; if it
+    /// takes several together, all that it asks for.
+    fn shortages(&self, want: &Want, window: &Window) -> Vec<Blocker> {
+        let room = |node| self.room(&want.route.tariff, node, window);
+        let fails = |room: &dyn Fn(NodeIndex) -> Room| {
+            self.place(want, &want.geometry, window, room).is_none()
+        };
+        if !fails(&room) {
+            return Vec::new();
+        }
+        let names: BTreeSet<_> = want.geometry.shape.gres().map(|ask| ask.name.clone()).collect();
+        let mut all = Vec::from_iter(names.into_iter().map(Bottleneck::Gres));
+        all.extend([Bottleneck::Cpus, Bottleneck::Memory]);
+        let only = |what: &Bottleneck, node| {
+            let (actual, idle) = (room(node), Room::all_of(&self.machine.nodes[node]));
+            match what {
+                Bottleneck::Cpus => Room { cpus: actual.cpus, ..idle },
+                Bottleneck::Memory => Room { memory: actual.memory, ..idle },
+                _ => Room { devices: actual.devices, ..idle },
+            }
+        };
+        let short: Vec<_> =
+            all.iter().filter(|what| fails(&|node| only(what, node))).cloned().collect();
+        let blamed = if short.is_empty() { all } else { short };
+        blamed
+            .into_iter()
+            .map(|what| self.blocker(what.clone(), &self.counters(want, &what), window))
+            .collect()
+    }
+
+    /// The counters of one resource, on the nodes that are big enough for the job.
+    fn counters(&self, want: &Want, what: &Bottleneck) -> BTreeSet<Counter> {
+        let (route, mut counters) = (want.route, BTreeSet::new());
+        let named_all =
+            route.required.len() as u64 >= want.least.nodes && !route.required.is_empty();
+        for &node in if named_all { &route.required[..] } else { &route.nodes[..] } {
+            match what {
+                Bottleneck::Cpus => {
+                    counters.extend(self.cpu_claims(&route.tariff, node, 0).map(|it| it.counter))
+                }
+                Bottleneck::Memory => counters
+                    .extend(self.memory_claim(node, Default::default()).map(|it| it.counter)),
+                _ => {
+                    let all = self.machine.nodes[node].devices.iter().enumerate();
+                    let wanted = all.filter(|(_, it)| {
+                        want.geometry.shape.gres().any(|ask| devices::serves(it, ask).is_some())
+                    });
+                    counters.extend(
+                        wanted.map(|(device, _)| self.device_claim(node, device, 0).counter),
+                    );
+                }
+            }
+        }
+        counters
+    }
+
+    fn blocker(&self, what: Bottleneck, counters: &BTreeSet<Counter>, window: &Window) -> Blocker {
+        let holds = self.holdings.iter().filter(|it| {
+            let mut claims = it.claims(it.grip()).iter();
+            it.window.start < window.end
+                && claims.any(|it| it.amount > 0 && counters.contains(&it.counter))
+        });
+        let hold = |it: &crate::books::Holding| {
+            let from = Some(it.window.start).filter(|&from| from > self.state.now);
+            Hold { job: it.job, from, until: it.window.end }
+        };
+        let mut holders: Vec<_> = holds.map(hold).collect();
+        holders.sort_by_key(|hold| (hold.from, hold.until, hold.job));
+        Blocker { what, holders }
+    }
+
+    /// The reservations that would keep the job from starting now even on an idle cluster.
+    fn shut_out_by(&self, want: &Want) -> Vec<(&Reservation, Window)> {
+        let Some(window) = self.window(want, self.state.now) else { return Vec::new() };
+        let reservations: Vec<_> = self.in_the_way(want, &window).collect();
+        let unreserved = |index: NodeIndex| {
+            let (node, all) =
+                (&self.machine.nodes[index], Room::all_of(&self.machine.nodes[index]));
+            let parts =
+                reservations.iter().flat_map(|(it, _)| &it.nodes).filter(|it| it.name == node.name);
+            let taken = parts.map(|it| it.cpus.unwrap_or(all.cpus)).max().unwrap_or(0);
+            Room { cpus: all.cpus.saturating_sub(taken), ..all }
+        };
+        let passable = reservations.is_empty()
+            || self.place(want, &want.geometry, &window, unreserved).is_some();
+        if passable { Vec::new() } else { reservations }
+    }
+
+    /// Others' reservations that have some of the job's nodes in a window.
+    fn in_the_way<'b>(
+        &'b self,
+        want: &Want,
+        window: &Window,
+    ) -> impl Iterator<Item = (&'b Reservation, Window)> {
+        let own = want.route.seat.reservation.map(|it| &it.name);
+        let others = self.state.cluster.reservations.iter().filter(move |it| own != Some(&it.name));
+        others.filter_map(|it| {
+            let at = it.occurrences(window.start).next().filter(|at| at.start < window.end)?;
+            let mut nodes = it.nodes.iter().filter_map(|node| self.machine.node(&node.name));
+            nodes.any(|node| want.route.nodes.contains(&node)).then_some((it, at))
+        })
+    }
+}

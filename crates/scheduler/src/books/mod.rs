@@ -1,0 +1,198 @@
+//! The cluster as counters on the timeline, and the jobs and reservations that hold them.
+
+mod nodes;
+mod tariff;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use nodes::NodeCounters;
+use slotline_model::{Job, JobId, Reservation, Seconds, TimeLimit, Timestamp, Tres};
+use tariff::Key;
+pub use tariff::{Cause, Tariff};
+
+use crate::machine::{Machine, NodeIndex};
+use crate::placement::Piece;
+use crate::priority::Scales;
+use crate::seat::Seat;
+use crate::timeline::{Claim, Counter, Sum, Timeline, Window};
+use crate::{State, limits};
+
+/// How much of a counter one CPU is. A job that shares its CPUs `n` ways takes `CPU / n` for
+/// each, which is exact up to 16.
+const CPU: u64 = 720_720;
+
+pub struct Books<'s> {
+    pub state: State<'s>,
+    pub machine: Machine<'s>,
+    pub scales: Scales<'s>,
+    pub timeline: Timeline,
+    /// First one for each of the state's holders, in their order; then what the pass has planned.
+    pub holdings: Vec<Holding>,
+    nodes: Vec<NodeCounters>,
+    /// The sum over all nodes, which rules most times out without a look at any node.
+    all_cpus: Counter,
+    /// For each reservation, a counter for each node and how many CPUs it has there.
+    reserved: HashMap<&'s str, (Counter, Rc<[u32]>)>,
+    named: HashMap<Key, Counter>,
+}
+
+/// What a job holds, now or in the plan.
+#[derive(Clone, Debug)]
+pub struct Holding {
+    pub job: JobId,
+    pub window: Window,
+    pub nodes: Vec<NodeIndex>,
+    /// Those on CPUs come first.
+    claims: Vec<Claim>,
+    cpu_claims: usize,
+    grip: Grip,
+}
+
+/// How much of a holding is on the timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grip {
+    All,
+    /// That of a suspended job.
+    AllButCpus,
+    CpusOnly,
+    Nothing,
+}
+
+impl Holding {
+    pub fn claims(&self, grip: Grip) -> &[Claim] {
+        match grip {
+            Grip::All => &self.claims,
+            Grip::AllButCpus => &self.claims[self.cpu_claims..],
+            Grip::CpusOnly => &self.claims[..self.cpu_claims],
+            Grip::Nothing => &[],
+        }
+    }
+
+    pub fn grip(&self) -> Grip {
+        self.grip
+    }
+}
+
+impl<'s> Books<'s> {
+    pub fn open(state: State<'s>) -> Self {
+        let (machine, mut timeline) = (Machine::new(&state.cluster.config), Timeline::default());
+        let mut books = Self {
+            state,
+            scales: Scales::new(state),
+            holdings: Vec::with_capacity(state.holders.len()),
+            nodes: machine
+                .nodes
+                .iter()
+                .map(|node| NodeCounters::new(node, &mut timeline))
+                .collect(),
+            all_cpus: timeline.levels(1),
+            reserved: HashMap::new(),
+            named: HashMap::new(),
+            machine,
+            timeline,
+        };
+        state.cluster.reservations.iter().for_each(|it| books.enter_reservation(it));
+        state.holders.iter().for_each(|job| books.enter_holder(job));
+        books
+    }
+
+    /// The claims of a job with these pieces, not yet on the timeline.
+    pub fn holding(
+        &self,
+        job: JobId,
+        tariff: &Tariff,
+        pieces: &[Piece],
+        tres: &Tres,
+        window: Window,
+    ) -> Holding {
+        let mut claims = Vec::with_capacity(2 * pieces.len() + 1 + tariff.tolls.len());
+        claims.extend(self.pool_claim(tariff, pieces.iter().map(|it| u64::from(it.cpus)).sum()));
+        claims.extend(pieces.iter().flat_map(|it| self.cpu_claims(tariff, it.node, it.cpus)));
+        let cpu_claims = claims.len();
+        claims.extend(pieces.iter().filter_map(|it| self.memory_claim(it.node, it.memory)));
+        claims.extend(pieces.iter().flat_map(|it| self.device_claims(it)));
+        claims.extend(tariff.tolls.iter().map(|toll| toll.claim(tres)));
+        let nodes = pieces.iter().map(|piece| piece.node).collect();
+        Holding { job, window, nodes, claims, cpu_claims, grip: Grip::Nothing }
+    }
+
+    /// Puts a holding on the timeline, and returns its place among the others.
+    pub fn enter(&mut self, holding: Holding, grip: Grip) -> usize {
+        self.holdings.push(Holding { grip: Grip::Nothing, ..holding });
+        self.set_grip(self.holdings.len() - 1, grip);
+        self.holdings.len() - 1
+    }
+
+    pub fn set_grip(&mut self, index: usize, grip: Grip) {
+        let holding = &mut self.holdings[index];
+        if holding.grip != grip {
+            self.timeline.remove(holding.claims(holding.grip), &holding.nodes, &holding.window);
+            self.timeline.add(holding.claims(grip), &holding.nodes, &holding.window);
+            holding.grip = grip;
+        }
+    }
+
+    /// Brings a holding's end forward.
+    pub fn cut_short(&mut self, index: usize, end: Timestamp) {
+        let grip = self.holdings[index].grip;
+        self.set_grip(index, Grip::Nothing);
+        let window = &mut self.holdings[index].window;
+        window.end = window.end.min(end.max(self.state.now + Seconds(1)));
+        self.set_grip(index, grip);
+    }
+
+    /// When a reservation's jobs are ended, if its window closes then.
+    pub fn cut_off(&self, closes: Timestamp) -> Timestamp {
+        match self.state.cluster.config.reservation_overrun {
+            TimeLimit::Limited(overrun) => closes + overrun,
+            TimeLimit::Unlimited => Timestamp::NEVER,
+        }
+    }
+
+    /// When a running job is ended for its reservation's sake.
+    pub fn cut_off_of(&self, seat: &Seat) -> Timestamp {
+        let Some((reservation, started)) = seat.confinement().zip(seat.job.started()) else {
+            return Timestamp::NEVER;
+        };
+        self.cut_off(reservation.occurrences(started).next().map_or(reservation.end(), |it| it.end))
+    }
+
+    fn enter_holder(&mut self, job: &Job) {
+        let (seat, now) = (Seat::of(self.state.cluster, job), self.state.now);
+        let tariff = self.tariff(&seat, &limits::rules(&seat));
+        let pieces: Vec<_> =
+            job.nodes().iter().filter_map(|it| Piece::of(it, &self.machine)).collect();
+        let tres = job.run.as_ref().map_or(&job.requested, |run| &run.tres);
+        let holding = self.holding(job.id, &tariff, &pieces, tres, now..self.end_of(&seat));
+        self.enter(holding, if job.is_suspended() { Grip::AllButCpus } else { Grip::All });
+    }
+
+    /// A job that should be gone already is planned to go in the next second.
+    fn end_of(&self, seat: &Seat) -> Timestamp {
+        let (job, now) = (seat.job, self.state.now);
+        let end = job.expected_end(now).filter(|_| !job.is_stopping()).unwrap_or(now);
+        end.min(self.cut_off_of(seat)).max(now + Seconds(1))
+    }
+
+    fn enter_reservation(&mut self, reservation: &'s Reservation) {
+        let mut cpus = vec![0; self.machine.nodes.len()];
+        let mut claims = Vec::new();
+        for reserved in &reservation.nodes {
+            let Some(node) = self.machine.node(&reserved.name) else { continue };
+            let all = self.machine.nodes[node].usable_cpus();
+            cpus[node] = reserved.cpus.map_or(all, |some| some.min(all));
+            let counter =
+                *self.nodes[node].unreserved.get_or_insert_with(|| self.timeline.levels(1));
+            claims.push(Claim { counter, amount: u64::from(cpus[node]) * CPU, capacity: u64::MAX });
+        }
+        for (name, &amount) in &reservation.licenses {
+            let counter = self.counter(Key::License(name.clone()), Sum::default());
+            claims.push(Claim { counter, amount, capacity: u64::MAX });
+        }
+        for window in reservation.occurrences(self.state.now) {
+            self.timeline.add(&claims, &[], &window);
+        }
+        self.reserved.insert(&reservation.name, (self.timeline.levels(cpus.len()), cpus.into()));
+    }
+}

@@ -1,0 +1,71 @@
+//! What a pass returns. The scheduler changes nothing itself.
+
+use serde::{Deserialize, Serialize};
+use slotline_model::{JobId, NodeGrant, PreemptMode, Reason, Run, TimeLimit, Timestamp, Tres};
+
+use crate::Blocker;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Decisions {
+    /// To be carried out in this order.
+    pub moves: Vec<Move>,
+    /// When the clock alone may next change the answer.
+    pub wake_at: Option<Timestamp>,
+    /// A move has freed room that jobs earlier in the order were not offered: pass again.
+    pub unsettled: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Move {
+    /// Starts a job, or the first task of an array's record. Its limit may have been lowered
+    /// towards its `--time-min`.
+    Start {
+        job: JobId,
+        run: Box<Run>,
+        time_limit: TimeLimit,
+    },
+    Preempt {
+        victim: JobId,
+        mode: PreemptMode,
+        grace_ends: Timestamp,
+    },
+    /// The victims before this were for this job, or for the first task of an array's record.
+    Promise(JobId),
+    /// The room that was promised to this job is no longer coming.
+    BreakPromise(JobId),
+    Resume(JobId),
+    /// Its reservation is over, or a budget of minutes is used up.
+    TimeOut(JobId),
+}
+
+/// What the plan says of a waiting job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outlook {
+    pub priority: u32,
+    /// None if it can start now.
+    pub reason: Option<Reason>,
+    /// None if it holds no slot.
+    pub slot: Option<Slot>,
+}
+
+/// A waiting job's place on the timeline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub job: JobId,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub partition: String,
+    pub nodes: Vec<NodeGrant>,
+    pub tres: Tres,
+}
+
+/// All that the plan knows of one job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    /// Its slot is where it would go, even if it is too deep in the queue to hold it.
+    pub outlook: Outlook,
+    pub holds_slot: bool,
+    pub blockers: Vec<Blocker>,
+    /// The waiting jobs that hold slots before it, in order.
+    pub ahead: Vec<JobId>,
+}

@@ -1,0 +1,121 @@
+//! Reading the plan. It is never stored: each reader makes it again, with the code that decides.
+
+use std::collections::HashMap;
+
+use slotline_model::{Job, JobId, Reason};
+
+use super::order::Lane;
+use super::{Goal, Pass};
+use crate::books::Grip;
+use crate::fit::Obstacle;
+use crate::{ClassKey, Decisions, Diagnosis, Entry, Move, Outlook, Queue, Size, Slot, State};
+
+/// The outlook of each of these queued jobs, and what a pass would decide now.
+pub fn survey<Q: Queue>(
+    state: State,
+    queue: &Q,
+    jobs: &[&Job],
+) -> Result<(Vec<Outlook>, Decisions), Q::Error> {
+    let classes = queue.classes()?;
+    let mut pass = Pass::new(state, Goal::WholePlan);
+    pass.run(queue, &classes, None)?;
+    let mut first_waits = HashMap::new();
+    for (index, wait) in pass.waits.iter().enumerate() {
+        first_waits.entry(pass.books.holdings[wait.holding].job).or_insert(index);
+    }
+    let mut lanes = HashMap::new();
+    let outlook = |&job| {
+        let job: &Job = job;
+        if let Some(&index) = first_waits.get(&job.id) {
+            return pass.outlook_of_wait(index);
+        }
+        let lanes = lanes.entry(ClassKey::of(job, &state.cluster.config)).or_insert_with(|| {
+            Lane::all_of(&pass.books, None, job, Size::of(job)).collect::<Vec<_>>()
+        });
+        pass.outlook_beyond_plan(lanes, job)
+    };
+    let outlooks = jobs.iter().map(outlook).collect();
+    Ok((outlooks, pass.decisions))
+}
+
+/// Every slot of the plan, in the order of the queue.
+pub fn plan<Q: Queue>(state: State, queue: &Q) -> Result<Vec<Slot>, Q::Error> {
+    let classes = queue.classes()?;
+    let mut pass = Pass::new(state, Goal::WholePlan);
+    pass.run(queue, &classes, None)?;
+    let held = pass.waits.iter().map(|wait| (wait, &pass.books.holdings[wait.holding]));
+    let held = held.filter(|(_, holding)| holding.grip() == Grip::All);
+    Ok(held
+        .map(|(wait, holding)| pass.slot(holding.job, wait.partition, &wait.placement))
+        .collect())
+}
+
+/// How this job would fare, in place of the queue's job with its id or beside all the others.
+pub fn diagnose<Q: Queue>(state: State, queue: &Q, job: &Job) -> Result<Diagnosis, Q::Error> {
+    let classes = queue.classes()?;
+    let mut pass = Pass::new(state, Goal::Focus);
+    pass.run(queue, &classes, Some(job))?;
+    let started = pass.decisions.moves.iter().find_map(|it| starting(it, job.id));
+    let outlook = started.unwrap_or(Outlook {
+        priority: 0,
+        reason: Some(Reason::PartitionConfig),
+        slot: None,
+    });
+    let unexplained =
+        Diagnosis { holds_slot: false, outlook, blockers: Vec::new(), ahead: Vec::new() };
+    Ok(pass.diagnosis.filter(|_| unexplained.outlook.reason.is_some()).unwrap_or(unexplained))
+}
+
+fn starting(decided: &Move, id: JobId) -> Option<Outlook> {
+    let Move::Start { job, run, time_limit } = decided else { return None };
+    let slot = || Slot {
+        job: id,
+        start: run.started,
+        end: run.started + time_limit.planned(),
+        partition: run.partition.clone(),
+        nodes: run.nodes.clone(),
+        tres: run.tres.clone(),
+    };
+    (*job == id).then(|| Outlook { priority: run.priority, reason: None, slot: Some(slot()) })
+}
+
+impl<'j> Pass<'j> {
+    fn outlook_of_wait(&self, index: usize) -> Outlook {
+        let wait = &self.waits[index];
+        let slot =
+            self.slot(self.books.holdings[wait.holding].job, wait.partition, &wait.placement);
+        Outlook { priority: wait.priority, reason: Some(wait.reason.clone()), slot: Some(slot) }
+    }
+
+    /// For a job that holds no slot: how it fares against the whole plan, in the best of its
+    /// partitions that could ever run it.
+    fn outlook_beyond_plan(&mut self, lanes: &[Lane<'j>], job: &Job) -> Outlook {
+        let entry = Entry::of(job);
+        let priority =
+            lanes.iter().map(|lane| lane.priority(&self.books, &entry)).max().unwrap_or(0);
+        if self.started.get(&job.id) == Some(&entry.count) {
+            return Outlook { priority, reason: None, slot: None };
+        }
+        let verdicts = lanes
+            .iter()
+            .rev()
+            .map(|lane| (self.verdict(lane, entry.size), lane.rank(&self.books, &entry)));
+        let best = verdicts
+            .max_by(|(a, rank_a), (b, rank_b)| (a.is_ok(), rank_a).cmp(&(b.is_ok(), rank_b)));
+        let reason = best.map_or(Reason::PartitionConfig, |(Ok(reason) | Err(reason), _)| reason);
+        Outlook { priority, reason: Some(reason), slot: None }
+    }
+
+    /// An error if the lane could never run a job of this size.
+    fn verdict(&mut self, lane: &Lane<'j>, size: Size) -> Result<Reason, Reason> {
+        let route = lane.routes(&mut self.books).plain.as_ref().map_err(Reason::clone)?;
+        let (want, now) = (route.want(&self.books, size)?, self.books.state.now);
+        let behind = self.contested.contains(lane.partition);
+        let obstacle = match self.books.window(&want, now).filter(|it| it.start == now) {
+            // Deep in a busy queue, a look at the nodes would only find them taken.
+            Some(window) if behind => self.books.check_least(&want, &window).err(),
+            _ => self.books.fit_at(&want, now).err(),
+        };
+        Ok(self.books.reason(&want, &obstacle.unwrap_or(Obstacle::Nodes), behind))
+    }
+}

@@ -1,0 +1,176 @@
+//! What becomes of a job that cannot start now.
+
+use slotline_model::{Reason, Timestamp};
+
+use super::order::{Lane, Turn};
+use super::{Lesson, Pass, rules_out_larger};
+use crate::books::Grip;
+use crate::fit::{Obstacle, Placement};
+use crate::route::{Route, Want};
+use crate::{Diagnosis, Move, Outlook, Slot};
+
+/// A slot that a job, or one task of an array, holds.
+pub(super) struct Wait<'j> {
+    /// Its place among the holdings.
+    pub holding: usize,
+    pub partition: &'j str,
+    pub placement: Placement,
+    pub priority: u32,
+    pub reason: Reason,
+    /// Jobs are being preempted for it.
+    pub promised: bool,
+}
+
+impl<'j> Pass<'j> {
+    /// Finds room for each task that has not started, as far as the quota goes.
+    pub(super) fn wait(&mut self, lane: &Lane<'j>, turn: &Turn) -> Lesson {
+        let route = lane.routes(&mut self.books).plain.as_ref().map_err(Reason::clone);
+        match route.and_then(|route| Ok((route, route.want(&self.books, turn.entry.size)?))) {
+            Ok((route, want)) => self.find_slots(lane, route, &want, turn),
+            Err(reason) => {
+                let lesson =
+                    if rules_out_larger(&reason) { Lesson::Hopeless } else { Lesson::Nothing };
+                if lane.is_focus() && self.diagnosis.is_none() {
+                    let outlook =
+                        Outlook { priority: turn.priority, reason: Some(reason), slot: None };
+                    self.diagnosis = Some(Diagnosis {
+                        outlook,
+                        holds_slot: false,
+                        blockers: Vec::new(),
+                        ahead: Vec::new(),
+                    });
+                }
+                lesson
+            }
+        }
+    }
+
+    fn find_slots(
+        &mut self,
+        lane: &Lane<'j>,
+        route: &Route<'j>,
+        want: &Want,
+        turn: &Turn,
+    ) -> Lesson {
+        let (id, now) = (turn.entry.position.id, self.books.state.now);
+        let most = self.books.state.cluster.config.scheduler.max_slots_per_array.max(1);
+        let (mut slots, mut from) = (0, now);
+        while slots < self.unstarted(turn).min(most.into()) {
+            let obstacle = match self.books.fit_at(want, now) {
+                // The room that was made for the task before had some to spare.
+                Ok(placement) => {
+                    self.start(want, turn, placement);
+                    continue;
+                }
+                Err(obstacle) => obstacle,
+            };
+            let reason =
+                self.books.reason(want, &obstacle, self.contested.contains(lane.partition));
+            if lane.is_focus() && slots == 0 {
+                self.diagnose(lane, route, want, turn, &obstacle, &reason);
+            }
+            let made = self.make_room(want, turn);
+            if made.as_ref().is_some_and(|room| room.window.start == now) {
+                continue;
+            }
+            let promised = made.is_some();
+            match (promised, lane.seat.job.promised) {
+                (true, false) => self.decisions.moves.push(Move::Promise(id)),
+                (false, true) => self.decisions.moves.push(Move::BreakPromise(id)),
+                _ => {}
+            }
+            let allowed = self.quota.allows(route, turn);
+            let Some(placement) =
+                made.or_else(|| allowed.then(|| self.books.earliest(want, from))?)
+            else {
+                return if rules_out_larger(&reason) { Lesson::Hopeless } else { Lesson::Nothing };
+            };
+            from = if promised { now } else { placement.window.start };
+            self.hold(lane, route, turn, placement, reason, promised);
+            slots += 1;
+        }
+        Lesson::Nothing
+    }
+
+    fn hold(
+        &mut self,
+        lane: &Lane<'j>,
+        route: &Route<'j>,
+        turn: &Turn,
+        placement: Placement,
+        reason: Reason,
+        promised: bool,
+    ) {
+        let (Placement { window, pieces, tres }, now) = (&placement, self.books.state.now);
+        // Room that is being freed for a job is its own from the moment that each victim goes.
+        let held = if promised { now..window.end } else { window.clone() };
+        let holding = self.books.holding(turn.entry.position.id, &route.tariff, pieces, tres, held);
+        let holding = self.books.enter(holding, Grip::All);
+        self.quota.take(route);
+        if matches!(reason, Reason::Resources | Reason::Priority) {
+            self.contested.insert(lane.partition);
+            self.fence(lane, window.start);
+        }
+        let (partition, priority) = (lane.partition, turn.priority);
+        self.waits.push(Wait { holding, partition, placement, priority, reason, promised });
+    }
+
+    /// Without backfill, a waiting job closes its partition's nodes to all behind it.
+    fn fence(&mut self, lane: &Lane, until: Timestamp) {
+        let books = &mut self.books;
+        if let Some(pool) = books
+            .machine
+            .pool(lane.partition)
+            .filter(|_| !books.state.cluster.config.scheduler.backfill)
+        {
+            let claims: Vec<_> =
+                pool.nodes.iter().map(|&node| books.whole_node_claim(node)).collect();
+            books.timeline.add(&claims, &[], &(books.state.now..until));
+        }
+    }
+
+    /// Records why the job in focus waits, unless another of its partitions has had a better word.
+    fn diagnose(
+        &mut self,
+        lane: &Lane<'j>,
+        route: &Route<'j>,
+        want: &Want,
+        turn: &Turn,
+        obstacle: &Obstacle,
+        reason: &Reason,
+    ) {
+        if self.diagnosis.as_ref().is_some_and(|it| it.outlook.slot.is_some()) {
+            return;
+        }
+        let id = turn.entry.position.id;
+        let slot = self
+            .books
+            .earliest(want, self.books.state.now)
+            .map(|it| self.slot(id, lane.partition, &it));
+        let mut ahead: Vec<_> =
+            self.waits.iter().map(|wait| self.books.holdings[wait.holding].job).collect();
+        ahead.dedup();
+        self.diagnosis = Some(Diagnosis {
+            holds_slot: slot.is_some() && self.quota.allows(route, turn),
+            outlook: Outlook { priority: turn.priority, reason: Some(reason.clone()), slot },
+            blockers: self.books.blockers(want, obstacle),
+            ahead,
+        });
+    }
+
+    pub(super) fn slot(
+        &self,
+        job: slotline_model::JobId,
+        partition: &str,
+        placement: &Placement,
+    ) -> Slot {
+        Slot {
+            job,
+            start: placement.window.start,
+            end: placement.window.end,
+            partition: partition.into(),
+            nodes: placement.pieces.iter().map(|it| it.grant(self.books.machine.nodes)).collect(),
+            tres: placement.tres.clone(),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Which of a node's devices a job gets.
+//!
+//! A device is counted in its shares, and a job that wants it whole takes them all. So whole GPUs
+//! and shards exclude each other with no rule of their own.
+
+use slotline_model::{Device, GPU, GresAsk, Node};
+use smallvec::SmallVec;
+
+/// An amount for each of a node's devices.
+pub type Amounts = SmallVec<[u64; 8]>;
+
+/// Some of one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pick {
+    /// Its place in the node's list.
+    pub device: usize,
+    pub count: u64,
+    /// The count is of shares, and not of whole units.
+    pub shares: bool,
+}
+
+impl Pick {
+    /// How much of the device's counter this takes.
+    pub fn amount(self, device: &Device) -> u64 {
+        if self.shares { self.count } else { self.count.saturating_mul(unit(device)) }
+    }
+}
+
+pub fn capacity(device: &Device) -> u64 {
+    device.count.saturating_mul(unit(device))
+}
+
+/// How much of its counter one whole unit of a device takes.
+pub fn unit(device: &Device) -> u64 {
+    device.shares.as_ref().map_or(1, |shares| shares.count.max(1))
+}
+
+/// Whether a device can serve a request, and if so whether by its shares.
+pub fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
+    let shares = device.shares.as_ref().is_some_and(|shares| shares.name == ask.name);
+    let kind = ask.kind.as_ref().is_none_or(|wanted| {
+        device.kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case(wanted))
+    });
+    (kind && (shares || device.name == ask.name)).then_some(shares)
+}
+
+/// Takes the first devices that are free, but the `busy` GPUs last. None if there are too few.
+pub fn pick<'a>(
+    node: &Node,
+    free: &[u64],
+    asks: impl Iterator<Item = (&'a GresAsk, u64)> + Clone,
+    busy: &[u32],
+) -> Option<Vec<Pick>> {
+    let (mut free, mut picks) = (Amounts::from_slice(free), Vec::new());
+    let is_busy = |device: &Device| device.name == GPU && busy.contains(&device.index);
+    let devices = node.devices.iter().enumerate();
+    let devices =
+        devices.clone().filter(|(_, it)| !is_busy(it)).chain(devices.filter(|(_, it)| is_busy(it)));
+    // A request for any type must not take the device that a request for one type needs.
+    let typed = asks.clone().filter(|(ask, _)| ask.kind.is_some());
+    for (ask, mut wanted) in typed.chain(asks.filter(|(ask, _)| ask.kind.is_none())) {
+        for (index, device) in devices.clone() {
+            let count = match serves(device, ask) {
+                // A job's shares all come from one device.
+                Some(true) if free[index] >= wanted => wanted,
+                Some(false) => wanted.min(free[index] / unit(device)),
+                _ => 0,
+            };
+            if count > 0 {
+                let pick = Pick { device: index, count, shares: device.name != ask.name };
+                free[index] -= pick.amount(device);
+                wanted -= count;
+                picks.push(pick);
+            }
+        }
+        if wanted > 0 {
+            return None;
+        }
+    }
+    picks.sort_by_key(|pick| pick.device);
+    Some(picks)
+}
+
+/// Every device of a node, as a job that has the node to itself gets them.
+pub fn all(node: &Node) -> Vec<Pick> {
+    let whole = |(device, it): (usize, &Device)| Pick { device, count: it.count, shares: false };
+    node.devices.iter().enumerate().map(whole).collect()
+}

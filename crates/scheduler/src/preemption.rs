@@ -1,0 +1,235 @@
+//! Who may be preempted for whom, and which victims to take.
+
+use std::cmp::Reverse;
+
+use slotline_model::{Cluster, Job, PreemptBy, PreemptMode, Qos, Seconds, Status, Timestamp};
+
+use crate::books::{Books, Grip};
+use crate::fit::Placement;
+use crate::route::Want;
+use crate::seat::Seat;
+
+/// With up to this many possible victims, every set of them is tried.
+const EXHAUSTIVE: usize = 8;
+
+/// How a running job stands to be preempted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    pub mode: PreemptMode,
+    pub grace: Seconds,
+    /// When its exempt time is over.
+    pub from: Timestamp,
+    /// Lower ranks are taken first.
+    rank: u32,
+}
+
+/// None if the job does not run, or the cluster preempts nothing.
+pub fn terms(cluster: &Cluster, job: &Job) -> Option<Terms> {
+    let (config, by, started) =
+        (&cluster.config.preempt, cluster.config.preempt.by?, job.started()?);
+    let seat = Seat::of(cluster, job);
+    let (mode, grace, rank) = match by {
+        PreemptBy::PartitionTier => {
+            seat.partition.map(|it| (it.preempt_mode, it.grace_time, it.priority_tier))?
+        }
+        PreemptBy::Qos => seat.qos.map(|it| (it.preempt_mode, it.grace_time, it.priority))?,
+    };
+    let mode = mode.unwrap_or(config.mode);
+    let exempt = seat.qoses().find_map(|qos| qos.preempt_exempt_time).unwrap_or(config.exempt_time);
+    // A suspended job loses nothing, so it is given neither.
+    let (grace, exempt) =
+        if mode == PreemptMode::Suspend { Default::default() } else { (grace, exempt) };
+    Some(Terms { mode, grace, from: started + exempt, rank })
+}
+
+/// Whether a job of this priority outranks a running one.
+pub(crate) fn outranks(seat: &Seat, priority: u32, victim: &Job) -> bool {
+    let Some(run) = &victim.run else { return false };
+    match seat.cluster.config.preempt.by {
+        Some(PreemptBy::PartitionTier) => {
+            (seat.partition.zip(seat.cluster.config.partition(&run.partition)))
+                .is_some_and(|(own, theirs)| own.priority_tier > theirs.priority_tier)
+        }
+        Some(PreemptBy::Qos) => seat.qos.is_some_and(|own| {
+            let within =
+                own.preempt_within && own.name == victim.ask.qos && priority > run.priority;
+            within || own.preempts.contains(&victim.ask.qos)
+        }),
+        None => false,
+    }
+}
+
+/// Zero for a job that can preempt none, and greater than that of any job that it can.
+pub(crate) fn precedence(seat: &Seat) -> u32 {
+    let (config, accounts) = (&seat.cluster.config, &seat.cluster.accounts);
+    match config.preempt.by {
+        Some(PreemptBy::PartitionTier) => {
+            let own = seat.partition.map_or(0, |it| it.priority_tier);
+            let mut lower = config.partitions.iter().filter(|it| it.priority_tier < own);
+            let any =
+                lower.any(|it| it.preempt_mode.unwrap_or(config.preempt.mode) != PreemptMode::Off);
+            if any { own } else { 0 }
+        }
+        // The number of QOSes below it, which is finite even if they should form a loop.
+        Some(PreemptBy::Qos) => {
+            let (mut below, mut next) = (Vec::<&Qos>::from_iter(seat.qos), 0);
+            while let Some(qos) = below.get(next).copied() {
+                let new = |it: &&Qos| !below.iter().any(|known| known.name == it.name);
+                let more: Vec<_> =
+                    qos.preempts.iter().filter_map(|it| accounts.qos(it)).filter(new).collect();
+                below.extend(more);
+                next += 1;
+            }
+            (below.len() as u32).saturating_sub(1)
+        }
+        None => 0,
+    }
+}
+
+/// A running job that could be preempted, by its place among the holders.
+#[derive(Clone, Copy, Debug)]
+pub struct Victim {
+    pub index: usize,
+    pub terms: Terms,
+    /// The CPU time that would be thrown away.
+    work: u64,
+}
+
+/// Room for a job, and what it takes.
+pub struct Eviction {
+    pub placement: Placement,
+    /// None at all, if it is enough that the jobs already on their way out go.
+    pub victims: Vec<Victim>,
+}
+
+/// Tries sets of victims on the timeline, and leaves it as it was.
+pub(crate) struct Search<'a, 's> {
+    books: &'a mut Books<'s>,
+    want: &'a Want<'a>,
+    /// Those to spare first come first: higher ranks, then smaller jobs, then more work done.
+    candidates: Vec<Victim>,
+    /// Holders that are on their way out, with their grip.
+    leaving: Vec<(usize, Grip)>,
+}
+
+impl<'a, 's> Search<'a, 's> {
+    /// None if the job could preempt nobody. `doomed` lists this pass's victims so far.
+    pub fn new(
+        books: &'a mut Books<'s>,
+        want: &'a Want<'a>,
+        priority: u32,
+        doomed: &[usize],
+    ) -> Option<Self> {
+        let (cluster, holders, now) = (books.state.cluster, books.state.holders, books.state.now);
+        cluster.config.preempt.by?;
+        let (mut candidates, mut leaving) = (Vec::new(), Vec::new());
+        for (index, job) in holders.iter().enumerate() {
+            let grip = books.holdings[index].grip();
+            let in_grace = job.run.as_ref().is_some_and(|run| run.grace_ends.is_some());
+            if job.is_stopping() || in_grace || doomed.contains(&index) {
+                leaving.push((index, grip));
+            } else if job.state.status() == Status::Running
+                && grip == Grip::All
+                && outranks(&want.route.seat, priority, job)
+            {
+                let terms =
+                    terms(cluster, job).filter(|it| it.mode != PreemptMode::Off && it.from <= now);
+                let work = cpus(job) * job.elapsed(now).unsigned();
+                candidates.extend(terms.map(|terms| Victim { index, terms, work }));
+            }
+        }
+        if candidates.is_empty() && !want.route.seat.job.promised {
+            return None;
+        }
+        candidates
+            .sort_by_key(|it| (Reverse(it.terms.rank), cpus(&holders[it.index]), Reverse(it.work)));
+        leaving.iter().for_each(|&(index, _)| books.set_grip(index, Grip::Nothing));
+        Some(Self { books, want, candidates, leaving })
+    }
+
+    /// Whether preempting all that may be would let the job start.
+    pub fn is_possible(&mut self) -> bool {
+        self.fit_without(&self.candidates.clone()).is_some()
+    }
+
+    /// The cheapest victims: the fewest of the highest rank, then of the next, and so on; then
+    /// the least work lost. None of them is spare.
+    pub fn cheapest(&mut self) -> Option<Eviction> {
+        let all = self.candidates.clone();
+        let mut options = vec![self.spare_most(all.clone())?];
+        if all.len() <= EXHAUSTIVE {
+            let subset =
+                |bits: u32| all.iter().enumerate().filter(move |(n, _)| bits >> n & 1 == 1);
+            let subsets =
+                (0..1 << all.len()).map(|bits| subset(bits).map(|(_, &it)| it).collect::<Vec<_>>());
+            let mut subsets: Vec<_> = subsets.collect();
+            subsets.sort_by_cached_key(|victims| cost(victims));
+            options.extend(subsets.into_iter().find(|victims| self.fit_without(victims).is_some()));
+        } else if self.want.least.nodes == 1 {
+            for &node in self.want.route.nodes.iter() {
+                let here =
+                    all.iter().filter(|it| self.books.holdings[it.index].nodes.contains(&node));
+                options.extend(self.spare_most(here.copied().collect()));
+            }
+        }
+        let victims = options.into_iter().min_by_key(|victims| cost(victims))?;
+        Some(Eviction { placement: self.fit_without(&victims)?, victims })
+    }
+
+    /// Spares one after another each of these that the job can do without.
+    fn spare_most(&mut self, mut victims: Vec<Victim>) -> Option<Vec<Victim>> {
+        self.evict(&victims);
+        let enough = self.fit().is_some();
+        if enough {
+            victims.retain(|victim| {
+                self.restore(&[*victim]);
+                let needed = self.fit().is_none();
+                if needed {
+                    self.evict(&[*victim]);
+                }
+                needed
+            });
+        }
+        self.restore(&victims);
+        enough.then_some(victims)
+    }
+
+    fn fit_without(&mut self, victims: &[Victim]) -> Option<Placement> {
+        self.evict(victims);
+        let placement = self.fit();
+        self.restore(victims);
+        placement
+    }
+
+    fn fit(&self) -> Option<Placement> {
+        self.books.fit_at(self.want, self.books.state.now).ok()
+    }
+
+    fn evict(&mut self, victims: &[Victim]) {
+        for victim in victims {
+            let suspended = victim.terms.mode == PreemptMode::Suspend;
+            self.books
+                .set_grip(victim.index, if suspended { Grip::AllButCpus } else { Grip::Nothing });
+        }
+    }
+
+    fn restore(&mut self, victims: &[Victim]) {
+        victims.iter().for_each(|victim| self.books.set_grip(victim.index, Grip::All));
+    }
+}
+
+impl Drop for Search<'_, '_> {
+    fn drop(&mut self) {
+        self.leaving.iter().for_each(|&(index, grip)| self.books.set_grip(index, grip));
+    }
+}
+
+fn cost(victims: &[Victim]) -> (Vec<u32>, u64) {
+    let mut ranks: Vec<_> = victims.iter().map(|victim| victim.terms.rank).collect();
+    ranks.sort_by_key(|&rank| Reverse(rank));
+    (ranks, victims.iter().map(|victim| victim.work).sum())
+}
+
+fn cpus(job: &Job) -> u64 {
+    job.run.as_ref().map_or(0, |run| run.tres.cpus)
+}

@@ -1,0 +1,30 @@
+//! Forgetting old jobs.
+
+use slotline_model::Timestamp;
+
+use crate::{Result, Transaction};
+
+impl Transaction<'_> {
+    pub fn purge_steps(&self, ended_before: Timestamp) -> Result<()> {
+        let sql = "DELETE FROM steps WHERE job IN (SELECT id FROM jobs WHERE ended < ?)";
+        self.run(sql, [ended_before.0]).map(drop)
+    }
+
+    /// Returns how many records went. The job with the highest id stays, since new ids follow
+    /// from it, and so do the tasks of an array that is still live.
+    pub fn purge_jobs(&self, ended_before: Timestamp) -> Result<usize> {
+        let old = "SELECT id FROM jobs WHERE ended < ?1 AND id < (SELECT max(id) FROM jobs)
+                   AND coalesce(array, 0) NOT IN
+                       (SELECT array FROM jobs WHERE (ended IS NULL OR ended >= ?1) AND array NOT NULL)";
+        let delete =
+            |rows: &str| self.run(&format!("DELETE FROM {rows} IN ({old})"), [ended_before.0]);
+        delete("steps WHERE job")?;
+        delete("attempts WHERE job")?;
+        let purged = delete("jobs WHERE id")?;
+        if purged > 0 {
+            let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob";
+            self.run(&format!("DELETE FROM blobs WHERE id NOT IN ({used})"), [])?;
+        }
+        Ok(purged)
+    }
+}
