@@ -1,1 +1,14 @@
-//! Slurm's commands for one host, with no daemon.
+//! Slotline's commands: from flags to a request, and from the response to text.
+//!
+//! Each command is a module with a `run`, which its binary calls, and a `definition` of its
+//! flags. The other modules are what the commands share.
+
+pub mod flags;
+pub mod job_options;
+pub mod link;
+pub mod page;
+pub mod program;
+pub mod table;
+pub mod wording;
+
+pub mod sbatch;

@@ -2,57 +2,47 @@
 
 use slotline_model::{Seconds, Signal, Warning};
 
-use crate::Invalid;
+use crate::{Invalid, lookup};
 
-const SIGNALS: &[(&str, i32, &str)] = &[
-    ("HUP", libc::SIGHUP, "Hangup"),
-    ("INT", libc::SIGINT, "Interrupt"),
-    ("QUIT", libc::SIGQUIT, "Quit"),
-    ("ILL", libc::SIGILL, "Illegal instruction"),
-    ("TRAP", libc::SIGTRAP, "Trace/breakpoint trap"),
-    ("ABRT", libc::SIGABRT, "Aborted"),
-    ("BUS", libc::SIGBUS, "Bus error"),
-    ("FPE", libc::SIGFPE, "Floating point exception"),
-    ("KILL", libc::SIGKILL, "Killed"),
-    ("USR1", libc::SIGUSR1, "User defined signal 1"),
-    ("SEGV", libc::SIGSEGV, "Segmentation fault"),
-    ("USR2", libc::SIGUSR2, "User defined signal 2"),
-    ("PIPE", libc::SIGPIPE, "Broken pipe"),
-    ("ALRM", libc::SIGALRM, "Alarm clock"),
-    ("TERM", libc::SIGTERM, "Terminated"),
-    ("CHLD", libc::SIGCHLD, "Child exited"),
-    ("CONT", libc::SIGCONT, "Continued"),
-    ("STOP", libc::SIGSTOP, "Stopped (signal)"),
-    ("TSTP", libc::SIGTSTP, "Stopped"),
-    ("TTIN", libc::SIGTTIN, "Stopped (tty input)"),
-    ("TTOU", libc::SIGTTOU, "Stopped (tty output)"),
-    ("URG", libc::SIGURG, "Urgent I/O condition"),
-    ("XCPU", libc::SIGXCPU, "CPU time limit exceeded"),
-    ("XFSZ", libc::SIGXFSZ, "File size limit exceeded"),
-    ("VTALRM", libc::SIGVTALRM, "Virtual timer expired"),
-    ("PROF", libc::SIGPROF, "Profiling timer expired"),
-    ("WINCH", libc::SIGWINCH, "Window changed"),
-    ("IO", libc::SIGIO, "I/O possible"),
-    ("SYS", libc::SIGSYS, "Bad system call"),
+const SIGNALS: &[(&str, i32)] = &[
+    ("HUP", libc::SIGHUP),
+    ("INT", libc::SIGINT),
+    ("QUIT", libc::SIGQUIT),
+    ("ILL", libc::SIGILL),
+    ("TRAP", libc::SIGTRAP),
+    ("ABRT", libc::SIGABRT),
+    ("BUS", libc::SIGBUS),
+    ("FPE", libc::SIGFPE),
+    ("KILL", libc::SIGKILL),
+    ("USR1", libc::SIGUSR1),
+    ("SEGV", libc::SIGSEGV),
+    ("USR2", libc::SIGUSR2),
+    ("PIPE", libc::SIGPIPE),
+    ("ALRM", libc::SIGALRM),
+    ("TERM", libc::SIGTERM),
+    ("CHLD", libc::SIGCHLD),
+    ("CONT", libc::SIGCONT),
+    ("STOP", libc::SIGSTOP),
+    ("TSTP", libc::SIGTSTP),
+    ("TTIN", libc::SIGTTIN),
+    ("TTOU", libc::SIGTTOU),
+    ("URG", libc::SIGURG),
+    ("XCPU", libc::SIGXCPU),
+    ("XFSZ", libc::SIGXFSZ),
+    ("VTALRM", libc::SIGVTALRM),
+    ("PROF", libc::SIGPROF),
+    ("WINCH", libc::SIGWINCH),
+    ("IO", libc::SIGIO),
+    ("SYS", libc::SIGSYS),
 ];
-
-pub const KILL: Signal = Signal(libc::SIGKILL);
 
 /// `USR1`, `SIGUSR1` or `10`, in any letter case.
 pub fn parse(text: &str) -> Result<Signal, Invalid> {
     let upper = text.to_ascii_uppercase();
     let name = upper.strip_prefix("SIG").unwrap_or(&upper);
-    let named = SIGNALS.iter().find(|signal| signal.0 == name).map(|signal| signal.1);
+    let named = lookup(SIGNALS, name);
     let numbered = || text.parse().ok().filter(|number| (1..=libc::SIGRTMAX()).contains(number));
     named.or_else(numbered).map(Signal).ok_or_else(|| Invalid::new(text, "a signal"))
-}
-
-/// What the C library calls it: `Segmentation fault`.
-pub fn describe(signal: Signal) -> String {
-    match SIGNALS.iter().find(|known| known.1 == signal.0) {
-        Some(known) => known.2.into(),
-        None => format!("Unknown signal {signal}"),
-    }
 }
 
 /// `[B:]SIGNAL[@SECONDS]`, a minute ahead where no time is given.
@@ -73,7 +63,8 @@ mod tests {
 
     #[test]
     fn a_warning_has_a_target_a_signal_and_a_lead() {
-        let expected = Warning { signal: KILL, lead: Seconds(90), batch_only: true };
+        let expected =
+            Warning { signal: Signal(libc::SIGKILL), lead: Seconds(90), batch_only: true };
         assert_eq!(parse_warning("B:sigkill@90"), Ok(expected));
         assert_eq!(parse_warning("9").unwrap().lead, Seconds::MINUTE);
         for text in ["NOPE@60", "USR1@soon", "USR1@70000", "X:USR1", "0"] {

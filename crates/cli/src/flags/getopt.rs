@@ -1,0 +1,168 @@
+//! Reads a command line as `getopt_long` does, and complains in its words.
+//!
+//! clap cannot take `-koff` or `-J=x` as Slurm does, so this pass spells every flag out as
+//! `--name=value` first. All that it knows of a flag comes from the flag's clap definition.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use clap::{Arg, Command};
+use itertools::Itertools;
+
+/// One use of a flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occurrence {
+    /// Its long name, in full.
+    pub flag: String,
+    pub value: Option<OsString>,
+}
+
+impl Occurrence {
+    pub fn new(arg: &Arg, value: Option<OsString>) -> Self {
+        Self { flag: arg.get_long().unwrap_or_default().into(), value }
+    }
+
+    /// As one word that cannot be misread.
+    pub fn spelled(&self) -> OsString {
+        let mut word = OsString::from(format!("--{}", self.flag));
+        word.extend(self.value.iter().flat_map(|value| [OsStr::new("="), value]));
+        word
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Scanned {
+    pub flags: Vec<Occurrence>,
+    pub operands: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Takes {
+    Nothing,
+    /// A value only if it is attached.
+    Optional,
+    Required,
+}
+
+impl Takes {
+    pub fn of(arg: &Arg) -> Self {
+        match arg.get_num_args() {
+            _ if !arg.get_action().takes_values() => Self::Nothing,
+            Some(range) if range.min_values() == 0 => Self::Optional,
+            _ => Self::Required,
+        }
+    }
+}
+
+type Words = std::vec::IntoIter<OsString>;
+
+fn owned(bytes: &[u8]) -> OsString {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// Flags may follow operands, unless the command's operands are another program's command line.
+pub fn scan(command: &Command, words: Vec<OsString>) -> Result<Scanned, String> {
+    let stops_at_operand = command.get_positionals().any(Arg::is_trailing_var_arg_set);
+    let (mut scanned, mut words) = (Scanned::default(), words.into_iter());
+    while let Some(word) = words.next() {
+        match word.as_bytes() {
+            b"--" => break,
+            [b'-', b'-', text @ ..] => scanned.flags.push(long(command, text, &mut words)?),
+            [b'-', letters @ ..] if !letters.is_empty() => {
+                scanned.flags.extend(shorts(command, letters, &mut words)?);
+            }
+            _ => scanned.operands.push(word),
+        }
+        if stops_at_operand && !scanned.operands.is_empty() {
+            break;
+        }
+    }
+    scanned.operands.extend(words);
+    Ok(scanned)
+}
+
+fn long_names(arg: &Arg) -> impl Iterator<Item = &str> {
+    arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default())
+}
+
+/// The flag with this name, or else the only one whose name starts so.
+fn find_long<'a>(command: &'a Command, name: &[u8], typed: &str) -> Result<&'a Arg, String> {
+    let starts = |arg: &&Arg| long_names(arg).any(|long| long.as_bytes().starts_with(name));
+    let candidates: Vec<_> = command.get_arguments().filter(starts).collect();
+    let exact = candidates.iter().find(|arg| long_names(arg).any(|long| long.as_bytes() == name));
+    match (exact, &candidates[..]) {
+        (Some(arg), _) | (None, [arg]) => Ok(arg),
+        (None, []) => Err(format!("unrecognized option '--{typed}'")),
+        (None, _) => {
+            let names = candidates.iter().filter_map(|arg| arg.get_long());
+            let names = names.map(|long| format!("'--{long}'")).join(" ");
+            Err(format!("option '--{typed}' is ambiguous; possibilities: {names}"))
+        }
+    }
+}
+
+fn long(command: &Command, text: &[u8], words: &mut Words) -> Result<Occurrence, String> {
+    let mut halves = text.splitn(2, |&byte| byte == b'=');
+    let arg = find_long(command, halves.next().unwrap_or(text), &String::from_utf8_lossy(text))?;
+    let complaint = |what| format!("option '--{}' {what}", arg.get_long().unwrap_or_default());
+    let value = match (Takes::of(arg), halves.next()) {
+        (Takes::Nothing, Some(_)) => return Err(complaint("doesn't allow an argument")),
+        (Takes::Required, None) => {
+            Some(words.next().ok_or_else(|| complaint("requires an argument"))?)
+        }
+        (_, attached) => attached.map(owned),
+    };
+    Ok(Occurrence::new(arg, value))
+}
+
+fn shorts(command: &Command, letters: &[u8], words: &mut Words) -> Result<Vec<Occurrence>, String> {
+    let mut found = Vec::new();
+    for (place, letter) in letters.iter().copied().map(char::from).enumerate() {
+        let arg = command.get_arguments().find(|arg| arg.get_short() == Some(letter));
+        let arg = arg.ok_or_else(|| format!("invalid option -- '{letter}'"))?;
+        let missing = || format!("option requires an argument -- '{letter}'");
+        let value = match (Takes::of(arg), &letters[place + 1..]) {
+            (Takes::Nothing, _) | (Takes::Optional, []) => None,
+            (Takes::Required, []) => Some(words.next().ok_or_else(missing)?),
+            (_, attached) => Some(owned(attached)),
+        };
+        let finished = value.is_some();
+        found.push(Occurrence::new(arg, value));
+        if finished {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::arg;
+
+    use super::*;
+
+    fn read(line: &str) -> Result<String, String> {
+        let flags = [arg!(-q - -quiet), arg!(-k - -kill[WHEN]), arg!(-t --time <T>), arg!(--timer)];
+        let scanned = scan(&Command::new("x").args(flags), line.split(' ').map_into().collect())?;
+        let words = scanned.flags.iter().map(Occurrence::spelled).chain(scanned.operands);
+        Ok(words.map(|word| word.display().to_string()).join(" "))
+    }
+
+    #[test]
+    fn every_spelling_comes_out_long() {
+        let expected = "--quiet --time=-5 --kill=off --kill --time==1 --quiet --time=2 job -q";
+        assert_eq!(read("-qt -5 -koff -k job -t=1 --qu --time 2 -- -q").unwrap(), expected);
+    }
+
+    #[test]
+    fn complaints_are_those_of_getopt() {
+        for (line, expected) in [
+            ("--tim=1", "option '--tim=1' is ambiguous; possibilities: '--time' '--timer'"),
+            ("--qu=1", "option '--quiet' doesn't allow an argument"),
+            ("-qt", "option requires an argument -- 't'"),
+            ("-qZ", "invalid option -- 'Z'"),
+        ] {
+            assert_eq!(read(line).unwrap_err(), expected);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! From a command line and the environment to a command's flags.
+//!
+//! Flags are defined once, for clap. Parsing, help, manuals and completions all follow from that.
+
+pub mod getopt;
+pub mod support;
+
+use std::ffi::OsString;
+
+use clap::{Arg, Command, Parser, arg};
+use slotline_model::Uid;
+use slotline_runtime::users;
+use slotline_syntax::items;
+
+use self::getopt::Takes;
+pub use self::getopt::{Occurrence, Scanned};
+pub use self::support::Support;
+use crate::page::print_line;
+use crate::program::{self, SLURM_VERSION, Stop};
+
+/// A command's flags. Each needs a long name.
+pub trait Flags: Parser {
+    /// Variables, each with the long name of the flag that it stands in for.
+    const VARIABLES: &[(&str, &str)] = &[];
+}
+
+/// A command's definition, with the flags that every command has.
+pub fn definition<F: Flags>() -> Command {
+    let command = F::command().disable_help_flag(true).disable_version_flag(true);
+    let h_is_free = command.get_arguments().all(|arg| arg.get_short() != Some('h'));
+    let about = "This is Slotline, which runs Slurm's commands on one host with no daemon.";
+    command.args_override_self(true).after_help(about).args([
+        arg!(--help "Describe every option").short(h_is_free.then_some('h')),
+        arg!(--usage "Show how the command is called"),
+        arg!(-V --version "Print the release of Slurm that is followed"),
+    ])
+}
+
+/// Reads a whole command line. Flags outrank the variables that stand in for them.
+pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, Stop> {
+    let command = definition::<F>();
+    let mut scanned = scan(&command, words, 1)?;
+    let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
+    implied.retain(|implied| scanned.flags.iter().all(|given| given.flag != implied.flag));
+    scanned.flags.splice(..0, implied);
+    check(&command, &scanned.flags)?;
+    typed(command, scanned)
+}
+
+/// Splits words into flags and operands. `--help` and its kin are answered here.
+pub fn scan(command: &Command, words: Vec<OsString>, misuse: u8) -> Result<Scanned, Stop> {
+    let name = program::name();
+    let scanned = getopt::scan(command, words).map_err(|complaint| {
+        let advice = Stop::plain(format_args!("Try \"{name} --help\" for more information"));
+        Stop::plain(format_args!("{name}: {complaint}")).then(advice.with_status(misuse))
+    })?;
+    let answer = scanned.flags.iter().find_map(|given| match given.flag.as_str() {
+        "help" => Some(command.clone().render_help().to_string()),
+        "usage" => Some(command.clone().render_usage().to_string()),
+        "version" => Some(format!("slurm {SLURM_VERSION}")),
+        _ => None,
+    });
+    match answer {
+        Some(answer) => print_line(answer.trim_end()).and(Err(Stop::silent(0))),
+        None => Ok(scanned),
+    }
+}
+
+fn find<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|arg| arg.get_long() == Some(flag))
+}
+
+/// The flags that the variables which are set stand for.
+pub fn from_variables<'a>(
+    command: &Command,
+    variables: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Vec<Occurrence> {
+    let occurrence = |(variable, flag)| {
+        let (value, arg) = (std::env::var_os(variable)?, find(command, flag)?);
+        let off = ["0", "no", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
+        match Takes::of(arg) {
+            Takes::Nothing => (!off).then(|| Occurrence::new(arg, None)),
+            Takes::Optional if value.is_empty() => Some(Occurrence::new(arg, None)),
+            _ => Some(Occurrence::new(arg, Some(value))),
+        }
+    };
+    variables.filter_map(occurrence).collect()
+}
+
+/// Warns about, or refuses, the flags that do not work here.
+pub fn check(command: &Command, given: &[Occurrence]) -> Result<(), Stop> {
+    given.iter().filter_map(|given| find(command, &given.flag)).try_for_each(Support::check)
+}
+
+/// Has clap fill in the command's type.
+pub fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, Stop> {
+    let flags = scanned.flags.iter().map(Occurrence::spelled);
+    let words = flags.chain(["--".into()]).chain(scanned.operands);
+    let matches = command.no_binary_name(true).try_get_matches_from(words);
+    matches.and_then(|mut matches| F::from_arg_matches_mut(&mut matches)).map_err(|error| {
+        let text = error.to_string();
+        Stop::error(text.lines().next().unwrap_or_default().trim_start_matches("error: "))
+    })
+}
+
+/// The names in all the lists that a flag was given.
+pub fn names<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let unquoted = |name: &str| name.trim_matches(['"', '\'']).to_owned();
+    lists.into_iter().flat_map(|list| items(list)).map(unquoted).collect()
+}
+
+/// The same in lower case, as the names of accounts and QOSes are kept.
+pub fn lowered<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    names(lists).iter().map(|name| name.to_lowercase()).collect()
+}
+
+/// The users in the lists. An error is the name that is no user's.
+pub fn uids<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<Uid>, String> {
+    names(lists).into_iter().map(|name| users::uid_of(&name).ok_or(name)).collect()
+}

@@ -1,0 +1,155 @@
+//! Turns the options into a request.
+
+use std::os::unix::ffi::OsStringExt;
+
+use itertools::Itertools;
+use slotline_controller::protocol::{Payload, Refusal, Rehearse, Submit};
+use slotline_model::{Details, NodeRange, RawText, Shape};
+use slotline_runtime::host;
+use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license};
+
+use super::JobOptions;
+use crate::link::Link;
+use crate::program::{self, Stop};
+use crate::wording;
+
+/// The values that Slurm leaves to its controller to read. A mistake in one is a refusal of the
+/// job, and none at all if a later use of the option replaces it.
+#[derive(Debug, Default)]
+pub struct Unread {
+    pub array: Option<String>,
+    pub dependency: Option<String>,
+    pub constraint: Option<String>,
+    pub prefer: Option<String>,
+    pub licenses: Option<String>,
+    pub required: Option<String>,
+    pub excluded: Option<String>,
+    pub gres: Option<String>,
+    pub gpus: Option<String>,
+    pub gpus_per_node: Option<String>,
+    pub gpus_per_task: Option<String>,
+    pub gres_per_task: Option<String>,
+}
+
+fn read<T>(
+    text: &Option<String>,
+    parse: fn(&str) -> Result<T, Invalid>,
+    refusal: Refusal,
+) -> Result<Option<T>, Refusal> {
+    text.as_deref()
+        .map(parse)
+        .transpose()
+        .inspect_err(|cause| program::hint(cause))
+        .or(Err(refusal))
+}
+
+impl JobOptions {
+    /// The resources as they were asked for, with nothing worked out from them.
+    pub fn shape(&self) -> Result<Shape, Refusal> {
+        let unread = &self.unread;
+        let asks = |text, parse| {
+            let asks = read(text, parse, Refusal::InvalidGres)?.into_iter().flatten();
+            Ok::<Vec<_>, Refusal>(
+                asks.filter(|ask: &slotline_model::GresAsk| ask.amount() > 0).collect(),
+            )
+        };
+        let (named, gpus): (fn(&str) -> _, fn(&str) -> _) = (gres::parse, gres::parse_gpus);
+        let nodes = |text| {
+            let names = read(text, hostlist::expand, Refusal::UnknownNode)?;
+            Ok::<_, Refusal>(names.into_iter().flatten().unique().collect())
+        };
+        let licenses = read(&unread.licenses, license::parse, Refusal::InvalidLicense)?;
+        Ok(Shape {
+            gres_per_node: [asks(&unread.gres, named)?, asks(&unread.gpus_per_node, gpus)?]
+                .concat()
+                .into_iter()
+                .unique()
+                .collect(),
+            gres_per_job: asks(&unread.gpus, gpus)?,
+            gres_per_task: [
+                asks(&unread.gres_per_task, named)?,
+                asks(&unread.gpus_per_task, gpus)?,
+            ]
+            .concat(),
+            licenses: licenses.unwrap_or_default(),
+            constraint: read(&unread.constraint, features::parse, Refusal::UnknownFeature)?,
+            prefer: read(&unread.prefer, features::parse, Refusal::UnknownFeature)?,
+            required_nodes: nodes(&unread.required)?,
+            excluded_nodes: nodes(&unread.excluded)?,
+            ..self.request.shape.clone()
+        })
+    }
+
+    /// The folder to run in.
+    pub fn work_dir(&self) -> Result<RawText, Refusal> {
+        let folder = self.chdir.clone().unwrap_or_else(|| ".".into());
+        let absolute = std::path::absolute(folder.as_path());
+        let fault = |error| Refusal::Fault(format!("cannot find the working folder: {error}"));
+        absolute.map(RawText::from).map_err(fault)
+    }
+
+    /// A request for a new job, named `name` unless `--job-name` says otherwise.
+    pub fn submit(&self, name: &str, payload: Payload) -> Result<Submit, Refusal> {
+        let details = Details {
+            work_dir: self.work_dir()?,
+            submit_line: submit_line(),
+            submit_host: host::hostname(),
+            submit_session: host::session(),
+            ..self.request.details.clone()
+        };
+        let waits_for =
+            read(&self.unread.dependency, dependency::parse, Refusal::InvalidDependency);
+        Ok(Submit {
+            name: self.name.as_deref().unwrap_or(name).into(),
+            payload,
+            shape: self.settled(self.shape()?),
+            array: read(&self.unread.array, array::parse, Refusal::InvalidArray)?,
+            dependency: waits_for?.flatten(),
+            details,
+            ..self.request.clone()
+        })
+    }
+
+    /// Makes the counts of nodes and tasks agree, as Slurm's commands do before they submit.
+    fn settled(&self, mut shape: Shape) -> Shape {
+        let Some(NodeRange { mut min, mut max }) = shape.nodes else { return shape };
+        if self.use_min_nodes {
+            max = min;
+        }
+        match shape.tasks {
+            Some(tasks) if tasks < min => {
+                program::warning(format_args!(
+                    "can't run {tasks} processes on {min} nodes, setting nnodes to {tasks}"
+                ));
+                (min, max) = (tasks, tasks);
+            }
+            None if min == max => {
+                shape.tasks = shape.tasks_per_node.map(|it| it.saturating_mul(min))
+            }
+            _ => {}
+        }
+        Shape { nodes: Some(NodeRange { min, max }), ..shape }
+    }
+}
+
+/// This command as it was typed, less its quotes.
+pub fn submit_line() -> RawText {
+    RawText(std::env::args_os().map(OsStringExt::into_vec).collect::<Vec<_>>().join(&b' '))
+}
+
+/// `--test-only`: says when and where the job would start.
+pub fn rehearse(link: &mut Link, submit: Result<Submit, Refusal>) -> Result<(), Stop> {
+    let forecast = submit.and_then(|submit| link.call(Rehearse(submit)));
+    let forecast = forecast.map_err(|why| wording::test_failed(&why))?;
+    let slot = &forecast.slot;
+    // The stray "a" is Slurm's.
+    program::info(format_args!(
+        "Job {} to start at {} a using {} processors on nodes {} in partition {}",
+        forecast.id,
+        date::write(slot.start),
+        slot.cpus,
+        hostlist::fold(&slot.nodes),
+        slot.partition
+    ));
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Reads the value of a job option. Slurm has several ways to complain, and two exit statuses.
+
+use std::ffi::OsString;
+
+use slotline_model::{NodeRange, OpenMode, RawText, Sharing, Timestamp};
+use slotline_runtime::{host, limits};
+use slotline_syntax::date::{self, Toward};
+use slotline_syntax::{Invalid, abbreviates, items, lookup, size};
+
+use super::{Source, Submitter};
+use crate::program::{self, Stop};
+
+/// The exit status for a command line that makes no sense.
+pub const MISUSE: u8 = 255;
+/// The highest priority, and the widest that `--nice` may reach.
+const TOP_PRIORITY: u32 = 0xffff_fffd;
+const MAX_NICE: u32 = 0x7fff_fffd;
+
+/// One use of an option.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub option: &'static str,
+    pub value: Option<OsString>,
+    pub source: Source,
+}
+
+impl Given {
+    pub fn raw(&self) -> RawText {
+        self.value.clone().unwrap_or_default().into()
+    }
+
+    pub fn text(&self) -> String {
+        self.raw().to_string()
+    }
+
+    /// None if it is empty, which undoes an earlier use.
+    pub fn filled(&self) -> Option<String> {
+        Some(self.text()).filter(|text| !text.is_empty())
+    }
+
+    pub fn list(&self) -> Vec<String> {
+        items(&self.text()).map(String::from).collect()
+    }
+
+    pub fn invalid(&self) -> Stop {
+        Stop::error(format_args!("Invalid --{} specification", self.option)).with_status(MISUSE)
+    }
+
+    pub fn read<T>(&self, parse: fn(&str) -> Result<T, Invalid>) -> Result<T, Stop> {
+        parse(&self.text()).map_err(|cause| {
+            program::hint(cause);
+            self.invalid()
+        })
+    }
+
+    fn one_of<T: Clone>(&self, words: &[(&str, T)]) -> Result<T, Stop> {
+        lookup(words, &self.text()).ok_or_else(|| self.invalid())
+    }
+
+    pub fn count(&self) -> Result<u32, Stop> {
+        let (text, option) = (self.text(), self.option);
+        let count = text.trim_start().parse::<i32>().ok().filter(|&count| count > 0);
+        let complaint =
+            || Stop::error(format_args!("Invalid numeric value \"{text}\" for --{option}."));
+        count.map(i32::unsigned_abs).ok_or_else(complaint)
+    }
+
+    pub fn nodes(&self) -> Result<NodeRange, Stop> {
+        parse_node_range(&self.text()).map_err(|why| Stop::error(why).with_status(MISUSE))
+    }
+
+    pub fn moment(&self) -> Result<Timestamp, Stop> {
+        let moment = date::parse(&self.text(), host::now(), Toward::Future);
+        moment.map_err(|cause| Stop::plain(cause).then(self.invalid()))
+    }
+
+    pub fn yes_or_no(&self) -> Result<bool, Stop> {
+        self.one_of(&[("yes", true), ("no", false)])
+    }
+
+    pub fn open_mode(&self) -> Result<OpenMode, Stop> {
+        let modes = [("append", OpenMode::Append), ("truncate", OpenMode::Truncate)];
+        let mode = modes.into_iter().find(|(name, _)| abbreviates(&self.text(), name, 1));
+        mode.map(|(_, mode)| mode).ok_or_else(|| self.invalid())
+    }
+
+    /// Keeping other users or categories off a node is done by keeping every job off it.
+    pub fn exclusive(&self) -> Result<Sharing, Stop> {
+        let whole = ["", "exclusive", "user", "mcs", "topo"].map(|word| (word, Sharing::Exclusive));
+        self.one_of(&[&whole[..], &[("oversubscribe", Sharing::Oversubscribe)]].concat())
+    }
+
+    /// The most threads of a core that the hint allows.
+    pub fn hint(&self) -> Result<Option<u32>, Stop> {
+        let one = ["nomultithread", "compute_bound", "memory_bound"].map(|word| (word, Some(1)));
+        self.one_of(&[&one[..], &[("multithread", None)]].concat())
+    }
+
+    pub fn distribution(&self) -> Result<String, Stop> {
+        let text = self.text().to_lowercase();
+        match text.split([':', ',']).next() {
+            Some("block" | "cyclic" | "*" | "pack" | "nopack") => Ok(text),
+            _ => {
+                Err(Stop::error("Tasks can be dealt in block or cyclic order").then(self.invalid()))
+            }
+        }
+    }
+
+    pub fn nice(&self) -> Result<i32, Stop> {
+        let nice = self.filled().map_or(Some(100), |text| text.parse::<i32>().ok());
+        let complaint = || Stop::error("Invalid --nice value").with_status(MISUSE);
+        nice.filter(|nice| nice.unsigned_abs() <= MAX_NICE).ok_or_else(complaint)
+    }
+
+    pub fn priority(&self) -> Result<u32, Stop> {
+        let number = self.text().parse().ok().filter(|&priority| priority <= TOP_PRIORITY);
+        number.map_or_else(|| self.one_of(&[("top", TOP_PRIORITY)]), Ok)
+    }
+
+    /// None is all of them.
+    pub fn limit_names(&self) -> Result<Option<Vec<String>>, Stop> {
+        let names: Vec<_> = self.list().iter().map(|name| name.to_uppercase()).collect();
+        let known = limits::soft_limits();
+        let is_known = |name: &String| name == "NONE" || known.iter().any(|it| it.name == *name);
+        match &names[..] {
+            [] => Ok(None),
+            [all] if all == "ALL" => Ok(None),
+            _ if names.iter().all(is_known) => Ok(Some(names)),
+            _ => Err(self.invalid()),
+        }
+    }
+
+    /// The name of a standard stream's file. srun gives `none` a meaning of its own.
+    pub fn file(&self, submitter: Submitter) -> RawText {
+        let none = submitter == Submitter::Sbatch && self.text().eq_ignore_ascii_case("none");
+        if none { "/dev/null".into() } else { self.raw() }
+    }
+
+    pub fn file_text(&self) -> Result<String, Stop> {
+        std::fs::read_to_string(self.raw().as_path()).map_err(|error| {
+            Stop::error(format_args!("cannot read {}: {error}", self.text())).then(self.invalid())
+        })
+    }
+
+    /// A host list, or with a slash in it the name of a file that holds one.
+    pub fn hosts(&self) -> Result<String, Stop> {
+        if self.text().contains('/') { self.file_text() } else { Ok(self.text()) }
+    }
+}
+
+/// `2` or `2-4`. An error is Slurm's complaint.
+pub fn parse_node_range(text: &str) -> Result<NodeRange, String> {
+    let count = |word: &str| {
+        let count = size::parse_count(word).ok().and_then(|count| u32::try_from(count).ok());
+        count.filter(|&count| count > 0).ok_or(format!("\"{word}\" is not a valid node count"))
+    };
+    let (min, max) = text.split_once('-').unwrap_or((text, text));
+    match (count(min)?, count(max)?) {
+        (min, max) if min <= max => Ok(NodeRange { min, max }),
+        (min, max) => {
+            Err(format!("Maximum node count {max} is less than minimum node count {min}"))
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! sbatch: submits a script.
+
+mod script;
+
+use std::ffi::OsString;
+
+use clap::{Command, Parser};
+use slotline_controller::protocol::{Payload, Submitted};
+use slotline_model::{Exit, Job, RawText};
+
+use self::script::Script;
+use crate::flags::{Flags, Scanned};
+use crate::job_options::{self, CommandLine, Submitter};
+use crate::link::Link;
+use crate::page::print_line;
+use crate::program::Stop;
+use crate::wording;
+
+/// Submit a script to run when there is room for it
+#[derive(Parser)]
+#[command(name = "sbatch")]
+struct Sbatch {
+    /// Print only the job's id
+    #[arg(long)]
+    parsable: bool,
+    /// Return when the job has ended, with its exit status
+    #[arg(short = 'W', long)]
+    wait: bool,
+    /// Run this shell command, instead of a script
+    #[arg(long, value_name = "COMMAND")]
+    wrap: Option<OsString>,
+    /// The script and its arguments; with none, the script is read from standard input
+    #[arg(trailing_var_arg = true)]
+    script: Vec<OsString>,
+}
+
+impl Flags for Sbatch {
+    const VARIABLES: &[(&str, &str)] = &[("SBATCH_WAIT", "wait")];
+}
+
+pub fn definition() -> Command {
+    job_options::definition::<Sbatch>(Submitter::Sbatch)
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
+    let line = CommandLine::<Sbatch>::scan(Submitter::Sbatch, words)?;
+    let (script, wrapped) = find_script(&line.scanned)?;
+    let (flags, options) =
+        line.finish(if wrapped { Vec::new() } else { script.directives()? })?;
+    if flags.wrap.is_some() && !wrapped {
+        return Err(Stop::error("--wrap cannot be given in a #SBATCH line"));
+    }
+    script.point_out_strays(options.ignore_foreign);
+
+    let payload = Payload::Batch { script: script.text, context: options.context()? };
+    let submit = options.submit(&script.name, payload).map(|mut submit| {
+        submit.details.command = script.command;
+        submit.details.arguments =
+            flags.script.iter().skip(1).cloned().map(RawText::from).collect();
+        submit.details.awaited = flags.wait;
+        submit
+    });
+    let mut link = Link::open(options.clusters.as_deref())?;
+    if options.test_only {
+        return job_options::rehearse(&mut link, submit);
+    }
+    let submitted = submit.and_then(|submit| link.call(submit));
+    let submitted =
+        submitted.map_err(|why| wording::submission_failed("Batch job submission failed", &why))?;
+    if !options.quiet {
+        print_line(receipt(&submitted, flags.parsable, options.clusters.is_some()))?;
+    }
+    if !flags.wait {
+        return Ok(());
+    }
+    let ended = link.client.await_end(submitted.job.array_id())?;
+    Err(Stop::silent(ended.iter().map(status).max().unwrap_or(0)))
+}
+
+/// The script, and whether it came from `--wrap`.
+fn find_script(scanned: &Scanned) -> Result<(Script, bool), Stop> {
+    let wrap = scanned.flags.iter().rfind(|given| given.flag == "wrap");
+    match (wrap.and_then(|given| given.value.as_ref()), scanned.operands.first()) {
+        (Some(_), Some(_)) => Err(Stop::error("Script arguments not permitted with --wrap option")),
+        (Some(command), None) => Ok((Script::wrapping(command), true)),
+        (None, Some(file)) if file == ":" => {
+            Err(Stop::error("Heterogeneous jobs are not supported"))
+        }
+        (None, Some(file)) => Ok((Script::from_file(file.as_ref())?, false)),
+        (None, None) => Ok((Script::from_standard_input()?, false)),
+    }
+}
+
+fn receipt(submitted: &Submitted, parsable: bool, name_cluster: bool) -> String {
+    let (id, cluster) = (submitted.job.array_id(), &submitted.cluster_name);
+    match (parsable, name_cluster) {
+        (true, true) => format!("{id};{cluster}"),
+        (true, false) => id.to_string(),
+        (false, true) => format!("Submitted batch job {id} on cluster {cluster}"),
+        (false, false) => format!("Submitted batch job {id}"),
+    }
+}
+
+fn status(job: &Job) -> u8 {
+    match job.exit {
+        Exit::Code(code) => code,
+        Exit::Signal(_) | Exit::NotLaunched => 1,
+    }
+}
