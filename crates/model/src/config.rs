@@ -298,7 +298,7 @@ sparse! {
     }
 }
 
-/// The settings that only supervisors read.
+/// The settings that only supervisors and srun read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Execution {
@@ -307,6 +307,20 @@ pub struct Execution {
     pub append_output: bool,
     pub prolog: Vec<String>,
     pub epilog: Vec<String>,
+    /// `PrologSlurmctld` and `EpilogSlurmctld`: run once for a job, and not for each node.
+    pub job_prolog: Vec<String>,
+    pub job_epilog: Vec<String>,
+    pub script_timeout: Option<Seconds>,
+    /// The soft limits that jobs do not take from their submitter.
+    pub unpropagated_limits: Vec<String>,
+    /// How often a job's processes are measured, if at all before they end.
+    pub sample_period: Option<Seconds>,
+    /// `OverMemoryKill`: a job that is measured over its memory is ended.
+    pub over_memory_kill: bool,
+    /// The defaults of srun's `--kill-on-bad-exit`, `--wait` and `--mpi`.
+    pub kill_on_bad_exit: bool,
+    pub straggler_wait: Option<Seconds>,
+    pub pmi_by_default: bool,
     pub mail_program: Option<String>,
     pub mail_domain: Option<String>,
 }
@@ -319,6 +333,15 @@ impl Default for Execution {
             append_output: false,
             prolog: Vec::new(),
             epilog: Vec::new(),
+            job_prolog: Vec::new(),
+            job_epilog: Vec::new(),
+            script_timeout: None,
+            unpropagated_limits: Vec::new(),
+            sample_period: Some(Seconds(30)),
+            over_memory_kill: false,
+            kill_on_bad_exit: false,
+            straggler_wait: None,
+            pmi_by_default: false,
             mail_program: None,
             mail_domain: None,
         }
@@ -330,7 +353,7 @@ sparse! {
     pub struct Origin {
         /// None if it was detected.
         pub file: Option<String>,
-        /// Changes whenever the text of any of its files does.
+        /// Changes whenever the text of any of its files does or, if it was detected, at each boot.
         pub fingerprint: String,
         /// The cluster-wide keys and their values as written, under Slurm's spelling of each key.
         pub stated: Vec<(String, String)>,

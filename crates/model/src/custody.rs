@@ -9,5 +9,7 @@ sparse! {
         pub boot: String,
         /// The supervisor's process id, which is also its session's.
         pub supervisor: u32,
+        /// What every process of this attempt is marked with.
+        pub mark: u64,
     }
 }

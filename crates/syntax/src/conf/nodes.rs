@@ -1,0 +1,198 @@
+//! `NodeName=` and `DownNodes=` lines.
+
+use std::collections::BTreeSet;
+
+use slotline_model::{GresAsk, Mebibytes, Node, Outage, Timestamp, Uid};
+
+use super::line::Setting;
+use super::value::{names, number, positive};
+use super::{Draft, Problem, Source, devices};
+use crate::{Invalid, array, gres, hostlist, items, size};
+
+/// What a line says of its nodes, over what the `DEFAULT` lines before it said.
+#[derive(Clone, Default)]
+struct Described {
+    node: Node,
+    cpus: Option<u32>,
+    boards: Option<u32>,
+    sockets: Option<u32>,
+    sockets_per_board: Option<u32>,
+    cores: Option<u32>,
+    threads: Option<u32>,
+    memory: Option<Mebibytes>,
+    weight: Option<u32>,
+    system_cores: u32,
+    hostnames: Vec<String>,
+    addresses: Vec<String>,
+    gres: Vec<GresAsk>,
+    /// Whether they are down, if they are out of service at all.
+    down: Option<bool>,
+    reason: Option<String>,
+}
+
+pub fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Result<(), Problem> {
+    let stock = devices::Stock::read(draft, &source.gres_lines)?;
+    let (mut defaults, mut seen) = (Described::default(), BTreeSet::new());
+    for line in &source.lines {
+        let Some((list, settings)) = line.defines("NodeName") else { continue };
+        draft.reading(line, |draft| {
+            let described = defaults.with(draft, settings)?;
+            if list.eq_ignore_ascii_case("DEFAULT") {
+                defaults = described;
+                return Ok(());
+            }
+            let names = expand(list)?;
+            if let Some(name) = names.iter().find(|&name| !seen.insert(name.clone())) {
+                return Err(format!("node {name} is defined twice"));
+            }
+            if seen.len() as u64 > hostlist::MAX_HOSTS {
+                return Err(format!("there are more than {} nodes", hostlist::MAX_HOSTS));
+            }
+            described.add_nodes(draft, &names, &stock, now)
+        })?;
+    }
+    draft.config.nodes.sort_by(|left, right| hostlist::natural_order(&left.name, &right.name));
+    for line in &source.lines {
+        let Some((list, settings)) = line.defines("DownNodes") else { continue };
+        draft.reading(line, |draft| {
+            let described = Described { down: Some(true), ..Described::default() };
+            let described = described.with(draft, settings)?;
+            for name in expand(list)? {
+                seen.get(&name).ok_or_else(|| format!("there is no node {name}"))?;
+                described.take_out(draft, &name, now);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn expand(list: &str) -> Result<Vec<String>, String> {
+    hostlist::expand(list).map_err(|error| error.to_string())
+}
+
+impl Described {
+    fn with(&self, draft: &mut Draft, settings: &[Setting]) -> Result<Self, String> {
+        let mut described = self.clone();
+        for Setting { key, value } in settings {
+            match described.apply(draft, key, value) {
+                Ok(true) => {}
+                Ok(false) => return Err(format!("unknown key {key} for a node")),
+                Err(error) => return Err(format!("{key}: {error}")),
+            }
+        }
+        Ok(described)
+    }
+
+    /// False if there is no such key.
+    fn apply(&mut self, draft: &mut Draft, key: &str, text: &str) -> Result<bool, Invalid> {
+        match &*key.to_lowercase() {
+            "cpus" | "procs" => self.cpus = positive(text)?,
+            "boards" => self.boards = positive(text)?,
+            "sockets" => (self.sockets, self.sockets_per_board) = (positive(text)?, None),
+            "socketsperboard" => self.sockets_per_board = positive(text)?,
+            "corespersocket" => self.cores = positive(text)?,
+            "threadspercore" => self.threads = positive(text)?,
+            "realmemory" => self.memory = Some(size::parse(text)?),
+            "memspeclimit" => self.node.system_memory = size::parse(text)?,
+            "corespeccount" => self.system_cores = number(text)?,
+            "cpuspeclist" => self.node.system_cpus = array::parse(text)?.tasks.len() as u32,
+            "tmpdisk" => self.node.tmp_disk = size::parse(text)?,
+            "weight" => self.weight = Some(positive(text)?.unwrap_or(0)),
+            "feature" | "features" => self.node.features = names(text)?,
+            "nodehostname" => self.hostnames = hostlist::expand(text)?,
+            "nodeaddr" => self.addresses = hostlist::expand(text)?,
+            "gres" => self.gres = consumed_gres(draft, text)?,
+            "state" => self.down = is_down(text)?,
+            "reason" => self.reason = Some(text.into()),
+            "cpubind" | "restrictedcorespergpu" => draft.ignore(key, "tasks are not bound to CPUs"),
+            "bcastaddr" | "port" | "topology" | "parameters" => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn add_nodes(
+        &self,
+        draft: &mut Draft,
+        names: &[String],
+        stock: &devices::Stock,
+        now: Timestamp,
+    ) -> Result<(), String> {
+        let like = self.shaped(draft)?;
+        for (place, name) in names.iter().enumerate() {
+            let nth = |list: &[String]| list.get(place).or(list.first()).cloned();
+            draft.config.nodes.push(Node {
+                name: name.clone(),
+                hostname: nth(&self.hostnames),
+                address: nth(&self.addresses),
+                devices: stock.devices(name, &self.gres)?,
+                ..like.clone()
+            });
+            self.take_out(draft, name, now);
+        }
+        Ok(())
+    }
+
+    /// Works out the counts that were left out from those that were given.
+    fn shaped(&self, draft: &mut Draft) -> Result<Node, String> {
+        let [boards, cores, threads] =
+            [self.boards, self.cores, self.threads].map(|n| n.unwrap_or(1));
+        let product = |factors: &[u32]| {
+            let product = factors.iter().try_fold(1_u32, |product, &n| product.checked_mul(n));
+            product.filter(|&cpus| cpus < 1 << 16).ok_or("a node has at most 65535 CPUs")
+        };
+        let sockets = match (self.sockets_per_board, self.sockets, self.cpus) {
+            (Some(each), ..) => product(&[boards, each])?,
+            (_, Some(sockets), _) => sockets,
+            (_, _, cpus) => (cpus.unwrap_or(0) / product(&[cores, threads])?).max(boards),
+        };
+        let all_threads = product(&[sockets, cores, threads])?;
+        let consistent = |cpus: &u32| [sockets, sockets * cores, all_threads].contains(cpus);
+        if let Some(cpus) = self.cpus.filter(|cpus| !consistent(cpus)) {
+            let reason = format!("the sockets, cores and threads make {all_threads}");
+            draft.ignore(&format!("CPUs={cpus}"), &reason);
+        }
+        let mut node = Node {
+            cpus: self.cpus.filter(consistent).unwrap_or(all_threads),
+            boards,
+            sockets,
+            cores_per_socket: cores,
+            threads_per_core: threads,
+            memory: self.memory.unwrap_or(Mebibytes(1)),
+            weight: self.weight.unwrap_or(1),
+            ..self.node.clone()
+        };
+        node.system_cpus =
+            node.system_cpus.max(self.system_cores.saturating_mul(node.cpus_per_core()));
+        Ok(node)
+    }
+
+    fn take_out(&self, draft: &mut Draft, name: &str, since: Timestamp) {
+        if let Some(down) = self.down {
+            let reason = self.reason.clone().unwrap_or_else(|| "Set in slurm.conf".into());
+            draft.config.outages.insert(name.into(), Outage { down, reason, by: Uid::ROOT, since });
+        }
+    }
+}
+
+fn consumed_gres(draft: &mut Draft, list: &str) -> Result<Vec<GresAsk>, Invalid> {
+    let read = |item: &str| {
+        if item.contains(":no_consume") {
+            draft
+                .ignore("no_consume", "every generic resource is used up by the jobs that have it");
+        }
+        // `slurmd -C` prints the sockets too, as in `gpu:2(S:0)`.
+        gres::parse_one(&item.split('(').next().unwrap_or(item).replace(":no_consume", ""))
+    };
+    items(list).map(read).collect()
+}
+
+fn is_down(state: &str) -> Result<Option<bool>, Invalid> {
+    match &*state.to_uppercase() {
+        "UNKNOWN" | "IDLE" | "UP" | "CLOUD" => Ok(None),
+        "DOWN" | "FUTURE" => Ok(Some(true)),
+        "DRAIN" | "DRAINED" | "DRAINING" | "FAIL" | "FAILING" => Ok(Some(false)),
+        _ => Err(Invalid::new(state, "a node's state, such as UNKNOWN, DRAIN or DOWN")),
+    }
+}
