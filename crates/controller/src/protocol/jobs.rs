@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use slotline_model::{
     ArraySpec, Constraint, Context, Dependency, Details, Exit, GresAsk, Hold, Job, JobId, JobRef,
     LicenseAsk, MailEvent, Mebibytes, Memory, NodeRange, RawText, Reason, Seconds, Shape, Sharing,
-    Signal, Status, Step, TimeLimit, Timestamp, TresWeights, Uid,
+    Signal, Status, Step, TimeLimit, Timestamp, Uid,
 };
+pub use slotline_scheduler::priority::Factors;
 
 use super::{Backdrop, Refusal};
 
@@ -292,16 +293,4 @@ pub struct PriorityRow {
     pub partition: String,
     pub priority: u32,
     pub factors: Factors,
-}
-
-/// The parts of a priority, each from 0 to 1, before the configuration's weights.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Factors {
-    pub age: f64,
-    pub association: f64,
-    pub fair_share: f64,
-    pub job_size: f64,
-    pub partition: f64,
-    pub qos: f64,
-    pub tres: TresWeights,
 }

@@ -4,6 +4,7 @@ mod accounts;
 mod cluster;
 mod jobs;
 mod refusal;
+mod standings;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{RawText, Timestamp};
@@ -12,6 +13,7 @@ pub use accounts::*;
 pub use cluster::*;
 pub use jobs::*;
 pub use refusal::*;
+pub use standings::*;
 
 /// A request that knows the type of its reply.
 pub trait Call: Into<Request> {
