@@ -15,6 +15,12 @@ impl Transaction<'_> {
         self.rows(sql, [target.0], |row| Ok(JobId(row.get(0)?)))
     }
 
+    pub fn has_dependents(&self, target: JobId) -> Result<bool> {
+        Ok(self
+            .value("SELECT 1 FROM dependents WHERE target = ? LIMIT 1", [target.0])?
+            .unwrap_or(false))
+    }
+
     pub fn remove_dependent(&self, target: JobId, job: JobId) -> Result<()> {
         self.run("DELETE FROM dependents WHERE target = ? AND job = ?", [target.0, job.0]).map(drop)
     }

@@ -21,6 +21,13 @@ impl Transaction<'_> {
         self.records(sql, [job.id.0, job.restarts])
     }
 
+    /// The steps of one attempt that have not ended.
+    pub fn open_steps(&self, job: &Job) -> Result<Vec<Step>> {
+        let sql = "SELECT record FROM steps WHERE job = ? AND attempt = ?
+                   AND record ->> '$.ended' IS NULL ORDER BY step";
+        self.records(sql, [job.id.0, job.restarts])
+    }
+
     pub fn next_step_id(&self, job: &Job) -> Result<StepId> {
         let sql = "SELECT max(step) + 1 FROM steps WHERE job = ? AND attempt = ?";
         Ok(StepId::Numbered(self.value(sql, [job.id.0, job.restarts])?.unwrap_or(0)))

@@ -1,14 +1,28 @@
-//! All that happens inside one transaction. It knows nothing of processes.
+//! All that happens inside one transaction: authorise, validate, apply, schedule.
+//!
+//! The ledger knows nothing of processes. What must be done outside the store comes back as
+//! [`Effects`], for the caller to carry out once the transaction is durable.
 
-#![allow(unused_variables, dead_code, clippy::needless_pass_by_value)]
-
+mod admission;
+mod authority;
+mod cluster;
 mod effects;
+mod jobs;
+mod reading;
+mod scheduling;
 
+use std::collections::VecDeque;
+
+pub use authority::Caller;
 pub use effects::{Delivery, Effects};
-use slotline_model::*;
+use jobs::Event;
+pub use jobs::{Claimed, Ending};
+use scheduling::Clock;
+use slotline_model::{Accounts, Cluster, Config, Identity, Job, JobId, Timestamp};
+use slotline_scheduler::State;
 use slotline_store::Transaction;
 
-use crate::protocol::{Refusal, Request, Response};
+use crate::protocol::{Backdrop, Refusal, Request, Response};
 
 /// A store's failure is kept apart from a refusal, so that a supervisor can retry on a full disk.
 #[derive(Debug, thiserror::Error)]
@@ -19,122 +33,127 @@ pub enum Error {
     Store(#[from] slotline_store::Error),
 }
 
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Who makes a request. It is looked up before any lock is taken.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub identity: Identity,
-    /// The names of all the caller's groups.
-    pub groups: Vec<String>,
-    /// Root, or the owner of a personal cluster.
-    pub owns_cluster: bool,
-}
-
-pub struct Claimed {
-    pub job: Job,
-    /// The script and its context, if it is a batch job.
-    pub batch: Option<(RawText, Context)>,
-}
-
-/// How a job's processes ended.
-#[derive(Clone, Debug, Default)]
-pub struct Ending {
-    /// Of the batch script. Unused for an allocation, whose exit `ReleaseAllocation` gave.
-    pub exit: Exit,
-    pub consumed: Consumption,
-    pub out_of_memory: bool,
+/// Refuses unless a condition holds.
+fn require(condition: bool, otherwise: Refusal) -> Result<()> {
+    if condition { Ok(()) } else { Err(otherwise.into()) }
 }
 
 pub struct Ledger<'t> {
     tx: &'t Transaction<'t>,
+    now: Timestamp,
     cluster: Cluster,
-}
-
-fn unwritten<T>() -> Result<T> {
-    Err(Refusal::Fault("the ledger is not built yet".into()).into())
+    clock: Clock,
+    effects: Effects,
+    /// Starts and ends that other jobs may be waiting for. A list and not a recursion, since one
+    /// cancellation may bring down a chain of any length.
+    events: VecDeque<Event>,
+    /// Something has changed since the last pass.
+    unscheduled: bool,
+    stale: bool,
+    busy_gpus: Option<fn() -> Vec<u32>>,
 }
 
 impl<'t> Ledger<'t> {
+    /// Starts a cluster in an empty store, with `owner` as its administrator.
     pub fn found(
         tx: &'t Transaction<'t>,
         config: Config,
         owner: &Identity,
         now: Timestamp,
     ) -> Result<Self> {
-        unwritten()
+        tx.put_document(&Accounts::founded_by(&owner.name))?;
+        let mut ledger = Self::with(tx, Config::default(), now)?;
+        ledger.reconfigure(config)?;
+        Ok(ledger)
     }
+
     /// None if no cluster has been founded in this store.
     pub fn open(tx: &'t Transaction<'t>, now: Timestamp) -> Result<Option<Self>> {
-        unwritten()
+        tx.document()?.map(|config| Self::with(tx, config, now)).transpose()
     }
+
+    fn with(tx: &'t Transaction<'t>, config: Config, now: Timestamp) -> Result<Self> {
+        let mut cluster = Cluster {
+            config,
+            accounts: tx.document()?.unwrap_or_default(),
+            usage: tx.document()?.unwrap_or_default(),
+            outages: tx.document()?.unwrap_or_default(),
+            reservations: tx.document()?.unwrap_or_default(),
+        };
+        cluster::reset_usage_if_due(&mut cluster, now);
+        Ok(Self {
+            tx,
+            now,
+            cluster,
+            clock: tx.document()?.unwrap_or_default(),
+            effects: Effects::default(),
+            events: VecDeque::new(),
+            unscheduled: false,
+            stale: false,
+            busy_gpus: None,
+        })
+    }
+
+    /// Carries a request out. After an error the transaction must be rolled back.
+    pub fn answer(&mut self, caller: &Caller, request: Request) -> Result<Response> {
+        self.authorise(caller, &request)?;
+        self.unscheduled |= request.writes();
+        macro_rules! dispatch {
+            ($($call:ident($request:pat) => $reply:expr,)*) => {
+                match request { $(Request::$call($request) => Response::$call(Box::new($reply)),)* }
+            };
+        }
+        Ok(dispatch! {
+            Submit(it) => self.submit(caller, *it)?,
+            ActOnJobs(it) => self.act(caller, &it)?,
+            ReleaseAllocation(it) => self.release_allocation(caller, &it)?,
+            UpdateNodes(it) => self.update_nodes(caller, &it)?,
+            EditPartition(it) => self.edit_partition(&it)?,
+            EditReservation(it) => self.edit_reservation(&it)?,
+            EditAccounts(it) => self.edit_accounts(caller, &it)?,
+            // Files are not the ledger's to read: the caller follows with `reconfigure`.
+            Reconfigure(_) => (),
+            Rehearse(it) => self.rehearse(caller, it.0)?,
+            ListJobs(it) => self.list_jobs(caller, &it)?,
+            ListHistory(it) => self.list_history(caller, &it)?,
+            ReadScript(it) => self.read_script(caller, &it.0)?,
+            ListPriorities(it) => self.list_priorities(caller, &it.filter)?,
+            DescribeCluster(_) => self.describe_cluster(caller)?,
+            DescribeAccounts(_) => self.describe_accounts(caller)?,
+        })
+    }
+
+    /// Makes a pass if one is due, and gives up all that is left to be done.
+    pub fn close(mut self) -> Result<Effects> {
+        self.schedule()?;
+        Ok(self.effects)
+    }
+
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
     }
-    pub fn reconfigure(&mut self, config: Config) -> Result<()> {
-        unwritten()
-    }
-    /// After an error the transaction must be rolled back.
-    pub fn answer(&mut self, caller: &Caller, request: Request) -> Result<Response> {
-        unwritten()
-    }
-    /// Asks for a pass although nothing has changed: time has gone by.
-    pub fn touch(&mut self) {}
-    /// Makes a pass now, if one is due, so that a supervisor can claim one of the started jobs.
-    pub fn schedule(&mut self) -> Result<&Effects> {
-        unwritten()
-    }
-    /// Whether a reader has seen that a pass would change something.
-    pub fn is_stale(&self) -> bool {
-        false
-    }
-    /// Lets the pass ask which GPUs a process outside the queue is using. It asks only when a job
-    /// is about to get some of this host's real GPUs and there is a choice.
-    pub fn probe_gpus_with(&mut self, busy: fn() -> Vec<u32>) {}
-    pub fn close(self) -> Result<Effects> {
-        unwritten()
-    }
+
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
-        unwritten()
+        Ok(self.tx.job(id)?)
     }
+
     pub fn holders(&self) -> Result<Vec<Job>> {
-        unwritten()
+        Ok(self.tx.holders()?)
     }
-    /// None if the job is not there to be claimed.
-    pub fn claim(&mut self, id: JobId, custody: Custody) -> Result<Option<Claimed>> {
-        unwritten()
+
+    fn state<'s>(&'s self, holders: &'s [Job]) -> State<'s> {
+        State { cluster: &self.cluster, holders, busy_gpus: &[], now: self.now }
     }
-    /// Its time limit, or its grace time, has run out: Stopping, with the right fate.
-    pub fn time_out(&mut self, id: JobId) -> Result<()> {
-        unwritten()
-    }
-    /// Its supervisor is dead: Stopping (COMPLETING) until `lose`.
-    pub fn orphan(&mut self, id: JobId) -> Result<()> {
-        unwritten()
-    }
-    pub fn finish(&mut self, id: JobId, ending: Ending) -> Result<()> {
-        unwritten()
-    }
-    pub fn lose(&mut self, id: JobId) -> Result<()> {
-        unwritten()
-    }
-    /// Drains the node and makes the job Stopping; `finish` follows.
-    pub fn prolog_failed(&mut self, id: JobId, node: &str) -> Result<()> {
-        unwritten()
-    }
-    pub fn epilog_failed(&mut self, node: &str) -> Result<()> {
-        unwritten()
-    }
-    /// The srun or salloc that asked for it has died: it is cancelled.
-    pub fn abandon(&mut self, id: JobId) -> Result<()> {
-        unwritten()
-    }
-    /// Fills in the step's id, attempt and start.
-    pub fn begin_step(&mut self, step: Step) -> Result<Step> {
-        unwritten()
-    }
-    /// Fills in its end, and its outcome if that is unset.
-    pub fn end_step(&mut self, step: Step) -> Result<()> {
-        unwritten()
+
+    fn backdrop(&self) -> Backdrop {
+        Backdrop { now: self.now, config: self.cluster.config.clone() }
     }
 }

@@ -294,3 +294,9 @@ pub struct PriorityRow {
     pub priority: u32,
     pub factors: Factors,
 }
+
+impl PendingUpdate {
+    pub fn moves_files(&self) -> bool {
+        [&self.work_dir, &self.stdin, &self.stdout, &self.stderr].iter().any(|path| path.is_some())
+    }
+}

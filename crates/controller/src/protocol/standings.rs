@@ -40,4 +40,3 @@ pub struct QosLoad {
     pub accounts: BTreeMap<String, Load>,
     pub users: BTreeMap<Uid, Load>,
 }
-

@@ -31,7 +31,9 @@ pub struct Need {
 impl<'s> Geometry<'s> {
     pub fn new(shape: &'s Shape, memory: Memory, unit: Unit) -> Self {
         let named = u32::try_from(shape.required_nodes.len()).unwrap_or(u32::MAX);
-        let tasks = shape.tasks.or_else(|| implied_tasks(shape));
+        let by_gpus =
+            shape.tasks_per_gpu.map(|each| each.saturating_mul(gpus(&shape.gres_per_job)));
+        let tasks = shape.tasks.or(by_gpus).filter(|&tasks| tasks > 0);
         let per_gpu =
             shape.tasks_per_gpu.map(|each| each.saturating_mul(gpus(&shape.gres_per_node)));
         let per_node = shape.tasks_per_node.or(per_gpu).filter(|&tasks| tasks > 0);
@@ -47,6 +49,11 @@ impl<'s> Geometry<'s> {
             (None, None) if shape.gres_per_job.is_empty() => least,
             (None, None) => u32::MAX,
         };
+        let most = shape
+            .gres_per_job
+            .iter()
+            .map(|ask| ask.amount().try_into().unwrap_or(most))
+            .fold(most, u32::min);
         let wide = shape.nodes.is_some() && most > least;
         Self { shape, memory, unit, nodes: least..=most, wide, tasks, tasks_per_node }
     }
@@ -150,13 +157,6 @@ impl<'s> Geometry<'s> {
         };
         cpus.max(1)
     }
-}
-
-/// The number of tasks that follows from `--gpus` with `--ntasks-per-gpu` or `--gpus-per-task`.
-fn implied_tasks(shape: &Shape) -> Option<u32> {
-    let total = gpus(&shape.gres_per_job);
-    let by_gpu = shape.tasks_per_gpu.map(|each| each.saturating_mul(total));
-    by_gpu.or(total.checked_div(gpus(&shape.gres_per_task))).filter(|&tasks| tasks > 0)
 }
 
 fn gpus(asks: &[GresAsk]) -> u32 {

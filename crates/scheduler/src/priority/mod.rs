@@ -95,7 +95,11 @@ impl<'s> Scales<'s> {
 
     /// Never zero, which means held.
     pub fn priority(&self, score: Score, since: Timestamp) -> u32 {
-        ((score.base + score.age_weight * self.age(since)) as u32).max(1)
+        (self.exact(score, since) as u32).max(1)
+    }
+
+    pub fn exact(&self, score: Score, since: Timestamp) -> f64 {
+        score.base + score.age_weight * self.age(since)
     }
 
     pub fn factors(&self, seat: &Seat, machine: &Machine, since: Timestamp) -> Factors {

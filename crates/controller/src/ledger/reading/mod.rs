@@ -1,0 +1,6 @@
+//! The requests that change nothing.
+
+mod accounts;
+mod history;
+mod nodes;
+mod queue;
