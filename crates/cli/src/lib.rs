@@ -8,7 +8,13 @@ pub mod job_options;
 pub mod link;
 pub mod page;
 pub mod program;
+pub mod shown;
 pub mod table;
+pub mod usage;
 pub mod wording;
 
+pub mod sacct;
 pub mod sbatch;
+pub mod scancel;
+pub mod sinfo;
+pub mod squeue;

@@ -8,9 +8,10 @@ pub mod support;
 use std::ffi::OsString;
 
 use clap::{Arg, Command, Parser, arg};
-use slotline_model::Uid;
+use itertools::Itertools;
+use slotline_model::{JobRef, Uid};
 use slotline_runtime::users;
-use slotline_syntax::items;
+use slotline_syntax::{hostlist, items, job_ref};
 
 use self::getopt::Takes;
 pub use self::getopt::{Occurrence, Scanned};
@@ -117,4 +118,16 @@ pub fn lowered<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 /// The users in the lists. An error is the name that is no user's.
 pub fn uids<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<Uid>, String> {
     names(lists).into_iter().map(|name| users::uid_of(&name).ok_or(name)).collect()
+}
+
+/// The jobs in the lists. An error is the word that is no job's id.
+pub fn job_refs<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<JobRef>, String> {
+    let parsed =
+        lists.into_iter().map(|list| job_ref::parse_list(list).map_err(|cause| cause.text));
+    parsed.flatten_ok().collect()
+}
+
+/// The nodes in a host list, if one was given.
+pub fn nodes(list: &Option<String>) -> Result<Vec<String>, Stop> {
+    hostlist::expand(list.as_deref().unwrap_or_default()).map_err(Stop::error)
 }

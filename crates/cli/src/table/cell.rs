@@ -1,6 +1,7 @@
 //! One value of a table.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use owo_colors::AnsiColors;
 use slotline_model::RawText;
@@ -43,10 +44,6 @@ impl<'a> Cell<'a> {
         Self::filled(value, "(null)")
     }
 
-    pub fn into_owned(self) -> Cell<'static> {
-        Cell { text: self.text.into_owned().into(), ..self }
-    }
-
     fn new(text: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
@@ -79,5 +76,11 @@ cells! { 'a, value:
 impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
     fn from(value: Option<T>) -> Self {
         Self::or(value, "")
+    }
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        String::from_utf8_lossy(&self.text).fmt(f)
     }
 }

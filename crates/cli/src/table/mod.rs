@@ -14,6 +14,8 @@ pub use format::Tabulation;
 pub use layout::{Field, Layout, Style};
 use slotline_syntax::{abbreviates, items};
 
+use crate::program::Stop;
+
 pub struct Column<R> {
     /// Its names in a format, with `|` between them.
     pub names: &'static str,
@@ -79,14 +81,14 @@ pub(crate) use columns;
 pub struct Order<R>(Vec<(Column<R>, bool)>);
 
 impl<R> Order<R> {
-    /// An error is the key that no column has.
-    pub fn parse<'k>(keys: &'k str, columns: &[Column<R>]) -> Result<Self, &'k str> {
+    pub fn parse(keys: &str, columns: &[Column<R>]) -> Result<Self, Stop> {
         let mut order = Vec::new();
         for key in items(keys) {
             let word = key.trim_start_matches(['+', '-', '#']);
             let lettered = word.parse().ok().and_then(|letter| Column::by_letter(columns, letter));
             let named = || columns.iter().find(|column| column.is_named(word)).copied();
-            order.push((lettered.or_else(named).ok_or(key)?, key.starts_with('-')));
+            let unknown = || Stop::error(format_args!("Invalid sort specification: {key}"));
+            order.push((lettered.or_else(named).ok_or_else(unknown)?, key.starts_with('-')));
         }
         Ok(Self(order))
     }

@@ -1,0 +1,166 @@
+//! sacct: lists the accounting records of jobs and steps.
+
+mod columns;
+mod selection;
+
+use std::ffi::OsString;
+
+use clap::{Command, Parser, arg};
+use slotline_controller::protocol::{JobRecord, ReadScript};
+use slotline_model::JobRef;
+use slotline_syntax::size::{Scale, Unit};
+
+use self::columns::{Report, Row};
+use self::selection::Selection;
+use crate::flags::{self, Flags, Support, support};
+use crate::link::Link;
+use crate::page::Page;
+use crate::program::{self, Stop};
+use crate::shown::{Scene, ShownJob};
+use crate::table::{Column, Layout, Tabulation};
+
+const DEFAULT: &str = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
+const BRIEF: &str = "JobID,State,ExitCode";
+const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,\
+    AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,\
+    MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,\
+    ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,MaxDiskReadNode,\
+    MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,\
+    ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,\
+    TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,\
+    TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot";
+
+/// List jobs and steps, past and present, with what they used
+#[derive(Parser)]
+#[command(name = "sacct", args = support::federation(), args = support::structured())]
+#[command(arg = support::verbose(), args = [
+    arg!(-L --allclusters "There is one cluster"),
+    arg!(--"use-local-uid" "All users are local"),
+    arg!(--"whole-hetjob" [WHETHER] "There are no heterogeneous jobs"),
+].map(|arg| Support::Needless.mark(arg)), args = [
+    arg!(-c --completion "There is no log of completions but the accounting records"),
+    arg!(--"env-vars" "A job's environment is not given out"),
+    arg!(-f --file <FILE> "There is no log of completions but the accounting records"),
+    arg!(-R --reason <LIST> "Why a job waited is not recorded"),
+].map(|arg| Support::Refused.mark(arg)))]
+struct Sacct {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    tabulation: Tabulation,
+    /// Give each task of an array its own line
+    #[arg(long)]
+    array: bool,
+    /// Print the script of each job that --jobs names
+    #[arg(short = 'B', long, requires = "jobs")]
+    batch_script: bool,
+    /// Print only the id, state and exit code
+    #[arg(short, long)]
+    brief: bool,
+    /// This cluster's name, or all
+    #[arg(short = 'M', long, value_name = "NAMES")]
+    clusters: Option<String>,
+    /// Use this in place of | in parsable output
+    #[arg(long, value_name = "TEXT")]
+    delimiter: Option<String>,
+    /// Fill in the patterns of StdIn, StdOut and StdErr
+    #[arg(long)]
+    expand_patterns: bool,
+    /// Columns by name, such as JobID,JobName%30,MaxRSS
+    #[arg(short = 'o', long, alias = "fields")]
+    format: Vec<String>,
+    /// List the names of the columns
+    #[arg(short = 'e', long)]
+    helpformat: bool,
+    /// Print most of the columns
+    #[arg(short, long)]
+    long: bool,
+    /// Print sizes in the units that they are kept in
+    #[arg(long)]
+    noconvert: bool,
+    /// Cut times to fit between --starttime and --endtime
+    #[arg(short = 'T', long)]
+    truncate: bool,
+    /// Print sizes in K, M, G, T or P
+    #[arg(long, value_parser = parse_unit)]
+    units: Option<Unit>,
+    #[arg(hide = true)]
+    operands: Vec<String>,
+}
+
+impl Flags for Sacct {}
+
+fn parse_unit(text: &str) -> Result<Unit, &'static str> {
+    text.chars().next().and_then(Unit::from_letter).ok_or("it is not one of K, M, G, T and P")
+}
+
+pub fn definition() -> Command {
+    flags::definition::<Sacct>()
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
+    let flags: Sacct = flags::parse(words)?;
+    let mut page = Page::new();
+    match &flags.operands[..] {
+        [] if flags.helpformat => Column::list(&columns::all(), &mut page),
+        [] => flags.list(&mut page)?,
+        strays => {
+            return Err(Stop::error(format_args!("Unknown arguments:\n {}", strays.join("\n "))));
+        }
+    }
+    page.print()
+}
+
+impl Sacct {
+    fn format(&self) -> String {
+        let built_in = [(self.brief, BRIEF), (self.long, LONG)].into_iter().filter(|it| it.0);
+        let given: Vec<_> =
+            built_in.map(|it| it.1).chain(self.format.iter().map(String::as_str)).collect();
+        match given.is_empty() {
+            true => program::variable("SACCT_FORMAT").unwrap_or_else(|| DEFAULT.into()),
+            false => given.join(","),
+        }
+    }
+
+    fn list(&self, page: &mut Page) -> Result<(), Stop> {
+        let query = self.selection.query()?;
+        let mut link = Link::open(self.clusters.as_deref())?;
+        let history = link.call(query.request.clone())?;
+        let mut scene = Scene::new(history.backdrop).unconverted(self.noconvert);
+        scene.scale = self.units.map_or(scene.scale, Scale::To);
+        let window = self.truncate.then(|| query.window.clone());
+        let report =
+            Report { qos_ids: history.qos_ids, window, expand_patterns: self.expand_patterns };
+        let own_row = |record| job_row(record, &scene, &report);
+        let jobs = history.records.iter().map(own_row).filter(|row| query.admits(row));
+        if self.batch_script {
+            return jobs.into_iter().try_for_each(|row| print_script(page, &mut link, row.job));
+        }
+        let (format, style) = (self.format(), self.tabulation.style(self.delimiter.as_deref()));
+        let layout = Layout::ruled(&format, &columns::all(), style)
+            .map_err(|name| Stop::error(format_args!("Invalid field requested: \"{name}\"")))?;
+        let rows: Vec<_> = jobs.flat_map(|row| self.rows(row, &query.ids)).collect();
+        layout.table(page, !self.tabulation.noheader, &rows);
+        Ok(())
+    }
+
+    /// A job's rows, and then those of its steps.
+    fn rows<'a>(&self, row: Row<'a>, ids: &[JobRef]) -> impl Iterator<Item = Row<'a>> {
+        let tasks = row.job.spread(self.array).map(move |job| Row { job, ..row });
+        let steps = row.steps.iter().map(move |step| Row { step: Some(step), ..row });
+        tasks.chain(steps).filter(move |row| row.job.is_picked(ids, row.step.map(|step| step.id)))
+    }
+}
+
+fn job_row<'a>(record: &'a JobRecord, scene: &'a Scene, report: &'a Report) -> Row<'a> {
+    Row { report, job: ShownJob::new(&record.job, scene), steps: &record.steps, step: None }
+}
+
+fn print_script(page: &mut Page, link: &mut Link, job: ShownJob) -> Result<(), Stop> {
+    let script =
+        if job.is_batch() { link.call(ReadScript(job.id.into()))? } else { "NONE\n".into() };
+    page.line(format_args!("Batch Script for {}\n{:-<80}", job.label(), ""));
+    page.passage(script.as_bytes());
+    page.line("");
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! What listings say of jobs and nodes, worked out once for all the commands that say it.
+
+mod job;
+mod node;
+pub mod partition;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+pub use job::ShownJob;
+pub use node::{Activity, ShownNode};
+use slotline_controller::protocol::Backdrop;
+use slotline_model::{Config, Gid, Seconds, TimeLimit, Timestamp, Tres, TresKind, Uid};
+use slotline_runtime::users;
+use slotline_syntax::date::DateFormat;
+use slotline_syntax::size::{Scale, Unit};
+use slotline_syntax::{time, tres};
+
+use crate::page::Page;
+use crate::program::{self, Stop};
+use crate::table::Cell;
+
+/// The moment and the cluster that a listing is of, and the user's choice of formats.
+pub struct Scene {
+    pub now: Timestamp,
+    pub config: Config,
+    pub scale: Scale,
+    dates: DateFormat,
+    groups: RefCell<HashMap<Gid, String>>,
+}
+
+impl Scene {
+    pub fn new(Backdrop { now, config }: Backdrop) -> Self {
+        let dates = DateFormat::new(program::variable("SLURM_TIME_FORMAT").as_deref(), now);
+        Self { now, config, scale: Scale::Exact, dates, groups: RefCell::default() }
+    }
+
+    /// `--noconvert`.
+    pub fn unconverted(self, unconverted: bool) -> Self {
+        Self { scale: if unconverted { Scale::Unchanged } else { self.scale }, ..self }
+    }
+
+    /// An absent moment sorts after all others.
+    pub fn date(
+        &self,
+        moment: impl Into<Option<Timestamp>>,
+        absent: &'static str,
+    ) -> Cell<'static> {
+        match moment.into() {
+            Some(moment) => Cell::ranked(self.dates.write(moment), moment.0),
+            None => Cell::ranked(absent, i64::MAX),
+        }
+    }
+
+    pub fn size(&self, mebibytes: u64) -> Cell<'static> {
+        Cell::ranked(self.scale.write(mebibytes, Unit::Mebi), mebibytes)
+    }
+
+    pub fn group(&self, gid: Gid) -> String {
+        self.groups.borrow_mut().entry(gid).or_insert_with(|| users::group_name(gid)).clone()
+    }
+
+    /// The amounts that accounting tracks.
+    pub fn tracked<'t>(&self, tres: &'t Tres) -> impl Iterator<Item = (&'t TresKind, u64)> {
+        tres.iter().filter(|(kind, _)| self.config.tracks(kind))
+    }
+
+    pub fn tres(&self, amounts: &Tres) -> String {
+        tres::write(self.tracked(amounts), self.scale)
+    }
+
+    /// Every kind that is tracked, in the order of Slurm's ids for them.
+    pub fn tres_kinds(&self) -> impl Iterator<Item = TresKind> {
+        let named = self.config.tracked_tres.iter().filter(|it| matches!(it, TresKind::Named(_)));
+        TresKind::BUILT_IN.into_iter().chain(named.cloned())
+    }
+
+    /// Whether a listing leaves a partition out unless it is asked for.
+    pub fn hides(&self, partition: &str) -> bool {
+        self.config.partition(partition).is_some_and(|partition| partition.hidden)
+            && users::current_uid() != Uid::ROOT
+    }
+
+    /// The lines that squeue and sinfo put above their header.
+    pub fn preamble(&self, page: &mut Page, dated: bool, name_cluster: bool) {
+        if dated {
+            page.line(DateFormat::Pattern("%a %b %d %H:%M:%S %Y".into()).write(self.now));
+        }
+        if name_cluster {
+            page.line(format_args!("CLUSTER: {}", self.config.cluster_name));
+        }
+    }
+}
+
+/// A length as squeue prints it.
+pub fn brief(length: Seconds) -> Cell<'static> {
+    Cell::ranked(time::write_brief(length), length.0).whole()
+}
+
+pub fn brief_limit(limit: TimeLimit, unlimited: &'static str) -> Cell<'static> {
+    limit.length().map_or_else(|| Cell::ranked(unlimited, i64::MAX), brief)
+}
+
+/// A priority as a fraction of the highest that there can be.
+pub fn fraction(priority: u32) -> f64 {
+    f64::from(priority) / f64::from(u32::MAX)
+}
+
+/// Prints a listing once, or with `--iterate` again and again.
+pub fn repeatedly(
+    seconds: Option<NonZeroU64>,
+    mut list: impl FnMut(&mut Page) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let mut page = Page::new();
+    loop {
+        list(&mut page)?;
+        let Some(seconds) = seconds else { return page.print() };
+        page.line("");
+        page.print()?;
+        std::thread::sleep(Duration::from_secs(seconds.get()));
+    }
+}

@@ -1,0 +1,40 @@
+//! Slurm's words for a partition's settings.
+
+use slotline_model::{Config, OverSubscribe, Partition, PartitionState, PreemptMode};
+
+pub fn state(partition: &Partition) -> &'static str {
+    match partition.state {
+        PartitionState::Up => "UP",
+        PartitionState::Down => "DOWN",
+        PartitionState::Drain => "DRAIN",
+        PartitionState::Inactive => "INACTIVE",
+    }
+}
+
+/// An exclusive partition says so in a setting of its own.
+pub fn oversubscribe(partition: &Partition) -> String {
+    match partition.oversubscribe {
+        OverSubscribe::No | OverSubscribe::Exclusive => "NO".into(),
+        OverSubscribe::Yes(jobs) => format!("YES:{jobs}"),
+        OverSubscribe::Force(jobs) => format!("FORCE:{jobs}"),
+    }
+}
+
+pub const PREEMPT_MODES: [(&str, PreemptMode); 4] = [
+    ("OFF", PreemptMode::Off),
+    ("CANCEL", PreemptMode::Cancel),
+    ("REQUEUE", PreemptMode::Requeue),
+    ("SUSPEND", PreemptMode::Suspend),
+];
+
+pub fn mode_name(mode: PreemptMode) -> &'static str {
+    PREEMPT_MODES[mode as usize].0
+}
+
+/// Its own, or else the cluster's.
+pub fn preempt_mode(partition: &Partition, config: &Config) -> String {
+    match partition.preempt_mode {
+        None if config.preempt.gang => format!("GANG,{}", mode_name(config.preempt.mode)),
+        own => mode_name(own.unwrap_or(config.preempt.mode)).into(),
+    }
+}

@@ -1,0 +1,300 @@
+//! squeue: lists the jobs that wait or run.
+
+mod columns;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+
+use clap::{Command, Parser, arg};
+use itertools::Itertools;
+use slotline_controller::protocol::{JobFilter, JobView, ListJobs, Refusal};
+use slotline_model::{JobRef, Status, Step};
+use slotline_runtime::users;
+
+use self::columns::{JobRow, StepRow};
+use crate::flags::{self, Flags, Support, support};
+use crate::link::Link;
+use crate::page::Page;
+use crate::program::{self, Stop};
+use crate::shown::{self, Scene, ShownJob};
+use crate::table::{Column, Layout, Order};
+use crate::wording::{self, status};
+
+const DEFAULT: &str = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+const LONG: &str = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
+const STARTS: &str = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+const STEPS: &str = "%.15i %.8j %.9P %.8u %.9M %N";
+
+/// List the jobs that are waiting or running
+#[derive(Parser)]
+#[command(name = "squeue", args = support::federation(), args = support::structured())]
+#[command(arg = support::verbose(), args = [
+    arg!(--"array-unique" "Waiting tasks always share a line"),
+    arg!(--"expand-patterns" "File names are always expanded"),
+    arg!(--"only-job-state" "Every field is as quick to fetch"),
+].map(|arg| Support::Needless.mark(arg)))]
+struct Squeue {
+    /// Only jobs of these accounts
+    #[arg(short = 'A', long, alias = "accounts", value_name = "LIST")]
+    account: Option<String>,
+    /// Include hidden partitions
+    #[arg(short, long, overrides_with = "hide")]
+    all: bool,
+    /// Give each task of an array its own line
+    #[arg(short = 'r', long)]
+    array: bool,
+    /// This cluster's name, or all
+    #[arg(short = 'M', long, value_name = "NAMES")]
+    clusters: Option<String>,
+    /// Columns by letter, such as "%.8i %20j %T"
+    #[arg(short = 'o', long)]
+    format: Option<String>,
+    /// Columns by name, such as JobID:8,Name:.20,State
+    #[arg(short = 'O', long = "Format", value_name = "FORMAT")]
+    named_format: Option<String>,
+    /// Leave hidden partitions out, which is the default
+    #[arg(long)]
+    hide: bool,
+    /// List again after each interval
+    #[arg(short, long, value_name = "SECONDS")]
+    iterate: Option<NonZeroU64>,
+    /// Only these jobs
+    #[arg(short, long, value_name = "IDS", num_args = 0..=1, require_equals = true)]
+    jobs: Option<Vec<String>>,
+    /// Only jobs that ask for these licenses
+    #[arg(short = 'L', long, value_name = "LIST")]
+    licenses: Option<String>,
+    /// Add the time limit, and spell states out
+    #[arg(short, long)]
+    long: bool,
+    /// Only your own jobs
+    #[arg(long)]
+    me: bool,
+    /// Only jobs with these names
+    #[arg(short, long, value_name = "LIST")]
+    name: Option<String>,
+    /// Print sizes in mebibytes
+    #[arg(long)]
+    noconvert: bool,
+    /// Only jobs on any of these nodes
+    #[arg(short = 'w', long, alias = "nodes", value_name = "NODES")]
+    nodelist: Option<String>,
+    /// Leave the header out
+    #[arg(short = 'h', long)]
+    noheader: bool,
+    /// Only jobs in these partitions
+    #[arg(short, long, alias = "partitions", value_name = "LIST")]
+    partition: Option<String>,
+    /// List a waiting job once for each of its partitions
+    #[arg(short = 'P', long)]
+    priority: bool,
+    /// Only jobs under these QOSes
+    #[arg(short, long, value_name = "LIST")]
+    qos: Option<String>,
+    /// Only jobs in this reservation
+    #[arg(short = 'R', long, value_name = "NAME")]
+    reservation: Option<String>,
+    /// Sort by these columns, such as P,t,-p
+    #[arg(short = 'S', long, value_name = "KEYS")]
+    sort: Option<String>,
+    /// List waiting jobs with their planned starts
+    #[arg(long)]
+    start: bool,
+    /// Only jobs in these states, or all
+    #[arg(short = 't', long, value_name = "LIST")]
+    states: Option<String>,
+    /// List running steps instead of jobs
+    #[arg(short, long, value_name = "IDS", num_args = 0..=1, require_equals = true)]
+    steps: Option<Vec<String>>,
+    /// Only jobs of these users
+    #[arg(short, long, alias = "users", value_name = "LIST")]
+    user: Option<String>,
+    /// The value of --jobs or --steps, where it is a word apart
+    #[arg(value_name = "IDS")]
+    operands: Vec<String>,
+}
+
+impl Flags for Squeue {
+    const VARIABLES: &[(&str, &str)] = &[
+        ("SLURM_CLUSTERS", "clusters"),
+        ("SQUEUE_ACCOUNT", "account"),
+        ("SQUEUE_ALL", "all"),
+        ("SQUEUE_ARRAY", "array"),
+        ("SQUEUE_LICENSES", "licenses"),
+        ("SQUEUE_NAMES", "name"),
+        ("SQUEUE_PARTITION", "partition"),
+        ("SQUEUE_PRIORITY", "priority"),
+        ("SQUEUE_QOS", "qos"),
+        ("SQUEUE_SORT", "sort"),
+        ("SQUEUE_STATES", "states"),
+        ("SQUEUE_USERS", "user"),
+    ];
+}
+
+pub fn definition() -> Command {
+    flags::definition::<Squeue>()
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
+    let flags: Squeue = flags::parse(words)?;
+    let (filter, impossible) = flags.filter()?;
+    let mut link = Link::open(flags.clusters.as_deref())?;
+    shown::repeatedly(flags.iterate, |page| {
+        let mut fetch = |unplanned| {
+            let steps = flags.steps.is_some();
+            let request = ListJobs { filter: filter.clone(), steps, unplanned };
+            let mut list = link.call(request).map_err(|why| load_failed(&why))?;
+            let scene = Scene::new(list.backdrop).unconverted(flags.noconvert);
+            list.jobs.retain(|view| !impossible && flags.lists(view, &filter, &scene));
+            Ok::<_, Stop>((scene, list.jobs, list.steps))
+        };
+        // Rows borrow from the listing, so it is declared ahead of the layouts that print them.
+        let listing;
+        if flags.steps.is_some() {
+            listing = fetch(true)?;
+            let columns = columns::of_steps();
+            let rows = step_rows(&listing.0, &listing.1, &listing.2, &filter.ids);
+            return flags.print(page, &listing.0, &flags.layout(&columns), &columns, &rows);
+        }
+        let columns = columns::of_jobs();
+        let layout = flags.layout(&columns);
+        listing = fetch(!layout.shows(columns::PLANNED) && flags.sort.is_none() && !flags.start)?;
+        let rows = flags.job_rows(&listing.0, &listing.1, &filter.ids);
+        flags.print(page, &listing.0, &layout, &columns, &rows)
+    })
+}
+
+pub fn load_failed(why: &Refusal) -> Stop {
+    Stop::plain(format_args!("slurm_load_jobs error: {}", wording::refusal(why)))
+}
+
+impl Squeue {
+    fn ids(&self) -> Result<Vec<JobRef>, Stop> {
+        let expected = usize::from(self.jobs.is_some() || self.steps.is_some());
+        if let Some(stray) = self.operands.get(expected) {
+            return Err(Stop::error(format_args!("Unrecognized option: {stray}")));
+        }
+        let lists = self.jobs.iter().chain(&self.steps).flatten().chain(&self.operands);
+        flags::job_refs(lists).map_err(|id| Stop::error(format_args!("Invalid job id: {id}")))
+    }
+
+    fn statuses(&self) -> Result<Vec<Status>, Stop> {
+        let names = flags::names(&self.states);
+        match names.is_empty() {
+            true if self.start => Ok(vec![Status::Pending]),
+            true => Ok(Status::LIVE.into()),
+            false => status::parse(&names).map_err(|word| {
+                let valid = status::ALL.iter().map(|words| words.name).format(",");
+                Stop::error(format_args!(
+                    "Invalid job state specified: {word}\nValid job states include: {valid}"
+                ))
+            }),
+        }
+    }
+
+    /// The filter, and whether it asks for something that no job can be.
+    fn filter(&self) -> Result<(JobFilter, bool), Stop> {
+        let known = |name: &String| {
+            let uid = users::uid_of(name);
+            if uid.is_none() {
+                program::error(format_args!("Invalid user: {name}\n"));
+            }
+            uid
+        };
+        let named = flags::names(&self.user);
+        let filter = JobFilter {
+            ids: self.ids()?,
+            users: named.iter().filter_map(known).chain(self.me.then(users::current_uid)).collect(),
+            names: flags::names(&self.name),
+            partitions: flags::names(&self.partition),
+            accounts: flags::lowered(&self.account),
+            qoses: flags::lowered(&self.qos),
+            reservations: flags::names(&self.reservation),
+            licenses: flags::names(&self.licenses),
+            nodes: flags::nodes(&self.nodelist)?,
+            statuses: self.statuses()?,
+            ..JobFilter::default()
+        };
+        let impossible =
+            filter.statuses.is_empty() || (filter.users.is_empty() && !named.is_empty());
+        Ok((filter, impossible))
+    }
+
+    fn lists(&self, view: &JobView, filter: &JobFilter, scene: &Scene) -> bool {
+        let asked_for = self.all || !filter.ids.is_empty() || !filter.partitions.is_empty();
+        asked_for || !view.job.partitions().iter().all(|partition| scene.hides(partition))
+    }
+
+    /// A flag that picks a layout outranks the variables that do.
+    fn layout<R>(&self, columns: &[Column<R>]) -> Layout<R> {
+        let variable = |name| program::variable(name).filter(|_| !self.long && !self.start);
+        let built_in = match self {
+            Self { steps: Some(_), .. } => STEPS,
+            Self { start: true, .. } => STARTS,
+            Self { long: true, .. } => LONG,
+            _ => DEFAULT,
+        };
+        let lettered = |format: String| Layout::lettered(&format, columns);
+        let named = |format: String| Layout::named(&format, columns);
+        (self.format.clone().map(lettered))
+            .or_else(|| self.named_format.clone().map(named))
+            .or_else(|| variable("SQUEUE_FORMAT").map(lettered))
+            .or_else(|| variable("SQUEUE_FORMAT2").map(named))
+            .unwrap_or_else(|| Layout::lettered(built_in, columns))
+    }
+
+    fn job_rows<'a>(
+        &self,
+        scene: &'a Scene,
+        jobs: &'a [JobView],
+        ids: &[JobRef],
+    ) -> Vec<JobRow<'a>> {
+        let by_task = ids.iter().any(|id| id.tasks.is_some());
+        let mut rows = Vec::with_capacity(jobs.len());
+        for view in jobs {
+            let apart = self.array || (by_task && view.job.count() == 1);
+            for job in ShownJob::new(&view.job, scene).spread(apart) {
+                let row = |partition| JobRow { job, view, partition };
+                match self.priority {
+                    true => rows.extend(view.job.partitions().iter().map(|name| row(Some(name)))),
+                    false => rows.push(row(None)),
+                }
+            }
+        }
+        rows
+    }
+
+    fn print<R>(
+        &self,
+        page: &mut Page,
+        scene: &Scene,
+        layout: &Layout<R>,
+        columns: &[Column<R>],
+        rows: &[R],
+    ) -> Result<(), Stop> {
+        let default = match self {
+            Self { steps: Some(_), .. } => "P,i",
+            Self { start: true, .. } => "S",
+            _ => "P,t,-Q",
+        };
+        let order = Order::parse(self.sort.as_deref().unwrap_or(default), columns)?;
+        if !self.noheader {
+            scene.preamble(page, self.long || self.iterate.is_some(), self.clusters.is_some());
+        }
+        layout.table(page, !self.noheader, order.apply(rows));
+        Ok(())
+    }
+}
+
+fn step_rows<'a>(
+    scene: &'a Scene,
+    jobs: &'a [JobView],
+    steps: &'a [Step],
+    ids: &[JobRef],
+) -> Vec<StepRow<'a>> {
+    let jobs: HashMap<_, _> = jobs.iter().map(|view| (view.job.id, &view.job)).collect();
+    let row =
+        |step: &'a Step| Some(StepRow { job: ShownJob::new(jobs.get(&step.job)?, scene), step });
+    steps.iter().filter_map(row).filter(|row| row.job.is_picked(ids, Some(row.step.id))).collect()
+}
