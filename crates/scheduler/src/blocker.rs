@@ -99,9 +99,7 @@ impl Books<'_> {
     /// takes several together, all that it asks for.
     fn shortages(&self, want: &Want, window: &Window) -> Vec<Blocker> {
         let room = |node| self.room(&want.route.tariff, node, window);
-        let fails = |room: &dyn Fn(NodeIndex) -> Room| {
-            self.place(want, &want.geometry, window, room).is_none()
-        };
+        let fails = |room: &dyn Fn(NodeIndex) -> Room| self.place(want, window, room).is_none();
         if !fails(&room) {
             return Vec::new();
         }
@@ -178,8 +176,7 @@ impl Books<'_> {
             let taken = parts.map(|it| it.cpus.unwrap_or(all.cpus)).max().unwrap_or(0);
             Room { cpus: all.cpus.saturating_sub(taken), ..all }
         };
-        let passable = reservations.is_empty()
-            || self.place(want, &want.geometry, &window, unreserved).is_some();
+        let passable = reservations.is_empty() || self.place(want, &window, unreserved).is_some();
         if passable { Vec::new() } else { reservations }
     }
 

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use slotline_model::{
-    Memory, Node, PartitionState, QosFlag, Reason, TimeLimit, Tres, TresKind, Unit,
+    GresAsk, Memory, Node, PartitionState, QosFlag, Reason, TimeLimit, Tres, TresKind, Unit,
 };
 
 use crate::machine::{Machine, NodeIndex, Pool};
@@ -141,7 +141,16 @@ pub(crate) fn least_on(
         Geometry::new(shape, memory, Unit::Cpu).at_least(*seat.node_bounds().start()).narrow();
     let layout =
         Layout { geometry: &geometry, nodes: machine.nodes, required: &required, busy_gpus: &[] };
-    Some(placement::total(&layout.place_tightly(nodes)?, seat))
+    let mut least = placement::total(&layout.place_tightly(nodes)?, seat);
+    // A request for any type of device need not come to the type that happened to be first.
+    let asked = |kind: &TresKind| {
+        let named = |ask: &GresAsk| {
+            kind.name().eq_ignore_ascii_case(TresKind::gres(&ask.name, ask.kind.as_deref()).name())
+        };
+        !kind.name().contains(':') || shape.gres().any(named)
+    };
+    least.named.retain(|kind, _| asked(kind));
+    Some(least)
 }
 
 /// The plainest cause of a job's not fitting its partition.

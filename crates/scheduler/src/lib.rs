@@ -20,6 +20,7 @@ pub mod preemption;
 pub mod priority;
 mod queue;
 mod route;
+mod sandbox;
 mod seat;
 mod timeline;
 
@@ -28,6 +29,7 @@ pub use decisions::{Decisions, Diagnosis, Move, Outlook, Slot};
 pub use machine::{Machine, total};
 pub use pass::{decide, diagnose, plan, survey};
 pub use queue::{Class, ClassKey, Entry, InMemory, Position, Queue, Size};
+pub use sandbox::Sandbox;
 pub use seat::Seat;
 use slotline_model::{Cluster, Job, Timestamp};
 

@@ -190,9 +190,12 @@ impl<'s> Books<'s> {
             let counter = self.counter(Key::License(name.clone()), Sum::default());
             claims.push(Claim { counter, amount, capacity: u64::MAX });
         }
-        for window in reservation.occurrences(self.state.now) {
-            self.timeline.add(&claims, &[], &window);
+        let mut windows: Vec<_> = reservation.occurrences(self.state.now).collect();
+        // Else a job too long for the gaps would be planned for after the last that is known.
+        if let [_, .., last] = &mut windows[..] {
+            last.end = Timestamp::NEVER;
         }
+        windows.iter().for_each(|window| self.timeline.add(&claims, &[], window));
         self.reserved.insert(&reservation.name, (self.timeline.levels(cpus.len()), cpus.into()));
     }
 }

@@ -90,7 +90,7 @@ impl<'j> Pass<'j> {
         focus: Option<&'j Job>,
     ) -> Result<(), Q::Error> {
         self.end_overdue();
-        self.schedule_wake(!classes.is_empty());
+        self.schedule_wake(!classes.is_empty() || !self.suspended.is_empty());
         if self.goal == Goal::Decisions && self.is_jammed() {
             return Ok(());
         }

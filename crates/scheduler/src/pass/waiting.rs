@@ -4,7 +4,7 @@ use slotline_model::{Reason, Timestamp};
 
 use super::order::{Lane, Turn};
 use super::{Lesson, Pass, rules_out_larger};
-use crate::books::Grip;
+use crate::books::{Cause, Grip};
 use crate::fit::{Obstacle, Placement};
 use crate::route::{Route, Want};
 use crate::{Diagnosis, Move, Outlook, Slot};
@@ -106,6 +106,10 @@ impl<'j> Pass<'j> {
         let held = if promised { now..window.end } else { window.clone() };
         let holding = self.books.holding(turn.entry.position.id, &route.tariff, pieces, tres, held);
         let holding = self.books.enter(holding, Grip::All);
+        // A job that these limits do not bind counts against them all the same.
+        for toll in route.tariff.tolls.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
+            self.books.timeline.guard(&toll.claim(tres), window.start);
+        }
         self.quota.take(route);
         if matches!(reason, Reason::Resources | Reason::Priority) {
             self.contested.insert(lane.partition);

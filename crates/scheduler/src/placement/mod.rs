@@ -81,6 +81,11 @@ impl Layout<'_> {
         self.place(&largest_first, room)
     }
 
+    /// The least of the job that a node could be given, if it has room for that.
+    pub fn least_piece(&self, index: NodeIndex, room: &Room) -> Option<Piece> {
+        self.piece(index, room, self.geometry.least_tasks(), &self.geometry.least_portions())
+    }
+
     fn offer(&self, index: NodeIndex, room: Room) -> Option<Offer> {
         let (geometry, mut portions) = (self.geometry, self.geometry.least_portions());
         let fits = |tasks, portions: &[u64]| self.piece(index, &room, tasks, portions).is_some();

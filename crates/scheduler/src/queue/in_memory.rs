@@ -47,6 +47,11 @@ impl InMemory {
         Some(*job)
     }
 
+    pub fn job(&self, id: JobId) -> Option<&Job> {
+        let (class, position) = self.places.get(&id)?;
+        Some(self.classes.get(class)?.jobs.get(position)?)
+    }
+
     /// In no particular order.
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
         self.classes.values().flat_map(|members| members.jobs.values()).map(Box::as_ref)

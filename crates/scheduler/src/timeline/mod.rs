@@ -5,6 +5,7 @@ mod backlog;
 mod census;
 mod level;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use backlog::Backlog;
@@ -51,6 +52,8 @@ pub struct Timeline {
     sums: Vec<Sum>,
     /// Every time at which a span has ended or would have, sorted.
     ends: Vec<Timestamp>,
+    /// Capacities that later claims must keep to at some moments, even if their own are greater.
+    guards: BTreeMap<Counter, Vec<(Timestamp, u64)>>,
 }
 
 impl Timeline {
@@ -93,6 +96,14 @@ impl Timeline {
         }
     }
 
+    /// Keeps a span that was added able to begin on time: no span that begins earlier may take
+    /// the counter past this claim's capacity at that moment.
+    pub fn guard(&mut self, claim: &Claim, at: Timestamp) {
+        if claim.amount > 0 && claim.capacity < u64::MAX {
+            self.guards.entry(claim.counter).or_default().push((at, claim.capacity));
+        }
+    }
+
     /// How much of a plain counter is free throughout a window.
     pub fn free(&self, counter: Counter, capacity: u64, window: &Window) -> u64 {
         match &self.sums[counter.0] {
@@ -104,6 +115,14 @@ impl Timeline {
     /// The first time from `from` at which a claim fits for `length`, or [`Timestamp::NEVER`]. On
     /// a census, the amount is of members that are not there yet.
     pub fn first_fit(&self, claim: &Claim, from: Timestamp, length: Seconds) -> Timestamp {
+        let mut start = self.first_room(claim, from, length);
+        while let Some(guarded) = self.last_breach(claim, &[], &(start..start + length)) {
+            start = self.first_room(claim, guarded, length);
+        }
+        start
+    }
+
+    fn first_room(&self, claim: &Claim, from: Timestamp, length: Seconds) -> Timestamp {
         if claim.amount == 0 || claim.capacity == u64::MAX {
             return from;
         }
@@ -134,12 +153,30 @@ impl Timeline {
 
     /// Whether a claim fits a window. A census is asked about these members.
     pub fn admits(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
+        self.has_room(claim, members, window) && self.last_breach(claim, members, window).is_none()
+    }
+
+    /// The last guarded moment within a window at which a claim would be too much.
+    fn last_breach(&self, claim: &Claim, members: &[usize], window: &Window) -> Option<Timestamp> {
+        let breaches = self.guards.get(&claim.counter)?.iter().filter(|&&(at, capacity)| {
+            let end = match self.sums[claim.counter.0] {
+                Sum::Level(_) | Sum::Census(_) => at + Seconds(1),
+                Sum::Backlog(_) | Sum::Budget(_) => window.end,
+            };
+            capacity < claim.capacity
+                && (window.start < at && at < window.end)
+                && !self.has_room(&Claim { capacity, ..*claim }, members, &(at..end))
+        });
+        breaches.map(|&(at, _)| at).max()
+    }
+
+    fn has_room(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
         match &self.sums[claim.counter.0] {
             Sum::Level(_) => claim.amount <= self.free(claim.counter, claim.capacity, window),
             Sum::Census(census) if !members.is_empty() => {
                 census.admits(members, window, claim.capacity)
             }
-            _ => self.first_fit(claim, window.start, window.end - window.start) == window.start,
+            _ => self.first_room(claim, window.start, window.end - window.start) == window.start,
         }
     }
 

@@ -1,0 +1,46 @@
+//! How long a pass takes on 1,628 nodes: `cargo bench -p slotline-scheduler`.
+
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code)]
+#[path = "../tests/scheduler/lab/mod.rs"]
+mod lab;
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use slotline_scheduler::{decide, diagnose, plan};
+
+/// The median of 21 runs, in milliseconds.
+fn time<T>(work: impl Fn() -> T) -> f64 {
+    let once = |_| {
+        let began = Instant::now();
+        black_box(work());
+        began.elapsed()
+    };
+    let mut times: [_; 21] = std::array::from_fn(once);
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1000.0
+}
+
+fn main() {
+    println!(
+        "pending   a pass, after an end   the whole plan   why the last waits   (ms, and ÷ first row)"
+    );
+    let mut first = None;
+    for pending in [10, 1000, 100_000] {
+        let mut lab = lab::full_size::crowded(pending);
+        lab.sandbox.advance(lab.sandbox.next_event().unwrap());
+        let (state, queue) = (lab.sandbox.state(), lab.sandbox.queue());
+        let last =
+            queue.jobs().filter(|job| job.name == "stream").max_by_key(|job| job.id).unwrap();
+        let times = [
+            time(|| decide(state, queue)),
+            time(|| plan(state, queue)),
+            time(|| diagnose(state, queue, last)),
+        ];
+        let cells = times.iter().zip(*first.get_or_insert(times));
+        let cells = cells.map(|(time, first)| format!("{time:>12.2} {:>6.1}×", time / first));
+        println!("{pending:>7} {}", cells.collect::<String>());
+    }
+}

@@ -1,0 +1,168 @@
+//! A cluster to tell stories about. Times are minutes since it began, and jobs go by name.
+
+pub mod audit;
+pub mod full_size;
+mod policy;
+mod spec;
+
+use itertools::Itertools;
+use slotline_model::{
+    Accounts, AdminLevel, Cluster, Job, JobId, ROOT_ACCOUNT, Reason, Seconds, Status, Timestamp,
+};
+use slotline_scheduler::{
+    Decisions, Diagnosis, Machine, Outlook, Sandbox, Seat, Slot, diagnose, eligibility, plan,
+    survey,
+};
+use slotline_syntax::conf::Source;
+use slotline_syntax::hostlist;
+pub use spec::{Spec, USERS, job};
+
+/// A Monday, at midnight.
+pub const BEGINNING: Timestamp = Timestamp(1_767_571_200);
+
+pub fn minute(minutes: i64) -> Timestamp {
+    BEGINNING + Seconds::from_minutes(minutes)
+}
+
+#[derive(Clone)]
+pub struct Lab {
+    pub sandbox: Sandbox,
+    /// Sees each pass, beside the audit that every pass gets.
+    pub watch: fn(&Sandbox, &Decisions),
+}
+
+impl Lab {
+    /// From the lines of a slurm.conf, which `;` may separate. Limits are enforced, a node has
+    /// 4 CPUs and 4,000 MiB unless it says otherwise, and with no partition there is `main`.
+    pub fn new(conf: &str) -> Self {
+        let main = if conf.contains("PartitionName") { "" } else { "PartitionName=main Nodes=ALL" };
+        let text = format!(
+            "SelectTypeParameters=CR_CPU_Memory; AccountingStorageEnforce=limits; GresTypes=gpu,shard
+             NodeName=DEFAULT CPUs=4 RealMemory=4000; {conf}; {main}"
+        );
+        let source = Source::from_text(&text.replace(';', "\n"), String::new()).unwrap();
+        let mut accounts = Accounts::founded_by(USERS[0]);
+        USERS[1..].iter().for_each(|user| accounts.enrol(user, AdminLevel::None));
+        let config = source.load(BEGINNING).unwrap().config;
+        let cluster = Cluster { config, accounts, ..Cluster::default() };
+        Self { sandbox: Sandbox::new(cluster, BEGINNING), watch: |_, _| {} }
+    }
+
+    pub fn submit(&mut self, spec: Spec) -> JobId {
+        let id = self.enqueue(spec);
+        self.settle();
+        id
+    }
+
+    /// They arrive one after another.
+    pub fn submit_each(&mut self, specs: impl IntoIterator<Item = Spec>) {
+        specs.into_iter().for_each(|spec| _ = self.submit(spec));
+    }
+
+    /// With no pass after it.
+    pub fn enqueue(&mut self, Spec { mut job, length }: Spec) -> JobId {
+        let cluster = &self.sandbox.cluster;
+        if job.ask.partitions.is_empty() {
+            job.ask.partitions.push(cluster.config.partitions[0].name.clone());
+        }
+        job.ask.account.get_or_insert(ROOT_ACCOUNT.into());
+        let seat = Seat::of(cluster, &job);
+        job.requested = eligibility::requested(&seat, &Machine::new(&cluster.config))
+            .unwrap_or_else(|_| eligibility::nominal(&seat));
+        let length = length.unwrap_or(job.ask.time_limit.planned());
+        self.sandbox.submit(job, length)
+    }
+
+    pub fn cancel(&mut self, name: &str) {
+        self.sandbox.cancel(self.find(name).id);
+        self.settle();
+    }
+
+    pub fn change(&mut self, change: impl FnOnce(&mut Cluster)) {
+        change(&mut self.sandbox.cluster);
+        self.settle();
+    }
+
+    /// Lets all happen that does by itself until this minute.
+    pub fn run_until(&mut self, minutes: i64) {
+        while self.now() < minute(minutes) {
+            let next = self.sandbox.next_event().unwrap_or(Timestamp::NEVER);
+            self.sandbox.advance(next.min(minute(minutes)));
+            self.settle();
+        }
+    }
+
+    pub fn settle(&mut self) {
+        self.sandbox.settle(|sandbox, decisions| {
+            audit::pass(sandbox, decisions);
+            (self.watch)(sandbox, decisions);
+        });
+        audit::settled(&self.sandbox);
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.sandbox.state().now
+    }
+
+    /// The names of the jobs that run, in the order in which they started.
+    pub fn running(&self) -> String {
+        let holders = self.sandbox.state().holders.iter();
+        holders.filter(|job| job.state.status() == Status::Running).map(|job| &job.name).join(" ")
+    }
+
+    /// The names of the jobs that hold slots, in the order of the queue.
+    pub fn planned(&self) -> String {
+        let queue = self.sandbox.queue();
+        self.slots().iter().map(|slot| &queue.job(slot.job).unwrap().name).join(" ")
+    }
+
+    pub fn slots(&self) -> Vec<Slot> {
+        let Ok(slots) = plan(self.sandbox.state(), self.sandbox.queue());
+        slots
+    }
+
+    /// The minute at which a job last started, or else is planned to.
+    pub fn start(&self, name: &str) -> Option<i64> {
+        let start = self.find(name).started().or_else(|| Some(self.outlook(name).slot?.start))?;
+        Some((start - BEGINNING).minutes())
+    }
+
+    /// The nodes that a job has, or else is planned on.
+    pub fn nodes(&self, name: &str) -> String {
+        let nodes = match &self.find(name).run {
+            Some(run) => run.nodes.clone(),
+            None => self.outlook(name).slot.unwrap().nodes,
+        };
+        hostlist::fold(nodes.iter().map(|grant| &grant.node))
+    }
+
+    pub fn reason(&self, name: &str) -> Reason {
+        self.outlook(name).reason.unwrap()
+    }
+
+    /// The limit that a job waits for, as sacctmgr would set it.
+    pub fn limit(&self, name: &str) -> String {
+        let Reason::Limit(limit) = self.reason(name) else { panic!("{:?}", self.reason(name)) };
+        let tres = limit.key.tres.iter().map(|kind| format!("{kind}=")).join("");
+        format!("{}={tres}{}", limit.key.kind.name(), limit.value)
+    }
+
+    pub fn outlook(&self, name: &str) -> Outlook {
+        let job = self.find(name);
+        assert!(job.run.is_none(), "{name} has started");
+        let Ok((mut outlooks, _)) = survey(self.sandbox.state(), self.sandbox.queue(), &[job]);
+        outlooks.remove(0)
+    }
+
+    pub fn diagnosis(&self, name: &str) -> Diagnosis {
+        let Ok(diagnosis) = diagnose(self.sandbox.state(), self.sandbox.queue(), self.find(name));
+        diagnosis
+    }
+
+    /// The waiting job of this name, or else the one that holds resources, or else its last attempt.
+    pub fn find(&self, name: &str) -> &Job {
+        let (sandbox, holders) = (&self.sandbox, self.sandbox.state().holders);
+        let mut jobs = sandbox.queue().jobs().chain(holders).chain(sandbox.ended.iter().rev());
+        jobs.find(|job| job.name == name).unwrap_or_else(|| panic!("no job is named {name}"))
+    }
+}

@@ -1,0 +1,112 @@
+//! Jobs, described as briefly as on a command line.
+
+use slotline_model::{
+    ArrayExtent, ArrayPart, Ask, DEFAULT_QOS, Identity, Job, JobId, Mebibytes, Memory, NodeRange,
+    Seconds, Sharing, Tasks, TimeLimit, Uid,
+};
+use slotline_syntax::{array, features, gres, hostlist, items, license};
+
+pub const USERS: [&str; 3] = ["ada", "bob", "cy"];
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub job: Job,
+    /// Without one, it runs to its limit.
+    pub length: Option<Seconds>,
+}
+
+/// Ada's, of one CPU and 10 MiB, with no time limit.
+pub fn job(name: &str) -> Spec {
+    let ask =
+        Ask { qos: DEFAULT_QOS.into(), memory: Memory::PerCpu(Mebibytes(10)), ..Ask::default() };
+    let job = Job { name: name.into(), ask, requeueable: true, ..Job::default() };
+    Spec { job, length: None }.by(USERS[0])
+}
+
+impl Spec {
+    pub fn with(mut self, change: impl FnOnce(&mut Ask)) -> Self {
+        change(&mut self.job.ask);
+        self
+    }
+
+    pub fn by(mut self, user: &str) -> Self {
+        let uid = Uid(1000 + USERS.iter().position(|it| *it == user).unwrap() as u32);
+        self.job.owner = Identity { uid, name: user.into(), ..Identity::default() };
+        self
+    }
+
+    pub fn lasting(self, minutes: i64) -> Self {
+        Self { length: Some(Seconds::from_minutes(minutes)), ..self }
+    }
+
+    pub fn array(mut self, spec: &str) -> Self {
+        let spec = array::parse(spec).unwrap();
+        let (min, max) = (spec.tasks.first().unwrap(), spec.tasks.last().unwrap());
+        let extent = ArrayExtent { count: spec.tasks.len(), min, max, step: spec.step };
+        let (tasks, throttle) = (Tasks::Many(spec.tasks), spec.throttle);
+        self.job.array = Some(ArrayPart { id: JobId(0), tasks, throttle, extent });
+        self
+    }
+
+    pub fn minutes(self, minutes: i64) -> Self {
+        self.with(|it| it.time_limit = TimeLimit::minutes(minutes))
+    }
+
+    /// For each task.
+    pub fn cpus(self, cpus: u32) -> Self {
+        self.with(|it| it.shape.cpus_per_task = Some(cpus))
+    }
+
+    pub fn tasks(self, tasks: u32) -> Self {
+        self.with(|it| it.shape.tasks = Some(tasks))
+    }
+
+    pub fn nodes(self, nodes: u32) -> Self {
+        self.with(|it| it.shape.nodes = Some(NodeRange::exactly(nodes)))
+    }
+
+    pub fn whole_nodes(self, nodes: u32) -> Self {
+        self.nodes(nodes).with(|it| it.shape.sharing = Sharing::Exclusive)
+    }
+
+    /// For each node.
+    pub fn memory(self, mebibytes: u64) -> Self {
+        self.with(|it| it.memory = Memory::PerNode(Mebibytes(mebibytes)))
+    }
+
+    pub fn gres(self, list: &str) -> Self {
+        self.with(|it| it.shape.gres_per_node = gres::parse(list).unwrap())
+    }
+
+    pub fn licenses(self, list: &str) -> Self {
+        self.with(|it| it.shape.licenses = license::parse(list).unwrap())
+    }
+
+    pub fn on(self, nodes: &str) -> Self {
+        self.with(|it| it.shape.required_nodes = hostlist::expand(nodes).unwrap())
+    }
+
+    pub fn constraint(self, text: &str) -> Self {
+        self.with(|it| it.shape.constraint = Some(features::parse(text).unwrap()))
+    }
+
+    pub fn partition(self, list: &str) -> Self {
+        self.with(|it| it.partitions = items(list).map(String::from).collect())
+    }
+
+    pub fn account(self, name: &str) -> Self {
+        self.with(|it| it.account = Some(name.into()))
+    }
+
+    pub fn qos(self, name: &str) -> Self {
+        self.with(|it| it.qos = name.into())
+    }
+
+    pub fn reservation(self, name: &str) -> Self {
+        self.with(|it| it.reservation = Some(name.into()))
+    }
+
+    pub fn nice(self, nice: i32) -> Self {
+        self.with(|it| it.nice = nice)
+    }
+}

@@ -1,0 +1,7 @@
+//! The scheduler's tests. Each drives a [`lab::Lab`], which audits every pass and every plan.
+
+#![allow(clippy::unwrap_used)]
+
+mod lab;
+mod properties;
+mod stories;

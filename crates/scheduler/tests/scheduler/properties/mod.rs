@@ -1,0 +1,189 @@
+//! The scheduler's promises, over random clusters, policies and workloads.
+//!
+//! That nothing is ever over capacity or over a limit is checked throughout, by the lab's audit.
+//! `PROPTEST_CASES=5000 cargo test --release -p slotline-scheduler` looks much further.
+
+mod brute_force;
+mod scenario;
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use scenario::{Features, scenario};
+use slotline_model::{Job, JobId, PreemptMode, Reason, Suspender, Timestamp};
+use slotline_scheduler::{Decisions, Entry, Move, Sandbox, Seat, diagnose, plan, survey};
+
+use crate::lab::audit::Span;
+
+fn seeded() -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").map_or(48, |cases| cases.parse().unwrap());
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn every_job_that_can_run_does_in_the_end(scenario in scenario(Features::ALL)) {
+        let mut lab = scenario.play(|_, _| {});
+        lab.run_until(1000);
+        prop_assert_eq!(lab.sandbox.state().holders, &[]);
+        for job in lab.sandbox.queue().jobs() {
+            let missed = job.reservation().is_some();
+            prop_assert!(missed || !brute_force::fits_idle_cluster(&lab.sandbox, job), "{} is stuck", job.name);
+        }
+    }
+
+    #[test]
+    fn no_start_delays_a_job_that_is_ahead(scenario in scenario(Features::PLAIN)) {
+        scenario.play(starts_spare_those_ahead);
+    }
+
+    #[test]
+    fn no_job_waits_that_could_start(scenario in scenario(Features { bounded: true, ..Features::PLAIN })) {
+        scenario.play(waiting_is_needed);
+    }
+
+    #[test]
+    fn each_slot_is_the_first_that_brute_force_finds(scenario in scenario(Features::PLAIN)) {
+        scenario.play(plan_is_earliest);
+    }
+
+    #[test]
+    fn no_victim_is_spare(scenario in scenario(Features { preemption: true, ..Features::PLAIN })) {
+        scenario.play(victims_are_needed);
+    }
+
+    #[test]
+    fn a_diagnosis_agrees_with_the_plan_and_names_a_cause(scenario in scenario(Features::ALL)) {
+        scenario.play(diagnoses_agree);
+    }
+}
+
+/// The waiting jobs, the first in line first. Their priority here is their nice value.
+fn in_order(sandbox: &Sandbox) -> Vec<&Job> {
+    let rank = |job: &&Job| {
+        let tier = Seat::of(&sandbox.cluster, job).partition.unwrap().priority_tier;
+        (job.reservation().is_none(), Reverse(tier), job.ask.nice, Entry::of(job).position)
+    };
+    sandbox.queue().jobs().sorted_by_key(rank).collect()
+}
+
+fn planned_starts(sandbox: &Sandbox) -> Vec<(JobId, Timestamp)> {
+    let Ok(slots) = plan(sandbox.state(), sandbox.queue());
+    slots.iter().map(|slot| (slot.job, slot.start)).collect()
+}
+
+/// Compares the plan with each job started to the plan had that job never come.
+fn starts_spare_those_ahead(before: &Sandbox, decisions: &Decisions) {
+    let mut with = before.clone();
+    for decided in &decisions.moves {
+        let Move::Start { job, .. } = decided else { continue };
+        let ahead = in_order(&with).iter().map(|it| it.id).take_while(|id| id != job).collect_vec();
+        let mut without = with.clone();
+        without.cancel(*job);
+        with.carry_out(decided.clone());
+        let of_those_ahead = |sandbox| {
+            planned_starts(sandbox).into_iter().filter(|(id, _)| ahead.contains(id)).collect_vec()
+        };
+        assert_eq!(of_those_ahead(&with), of_those_ahead(&without), "by starting {job}");
+    }
+}
+
+/// Takes each waiting job in order, beside the running jobs and the slots of those ahead of it.
+fn with_those_ahead(sandbox: &Sandbox, mut check: impl FnMut(&[Span], &Job, Option<&Span>)) {
+    let Ok(slots) = plan(sandbox.state(), sandbox.queue());
+    let mut spans = Span::of_holders(sandbox);
+    for job in in_order(sandbox) {
+        let slot = slots.iter().find(|slot| slot.job == job.id);
+        let planned = slot.map(|slot| Span::of_slot(sandbox, slot.clone()));
+        check(&spans, job, planned.as_ref());
+        spans.extend(planned);
+    }
+}
+
+fn waiting_is_needed(sandbox: &Sandbox, decisions: &Decisions) {
+    let mut after = sandbox.clone();
+    decisions.moves.iter().for_each(|it| after.carry_out(it.clone()));
+    with_those_ahead(&after, |spans, job, _| {
+        let fit = brute_force::fit_at(&after, spans, job, after.state().now);
+        assert!(fit.is_none(), "{} could start on {:?}", job.name, fit.unwrap().run.nodes);
+    });
+}
+
+fn plan_is_earliest(sandbox: &Sandbox, decisions: &Decisions) {
+    if decisions.moves.is_empty() {
+        with_those_ahead(sandbox, |spans, job, planned| {
+            let first = brute_force::earliest(sandbox, spans, job);
+            assert_eq!(
+                planned.map(|it| &it.window),
+                first.as_ref().map(|it| &it.window),
+                "{}",
+                job.name
+            );
+        });
+    }
+}
+
+/// The first job in line is the only one that has no slots to keep clear of.
+fn victims_are_needed(sandbox: &Sandbox, decisions: &Decisions) {
+    let victims = decisions.moves.iter().map_while(|decided| match decided {
+        Move::Preempt { victim, mode, .. } => Some((*victim, *mode)),
+        _ => None,
+    });
+    let victims = victims.collect_vec();
+    let Some(Move::Promise(job) | Move::Start { job, .. }) = decisions.moves.get(victims.len())
+    else {
+        return;
+    };
+    let holders = sandbox.state().holders;
+    let undisturbed = holders
+        .iter()
+        .all(|it| !it.is_suspended() && it.run.as_ref().unwrap().grace_ends.is_none());
+    if victims.is_empty() || !undisturbed || in_order(sandbox)[0].id != *job {
+        return;
+    }
+    let fits_without = |victims: &[(JobId, PreemptMode)]| {
+        let mut after = sandbox.clone();
+        for &(victim, mode) in victims {
+            after.carry_out(Move::Preempt { victim, mode, grace_ends: sandbox.state().now });
+        }
+        let mut spans = Span::of_holders(&after);
+        spans.retain(|span| {
+            span.job.state == slotline_model::JobState::Suspended(Suspender::Preemption)
+                || victims.iter().all(|it| it.0 != span.job.id)
+        });
+        brute_force::fit_at(&after, &spans, after.queue().job(*job).unwrap(), after.state().now)
+            .is_some()
+    };
+    assert!(fits_without(&victims), "{victims:?} are not enough for {job}");
+    for fewer in victims.iter().copied().combinations(victims.len() - 1) {
+        assert!(!fits_without(&fewer), "{fewer:?} would do for {job}, and not {victims:?}");
+    }
+}
+
+fn diagnoses_agree(sandbox: &Sandbox, decisions: &Decisions) {
+    if !decisions.moves.is_empty() {
+        return;
+    }
+    let jobs = sandbox.queue().jobs().collect_vec();
+    let Ok((outlooks, _)) = survey(sandbox.state(), sandbox.queue(), &jobs);
+    for (job, outlook) in jobs.into_iter().zip(outlooks) {
+        let Ok(diagnosis) = diagnose(sandbox.state(), sandbox.queue(), job);
+        assert_eq!(diagnosis.holds_slot, outlook.slot.is_some(), "{}", job.name);
+        if diagnosis.holds_slot {
+            assert_eq!(diagnosis.outlook, outlook);
+        }
+        let in_line =
+            diagnosis.outlook.reason == Some(Reason::Priority) && !diagnosis.ahead.is_empty();
+        let explained = in_line || !diagnosis.blockers.is_empty();
+        assert!(explained || diagnosis.outlook.slot.is_none(), "{}: {diagnosis:?}", job.name);
+    }
+}
