@@ -23,7 +23,7 @@ pub fn fits_idle_cluster(sandbox: &Sandbox, job: &Job) -> bool {
     fit_at(sandbox, &[], job, sandbox.state().now).is_some()
 }
 
-/// For a job with one task on each of a fixed number of nodes.
+/// It tries only the fewest nodes that a job may have, with the same on each.
 pub fn fit_at<'j>(
     sandbox: &Sandbox,
     spans: &[Span],
@@ -51,7 +51,8 @@ pub fn fit_at<'j>(
 /// Each way in which a node could take the job's task.
 fn grants(job: &Job, node: &Node) -> Vec<NodeGrant> {
     let (shape, whole) = (&job.ask.shape, job.ask.shape.sharing == Sharing::Exclusive);
-    let cpus = shape.cpus_per_task.unwrap_or(1).max(if whole { node.cpus } else { 0 });
+    let cpus = shape.cpus_per_task.unwrap_or(1) * shape.tasks.unwrap_or(1);
+ let cpus = cpus.max(if whole { node.cpus } else { 0 });
     let asked = shape.gres_per_node.iter().map(|ask| ask.amount() as usize).sum::<usize>();
     let gpus = asked.max(if whole { node.devices.len() } else { 0 });
     let devices = node.devices.iter().map(|it| DeviceGrant {
