@@ -5,6 +5,7 @@
 
 pub mod flags;
 pub mod job_options;
+pub mod keyword;
 pub mod link;
 pub mod page;
 pub mod program;
@@ -16,5 +17,6 @@ pub mod wording;
 pub mod sacct;
 pub mod sbatch;
 pub mod scancel;
+pub mod scontrol;
 pub mod sinfo;
 pub mod squeue;

@@ -30,7 +30,8 @@ pub fn definition<F: Flags>() -> Command {
     let command = F::command().disable_help_flag(true).disable_version_flag(true);
     let h_is_free = command.get_arguments().all(|arg| arg.get_short() != Some('h'));
     let about = "This is Slotline, which runs Slurm's commands on one host with no daemon.";
-    command.args_override_self(true).after_help(about).args([
+    let more = command.get_after_help().map(|own| format!("{own}\n\n")).unwrap_or_default();
+    command.args_override_self(true).after_help(more + about).args([
         arg!(--help "Describe every option").short(h_is_free.then_some('h')),
         arg!(--usage "Show how the command is called"),
         arg!(-V --version "Print the release of Slurm that is followed"),

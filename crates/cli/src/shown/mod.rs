@@ -1,8 +1,10 @@
 //! What listings say of jobs and nodes, worked out once for all the commands that say it.
 
+pub mod association;
 mod job;
 mod node;
 pub mod partition;
+mod reservation;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,6 +13,7 @@ use std::time::Duration;
 
 pub use job::ShownJob;
 pub use node::{Activity, ShownNode};
+pub use reservation::{RESERVATION_FLAGS, ShownReservation, license_counts, signed};
 use slotline_controller::protocol::Backdrop;
 use slotline_model::{Config, Gid, Seconds, TimeLimit, Timestamp, Tres, TresKind, Uid};
 use slotline_runtime::users;

@@ -5,7 +5,9 @@ use std::ops::Deref;
 use itertools::Itertools;
 use owo_colors::AnsiColors;
 use slotline_controller::protocol::{ClusterView, NodeView};
-use slotline_model::{Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet};
+use slotline_model::{
+    Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet, Timestamp, Tres,
+};
 use slotline_syntax::array;
 
 use super::Scene;
@@ -61,6 +63,31 @@ impl<'a> ShownNode<'a> {
 
     pub fn address(&self) -> &str {
         self.node.address.as_deref().unwrap_or(self.hostname())
+    }
+
+    pub fn partitions<'s>(&self, scene: &'s Scene) -> impl Iterator<Item = &'s str> {
+        let own = scene.config.partitions.iter().filter(|it| it.nodes.contains(&self.name));
+        own.map(|partition| partition.name.as_str())
+    }
+
+    /// When a node went idle is not kept, so an idle one gives the time that it was configured.
+    pub fn last_busy(&self, scene: &Scene, cluster: &ClusterView) -> Timestamp {
+        if self.is_busy() { scene.now } else { cluster.configured }
+    }
+
+    pub fn configured_tres(&self) -> Tres {
+        let all = self.node.tres();
+        Tres { nodes: 0, billing: all.cpus, ..all }
+    }
+
+    pub fn allocated_tres(&self) -> Tres {
+        let (cpus, memory) = (self.view.cpus.into(), self.view.memory.0);
+        let mut tres = Tres { cpus, memory, ..Tres::default() };
+        for grant in &self.view.devices {
+            let name = grant.shares.as_ref().unwrap_or(&grant.name);
+            tres.add_gres(name, grant.kind.as_deref(), grant.count);
+        }
+        tres
     }
 
     pub fn activity(&self) -> Activity {

@@ -38,3 +38,10 @@ pub fn preempt_mode(partition: &Partition, config: &Config) -> String {
         own => mode_name(own.unwrap_or(config.preempt.mode)).into(),
     }
 }
+
+/// `DefCpuPerGPU=2,DefMemPerGPU=1024`.
+pub fn job_defaults(partition: &Partition) -> String {
+    let cpus = partition.gpu_defaults.cpus.map(|cpus| format!("DefCpuPerGPU={cpus}"));
+    let memory = partition.gpu_defaults.memory.map(|memory| format!("DefMemPerGPU={}", memory.0));
+    cpus.into_iter().chain(memory).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,156 @@
+//! The language of scontrol, sacctmgr and sreport: keywords that may be cut short, and
+//! `Key=Value` words.
+
+use std::fmt;
+
+use slotline_controller::protocol::ListEdit;
+use slotline_syntax::{abbreviates, directives, items};
+
+use crate::program::{self, Stop, Tally};
+
+/// The keyword that a word is, in any letter case, or else the first that starts with it.
+pub fn resolve<'k>(word: &str, keywords: &[&'k str]) -> Option<&'k str> {
+    let exact = keywords.iter().find(|keyword| keyword.eq_ignore_ascii_case(word));
+    exact.or_else(|| keywords.iter().find(|keyword| abbreviates(word, keyword, 1))).copied()
+}
+
+/// A `match` on the keyword that a word [resolves](resolve) to.
+macro_rules! by_keyword {
+    ($word:expr; $($($name:literal)|+ => $value:expr,)* _ => $otherwise:expr,) => {
+        match $crate::keyword::resolve($word, &[$($($name),+),*]) {
+            $(Some($($name)|+) => $value,)*
+            _ => $otherwise,
+        }
+    };
+}
+pub(crate) use by_keyword;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    /// The word is only a key.
+    None,
+    Set,
+    Add,
+    Remove,
+}
+
+/// `Key`, `Key=Value`, `Key+=Value` or `Key-=Value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setting<'w> {
+    pub word: &'w str,
+    pub key: &'w str,
+    pub operator: Operator,
+    pub value: &'w str,
+}
+
+impl<'w> Setting<'w> {
+    pub fn read(word: &'w str) -> Self {
+        let Some((key, value)) = word.split_once('=') else {
+            return Self { word, key: word, operator: Operator::None, value: "" };
+        };
+        let (key, operator) = match (key.strip_suffix('+'), key.strip_suffix('-')) {
+            (Some(key), _) => (key, Operator::Add),
+            (_, Some(key)) => (key, Operator::Remove),
+            _ => (key, Operator::Set),
+        };
+        Self { word, key, operator, value: unquoted(value) }
+    }
+
+    pub fn all(words: &'w [String]) -> Vec<Self> {
+        words.iter().map(|word| Self::read(word)).collect()
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.operator == Operator::None
+    }
+
+    /// None if the value is empty, which clears a setting.
+    pub fn filled(&self) -> Option<String> {
+        (!self.value.is_empty()).then(|| self.value.into())
+    }
+
+    /// The items of the value or, if the word is bare, of the word.
+    pub fn names(&self) -> Vec<String> {
+        let list = if self.is_bare() { self.word } else { self.value };
+        items(list).map(unquoted).filter(|name| !name.is_empty()).map(String::from).collect()
+    }
+
+    pub fn lowered(&self) -> Vec<String> {
+        self.names().iter().map(|name| name.to_lowercase()).collect()
+    }
+
+    pub fn edit<T>(&self, items: Vec<T>) -> ListEdit<T> {
+        match self.operator {
+            Operator::Add => ListEdit::Add(items),
+            Operator::Remove => ListEdit::Remove(items),
+            Operator::None | Operator::Set => ListEdit::Set(items),
+        }
+    }
+}
+
+impl fmt::Display for Setting<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.word.fmt(f)
+    }
+}
+
+/// Without the quotes round it that the shell did not take.
+fn unquoted(text: &str) -> &str {
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+/// Runs the command on the command line or, if there is none, each that is typed at a prompt.
+pub fn converse(
+    words: &[String],
+    mut run: impl FnMut(&str, &[String]) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    if let Some((keyword, rest)) = words.split_first() {
+        return run(keyword, rest);
+    }
+    let mut tally = Tally::default();
+    while let Some(line) = program::ask(format_args!("{}: ", program::name()))? {
+        let words = directives::split(line.as_bytes());
+        let words = words.map(|words| words.iter().map(ToString::to_string).collect::<Vec<_>>());
+        match words.as_deref() {
+            Ok([keyword, ..]) if ["exit", "quit"].contains(&&*keyword.to_lowercase()) => {
+                return tally.finish();
+            }
+            Ok([keyword, rest @ ..]) => tally.note(run(keyword, rest)),
+            Ok([]) => {}
+            Err(quote) => tally.note(Err(Stop::error(format_args!("unmatched {quote}")))),
+        }
+    }
+    crate::page::print_line("").and(tally.finish())
+}
+
+pub fn invalid(keyword: &str) -> Stop {
+    Stop::plain(format_args!("invalid keyword: {keyword}"))
+}
+
+pub fn too_few(keyword: &str) -> Stop {
+    Stop::plain(format_args!("too few arguments for keyword:{keyword}"))
+}
+
+pub fn too_many(keyword: &str) -> Stop {
+    Stop::plain(format_args!("too many arguments for keyword:{keyword}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_keyword_outranks_one_that_starts_with_it() {
+        let keywords = ["requeuehold", "requeue", "release"];
+        assert_eq!(resolve("REQUEUE", &keywords), Some("requeue"));
+        assert_eq!(resolve("rel", &keywords), Some("release"));
+        assert_eq!(resolve("", &keywords), None);
+    }
+
+    #[test]
+    fn a_value_keeps_its_own_equals_signs_and_loses_its_quotes() {
+        let Setting { key, operator, value, .. } = Setting::read("GrpTRES+='cpu=1,mem=2'");
+        assert_eq!((key, operator, value), ("GrpTRES", Operator::Add, "cpu=1,mem=2"));
+    }
+}

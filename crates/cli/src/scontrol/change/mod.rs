@@ -1,0 +1,177 @@
+//! `scontrol create`, `update` and `delete`.
+
+mod job;
+mod node;
+mod reservation;
+
+use slotline_controller::protocol::{Action, Edit, EditPartition, EditReservation, Refusal};
+
+use super::{Scontrol, unsupported};
+use crate::keyword::{self, Operator, Setting, by_keyword};
+use crate::page::print_line;
+use crate::program::Stop;
+use crate::wording;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Entity {
+    Job,
+    Step,
+    Reservation,
+    Node,
+    Partition,
+}
+
+/// A command's words, less the one that says what they are about.
+struct Specification<'w> {
+    entity: Entity,
+    name: Option<&'w str>,
+    settings: Vec<Setting<'w>>,
+}
+
+impl<'w> Specification<'w> {
+    /// The entity may be anywhere among the words. A job has a partition and a reservation, and a
+    /// reservation a partition, so where several are named the first in [`Entity`] is meant.
+    fn read(words: &'w [String]) -> Option<Self> {
+        let mut settings = Setting::all(words);
+        let entity = |(place, setting): (usize, &Setting)| {
+            let entity = by_keyword! { setting.key;
+                "JobId" => Entity::Job,
+                "StepId" => Entity::Step,
+                "ReservationName" => Entity::Reservation,
+                "NodeName" => Entity::Node,
+                "PartitionName" => Entity::Partition,
+                _ => return None,
+            };
+            (setting.key.len() >= 3).then_some((entity, place))
+        };
+        let (entity, place) = settings.iter().enumerate().filter_map(entity).min()?;
+        let key = settings.remove(place);
+        let name = match settings.get(place) {
+            _ if !key.is_bare() => Some(key.value),
+            Some(next) if next.is_bare() => Some(settings.remove(place).word),
+            _ => None,
+        };
+        Some(Self { entity, name, settings })
+    }
+
+    fn partition(&self, name: &str, edit: Edit) -> EditPartition {
+        let pair = |setting: &Setting| {
+            let sign = match setting.operator {
+                Operator::Add => "+",
+                Operator::Remove => "-",
+                Operator::None | Operator::Set => "",
+            };
+            (format!("{}{sign}", setting.key), setting.value.into())
+        };
+        EditPartition {
+            name: name.into(),
+            edit,
+            settings: self.settings.iter().map(pair).collect(),
+        }
+    }
+}
+
+fn failed(what: impl std::fmt::Display) -> impl FnOnce(Refusal) -> Stop {
+    move |why| Stop::plain(format_args!("{what}: {}", wording::refusal(&why)))
+}
+
+fn not_a_parameter(setting: &Setting) -> Stop {
+    Stop::plain(format_args!(
+        "Update of this parameter is not supported: {setting}\nRequest aborted"
+    ))
+}
+
+impl Scontrol {
+    pub(super) fn update(&self, words: &[String]) -> Result<(), Stop> {
+        if words.is_empty() {
+            return Err(Stop::plain("too few arguments for update keyword"));
+        }
+        let refused = failed("slurm_update error");
+        let specification = Specification::read(words);
+        let Some((it, name)) = specification.as_ref().and_then(|it| Some((it, it.name?))) else {
+            return self.update_by_name(words);
+        };
+        match it.entity {
+            _ if it.settings.is_empty() => Err(Stop::plain("No changes specified")),
+            Entity::Job => {
+                let update = job::read(&it.settings)?;
+                self.act("update", &[name.into()], Action::Update(update.into()))
+            }
+            Entity::Step => Err(unsupported("Updating a step", "Steps share their job's limit")),
+            Entity::Node => self.link()?.call(node::read(name, &it.settings)?).map_err(refused),
+            Entity::Partition => {
+                self.link()?.call(it.partition(name, Edit::Update)).map_err(refused)
+            }
+            Entity::Reservation => {
+                let edit = reservation::read(Edit::Update, it.name, &it.settings)?;
+                self.link()?.call(edit).map_err(refused)?;
+                print_line("Reservation updated.")
+            }
+        }
+    }
+
+    /// With no id, `Name=` says which jobs to change.
+    fn update_by_name(&self, words: &[String]) -> Result<(), Stop> {
+        let is_name = |word: &&String| {
+            ["Name", "JobName"].iter().any(|it| it.eq_ignore_ascii_case(Setting::read(word).key))
+        };
+        let Some(name) = words.iter().find(is_name) else {
+            return Err(Stop::plain(
+                "No valid entity in update command\n\
+                 Input line must include \"NodeName\", \"PartitionName\", \"Reservation\" or \"JobId\"",
+            ));
+        };
+        let update = job::read(&Setting::all(words))?;
+        self.act("update", std::slice::from_ref(name), Action::Update(update.into()))
+    }
+
+    pub(super) fn create(&self, words: &[String]) -> Result<(), Stop> {
+        let first = words.first().ok_or_else(|| keyword::too_few("create"))?;
+        match Specification::read(words) {
+            Some(it @ Specification { entity: Entity::Partition, name: Some(name), .. }) => {
+                let refused = failed("Error creating the partition");
+                self.link()?.call(it.partition(name, Edit::Create)).map_err(refused)
+            }
+            Some(Specification { entity: Entity::Reservation, name, settings }) => {
+                self.reserve(reservation::read(Edit::Create, name, &settings)?)
+            }
+            Some(Specification { entity: Entity::Node, .. }) => Err(fixed_nodes()),
+            _ => Err(Stop::error(format_args!("Invalid creation entity: {first}"))),
+        }
+    }
+
+    fn reserve(&self, edit: EditReservation) -> Result<(), Stop> {
+        let anywhere = edit.nodes.is_none() && !edit.all_nodes && edit.partition.is_none();
+        let created = self.link()?.call(edit);
+        if anywhere && created == Err(Refusal::NodesBusy) {
+            print_line(
+                "Note, unless nodes are directly requested a reservation must exist in a single \
+                 partition.\nIf no partition is requested the default partition is assumed.",
+            )?;
+        }
+        let name = created.map_err(failed("Error creating the reservation"))?;
+        print_line(format_args!("Reservation created: {name}"))
+    }
+
+    pub(super) fn delete(&self, words: &[String]) -> Result<(), Stop> {
+        let refused = |what| failed(format!("delete_{what} {}", words.join(" ")));
+        let specification = Specification::read(words).filter(|it| it.settings.is_empty());
+        match specification.as_ref().and_then(|it| Some((it, it.entity, it.name?))) {
+            Some((it, Entity::Partition, name)) => {
+                self.link()?.call(it.partition(name, Edit::Delete)).map_err(refused("partition"))
+            }
+            Some((it, Entity::Reservation, _)) => {
+                let edit = reservation::read(Edit::Delete, it.name, &[])?;
+                self.link()?.call(edit).map(drop).map_err(refused("reservation"))
+            }
+            Some((_, Entity::Node, _)) => Err(fixed_nodes()),
+            _ => Err(Stop::error(
+                "Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'",
+            )),
+        }
+    }
+}
+
+fn fixed_nodes() -> Stop {
+    unsupported("Creating or deleting a node", "Edit slurm.conf")
+}

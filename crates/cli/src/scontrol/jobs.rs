@@ -1,0 +1,154 @@
+//! The commands that name jobs: hold, release, requeue, suspend, resume, top and their kin.
+
+use std::time::Duration;
+
+use slotline_controller::protocol::{
+    ActOnJobs, Acted, Action, JobFilter, ListJobs, ReadScript, Refusal,
+};
+use slotline_model::{Hold, JobRef, Status};
+use slotline_syntax::job_ref;
+
+use super::{Scontrol, unsupported};
+use crate::keyword::{self, Setting, by_keyword, resolve};
+use crate::page::{Page, print_line};
+use crate::program::{self, Stop, Tally};
+use crate::shown::{Scene, ShownJob};
+use crate::{flags, wording};
+
+/// How often `wait_job` looks at a job that waits.
+const POLL: Duration = Duration::from_millis(250);
+
+/// Ids, which `JobId=` may precede, or `JobName=`.
+fn filter(keyword: &str, words: &[String]) -> Result<JobFilter, Stop> {
+    let mut filter = JobFilter::default();
+    for setting in Setting::all(words) {
+        let lists = [if setting.is_bare() { setting.word } else { setting.value }.to_owned()];
+        match resolve(setting.key, &["JobId", "JobName", "Name"]).filter(|_| !setting.is_bare()) {
+            Some("JobName" | "Name") => filter.names.extend(setting.filled()),
+            _ => filter.ids.extend(flags::job_refs(&lists).map_err(|id| no_such_job(&id))?),
+        }
+    }
+    let picks_all = filter.ids.is_empty() && filter.names.is_empty();
+    if picks_all { Err(keyword::too_few(keyword)) } else { Ok(filter) }
+}
+
+pub(super) fn no_such_job(id: &str) -> Stop {
+    Stop::plain(format_args!("{} for job {id}", wording::refusal(&Refusal::UnknownJob)))
+}
+
+/// Slurm has two ways to say that a job has ended, and uses this one for all that is an update.
+fn cause(why: &Refusal, action: &Action) -> String {
+    match (why, action) {
+        (Refusal::JobEnded, Action::Hold { .. } | Action::Release | Action::Update(_)) => {
+            "Job has already finished".into()
+        }
+        _ => wording::refusal(why).into(),
+    }
+}
+
+impl Scontrol {
+    /// Reports each job that is refused.
+    pub(super) fn apply(&self, filter: JobFilter, action: Action) -> Result<(), Stop> {
+        let mut tally = Tally::default();
+        let request = ActOnJobs { filter, action: action.clone() };
+        for Acted { job, refusal } in self.link()?.call(request)? {
+            let Some(cause) = refusal.map(|why| cause(&why, &action)) else { continue };
+            let mut stop = Stop::plain(format_args!("{cause} for job {}", job_ref::write(&job)));
+            if matches!(action, Action::Hold { .. } | Action::Release) {
+                stop = stop.then(Stop::plain(format_args!("slurm_suspend error:{cause}")));
+            }
+            tally.note(Err(stop));
+        }
+        tally.finish()
+    }
+
+    pub(super) fn act(&self, keyword: &str, words: &[String], action: Action) -> Result<(), Stop> {
+        self.apply(filter(keyword, words)?, action)
+    }
+
+    pub(super) fn requeue(&self, keyword: &str, words: &[String], held: bool) -> Result<(), Stop> {
+        let (mut hold, mut incomplete, mut jobs) = (held.then_some(Hold::Requeued), false, words);
+        while let Some((option, rest)) = jobs.split_first() {
+            match option.to_lowercase().as_str() {
+                "state=specialexit" | "state=se" if held => hold = Some(Hold::SpecialExit),
+                "incomplete" => incomplete = true,
+                _ => break,
+            }
+            jobs = rest;
+        }
+        let mut filter = filter(keyword, jobs)?;
+        if incomplete {
+            let all = wording::status::ALL.iter().map(|words| words.status);
+            filter.statuses = all.filter(|&status| status != Status::Completed).collect();
+        }
+        self.apply(filter, Action::Requeue { hold })
+    }
+
+    pub(super) fn wait_job(&self, words: &[String]) -> Result<(), Stop> {
+        let (id, mut link) = (one_job("wait_job", words)?, self.link()?);
+        let filter = JobFilter { ids: vec![id.clone()], ..JobFilter::default() };
+        let (request, id) = (ListJobs { filter, steps: false, unplanned: true }, id.id);
+        loop {
+            let list = link.call(request.clone());
+            match list.ok().and_then(|list| Some(list.jobs.first()?.job.state.status())) {
+                Some(Status::Pending) => std::thread::sleep(POLL),
+                Some(Status::Running | Status::Suspended) => break,
+                _ => return Err(Stop::plain(format_args!("scontrol: Problem running job {id}"))),
+            }
+        }
+        program::info(format_args!("Nodes are ready for job {id}"));
+        Ok(())
+    }
+
+    pub(super) fn completing(&self) -> Result<(), Stop> {
+        let filter = JobFilter { statuses: vec![Status::Completing], ..JobFilter::default() };
+        let list = self.link()?.call(ListJobs { filter, steps: false, unplanned: true })?;
+        let (scene, mut page) = (Scene::new(list.backdrop), Page::new());
+        for job in list.jobs.iter().map(|view| ShownJob::new(&view.job, &scene)) {
+            page.line(format_args!("JobId={} Nodes(COMPLETING)={}", job.id, job.node_list()));
+        }
+        page.print()
+    }
+
+    pub(super) fn write(&self, words: &[String]) -> Result<(), Stop> {
+        let Some((what, words)) = words.split_first() else {
+            return Err(keyword::too_few("write"));
+        };
+        by_keyword! { what;
+            "batch_script" => self.write_script(words),
+            "config" => Err(unsupported("write config", "Use slotline export")),
+            _ => Err(Stop::plain(format_args!("invalid write argument:{what}"))),
+        }
+    }
+
+    fn write_script(&self, words: &[String]) -> Result<(), Stop> {
+        let (id, file) = match words {
+            [id, file] => (one_job("write", std::slice::from_ref(id))?, Some(file)),
+            _ => (one_job("write", words)?, None),
+        };
+        // Slurm's status is 0 after this.
+        let failed = |why| {
+            let text = format!("job script retrieval failed: {}", wording::refusal(&why));
+            Stop::plain(text).with_status(0)
+        };
+        let script = self.link()?.call(ReadScript(id.clone())).map_err(failed)?;
+        let id = job_ref::write(&id);
+        let file = file.cloned().unwrap_or_else(|| format!("slurm-{id}.sh"));
+        if file == "-" {
+            let mut page = Page::new();
+            page.passage(script.as_bytes());
+            return page.print();
+        }
+        std::fs::write(&file, script.as_bytes())
+            .map_err(|error| Stop::plain(format_args!("failed to open file `{file}`: {error}")))?;
+        print_line(format_args!("batch script for job {id} written to {file}"))
+    }
+}
+
+fn one_job(keyword: &str, words: &[String]) -> Result<JobRef, Stop> {
+    match words {
+        [] => Err(keyword::too_few(keyword)),
+        [id] => job_ref::parse(id).map_err(|_| no_such_job(id)),
+        _ => Err(keyword::too_many(keyword)),
+    }
+}
