@@ -3,6 +3,7 @@
 //! The ledger knows nothing of processes. What must be done outside the store comes back as
 //! [`Effects`], for the caller to carry out once the transaction is durable.
 
+mod accounts;
 mod admission;
 mod authority;
 mod cluster;
@@ -13,6 +14,7 @@ mod scheduling;
 
 use std::collections::VecDeque;
 
+pub use accounts::apply_edits;
 pub use authority::Caller;
 pub use effects::{Delivery, Effects};
 use jobs::Event;

@@ -9,8 +9,7 @@ use chrono::{Datelike, Days, Local, NaiveDate, NaiveTime, TimeZone};
 use slotline_model::{Cluster, Config, JobState, ResetPeriod, Timestamp, Usage};
 
 use super::scheduling::Clock;
-use super::{Caller, Ledger, Result};
-use crate::protocol::{AccountsEdited, EditAccounts};
+use super::{Ledger, Result};
 
 impl Ledger<'_> {
     /// Puts a configuration in force. Jobs stay, and so do the outages of nodes that do.
@@ -33,14 +32,6 @@ impl Ledger<'_> {
         // The queue's classes depend on what priority depends on.
         let pending = self.tx.live_jobs()?.into_iter().filter(|job| job.state == JobState::Pending);
         pending.into_iter().try_for_each(|job| self.save(job))
-    }
-
-    pub(super) fn edit_accounts(
-        &mut self,
-        _caller: &Caller,
-        _edit: &EditAccounts,
-    ) -> Result<AccountsEdited> {
-        Ok(AccountsEdited {})
     }
 }
 

@@ -52,7 +52,7 @@ pub fn fit_at<'j>(
 fn grants(job: &Job, node: &Node) -> Vec<NodeGrant> {
     let (shape, whole) = (&job.ask.shape, job.ask.shape.sharing == Sharing::Exclusive);
     let cpus = shape.cpus_per_task.unwrap_or(1) * shape.tasks.unwrap_or(1);
- let cpus = cpus.max(if whole { node.cpus } else { 0 });
+    let cpus = cpus.max(if whole { node.cpus } else { 0 });
     let asked = shape.gres_per_node.iter().map(|ask| ask.amount() as usize).sum::<usize>();
     let gpus = asked.max(if whole { node.devices.len() } else { 0 });
     let devices = node.devices.iter().map(|it| DeviceGrant {

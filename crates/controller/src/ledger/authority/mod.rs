@@ -1,6 +1,8 @@
 //! Who may do and see what. Nothing else in the ledger looks at who the caller is, and every match
 //! here is exhaustive, so a new kind of request is refused by the compiler until it has a rule.
 
+mod accounts;
+
 use slotline_model::{AdminLevel, Hold, Identity, Job, ReservationFlag};
 
 use super::{Ledger, Result, require};
@@ -67,8 +69,8 @@ impl Ledger<'_> {
             Request::ActOnJobs(_) | Request::ReleaseAllocation(_) | Request::ReadScript(_) => {
                 Ok(())
             }
-            // What a coordinator may change depends on the change: see `accounts::edit`.
-            Request::EditAccounts(_) => Ok(()),
+            // What a coordinator may change depends on the change: see `authorise_accounts`.
+            Request::EditAccounts(request) => self.may_try_editing(caller, request),
             // What the caller may not see is left out.
             Request::ListJobs(_)
             | Request::ListHistory(_)

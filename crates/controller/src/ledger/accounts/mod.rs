@@ -1,0 +1,120 @@
+//! sacctmgr's changes. They are made to a copy of the accounts, which is then checked as a whole.
+
+mod changes;
+mod checks;
+mod edit;
+
+pub use edit::apply_edits;
+use slotline_model::{Accounts, AssocId, Job, Spent, TresKind, Usage};
+
+use super::{Caller, Ledger, Result, require};
+use crate::protocol::{
+    AccountsEdit, AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal,
+};
+
+impl Ledger<'_> {
+    pub(super) fn edit_accounts(
+        &mut self,
+        caller: &Caller,
+        request: &EditAccounts,
+    ) -> Result<AccountsEdited> {
+        let mut after = self.cluster.accounts.clone();
+        let edited = apply_edits(&mut after, &request.edits).map_err(Refusal::from)?;
+        self.authorise_accounts(caller, &after, &edited)?;
+        if !request.imported {
+            self.check_resources(request)?;
+            checks::default_qoses(&self.cluster.accounts, &after).map_err(Refusal::from)?;
+        }
+        self.check_unused(&after)?;
+        if !request.dry_run {
+            let before = std::mem::replace(&mut self.cluster.accounts, after);
+            let (accounts, usage) = (&self.cluster.accounts, &mut self.cluster.usage);
+            follow_moves(usage, &before, accounts);
+            if request.changes().any(|change| *change == Change::ResetUsage) {
+                forget(usage, accounts, &edited);
+            }
+            self.tx.put_document(accounts)?;
+            self.tx.put_document(usage)?;
+        }
+        Ok(edited)
+    }
+
+    /// A limit on a resource that the cluster lacks is most likely a misspelling.
+    fn check_resources(&self, request: &EditAccounts) -> Result<()> {
+        let config = &self.cluster.config;
+        let exists = |kind: &TresKind| {
+            config.tracks(kind)
+                || config.licenses.keys().any(|name| TresKind::license(name) == *kind)
+                || config.nodes.iter().any(|node| node.tres().get(kind) > 0)
+        };
+        request.changes().try_for_each(|change| match change {
+            Change::Limit(slotline_model::LimitKey { tres: Some(kind), .. }, Some(_)) => {
+                require(exists(kind), AccountsRefusal::UnknownTres(kind.clone()).into())
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn check_unused(&self, after: &Accounts) -> Result<()> {
+        let before = &self.cluster.accounts;
+        let qos_goes = |name: &str| before.qos(name).is_some() && after.qos(name).is_none();
+        let loses_association = |job: &Job| {
+            let id = job.run.as_ref().and_then(|run| run.association);
+            id.is_some_and(|id| {
+                before.associations.contains_key(&id) && !after.associations.contains_key(&id)
+            })
+        };
+        let in_use = self.tx.holders()?.iter().any(loses_association)
+            || self.tx.tallies()?.iter().any(|(tally, jobs)| *jobs > 0 && qos_goes(&tally.qos));
+        require(!in_use, AccountsRefusal::InUse.into())
+    }
+}
+
+impl EditAccounts {
+    pub(super) fn changes(&self) -> impl Iterator<Item = &Change> {
+        use AccountsEdit::{Add, Appoint, Dismiss, Ensure, Modify, Remove};
+        self.edits.iter().flat_map(|edit| match edit {
+            Add(_, changes) | Ensure(_, changes) | Modify(_, changes) => &changes[..],
+            Remove(_) | Appoint(_) | Dismiss(_) => &[],
+        })
+    }
+}
+
+/// Adds a multiple of what an association has used to all that are above it.
+fn pass_up(usage: &mut Usage, accounts: &Accounts, id: AssocId, times: f64) {
+    let Some(own) = usage.associations.get(&id).cloned() else { return };
+    let add = |total: &mut f64, part: f64| *total = (*total + part * times).max(0.0);
+    for ancestor in accounts.lineage(id).skip(1) {
+        let Spent { raw, wall_seconds, tres_seconds } =
+            usage.associations.entry(ancestor.id).or_default();
+        add(raw, own.raw);
+        add(wall_seconds, own.wall_seconds);
+        for (kind, &seconds) in &own.tres_seconds {
+            add(tres_seconds.entry(kind.clone()).or_default(), seconds);
+        }
+    }
+}
+
+/// An account that moves takes its usage along. What is removed leaves its own with those above.
+fn follow_moves(usage: &mut Usage, before: &Accounts, after: &Accounts) {
+    let moved = |id: &AssocId| {
+        before.associations.get(id).is_some_and(|was| was.parent != after.associations[id].parent)
+    };
+    // Taken out from the bottom up and put back from the top down, so that none counts twice.
+    let ids: Vec<_> = before.tree().iter().map(|(_, it)| it.id).collect();
+    let ids: Vec<_> =
+        ids.into_iter().filter(|id| after.associations.contains_key(id) && moved(id)).collect();
+    ids.iter().rev().for_each(|&id| pass_up(usage, before, id, -1.0));
+    let settled = after.tree().into_iter().map(|(_, it)| it.id).filter(|id| ids.contains(id));
+    settled.for_each(|id| pass_up(usage, after, id, 1.0));
+    usage.associations.retain(|id, _| after.associations.contains_key(id));
+    usage.qoses.retain(|name, _| after.qos(name).is_some());
+}
+
+fn forget(usage: &mut Usage, accounts: &Accounts, edited: &AccountsEdited) {
+    usage.qoses.retain(|name, _| !edited.qoses.contains(name));
+    for (association, _) in &edited.associations {
+        pass_up(usage, accounts, association.id, -1.0);
+        usage.associations.retain(|&id, _| accounts.lineage(id).all(|it| it.id != association.id));
+    }
+}
