@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use slotline_model::{Cluster, Job, PreemptBy, PreemptMode, Qos, Seconds, Status, Timestamp};
 
 use crate::books::{Books, Grip};
-use crate::fit::Placement;
 use crate::route::Want;
 use crate::seat::Seat;
 
@@ -95,13 +94,6 @@ pub struct Victim {
     work: u64,
 }
 
-/// Room for a job, and what it takes.
-pub struct Eviction {
-    pub placement: Placement,
-    /// None at all, if it is enough that the jobs already on their way out go.
-    pub victims: Vec<Victim>,
-}
-
 /// Tries sets of victims on the timeline, and leaves it as it was.
 pub(crate) struct Search<'a, 's> {
     books: &'a mut Books<'s>,
@@ -149,12 +141,13 @@ impl<'a, 's> Search<'a, 's> {
 
     /// Whether preempting all that may be would let the job start.
     pub fn is_possible(&mut self) -> bool {
-        self.fit_without(&self.candidates.clone()).is_some()
+        self.fits_without(&self.candidates.clone())
     }
 
     /// The cheapest victims: the fewest of the highest rank, then of the next, and so on; then
-    /// the least work lost. None of them is spare.
-    pub fn cheapest(&mut self) -> Option<Eviction> {
+    /// the least work lost. None of them is spare, and there are none at all if it is enough
+    /// that the jobs already on their way out go.
+    pub fn cheapest(&mut self) -> Option<Vec<Victim>> {
         let all = self.candidates.clone();
         let mut options = vec![self.spare_most(all.clone())?];
         if all.len() <= EXHAUSTIVE {
@@ -164,7 +157,7 @@ impl<'a, 's> Search<'a, 's> {
                 (0..1 << all.len()).map(|bits| subset(bits).map(|(_, &it)| it).collect::<Vec<_>>());
             let mut subsets: Vec<_> = subsets.collect();
             subsets.sort_by_cached_key(|victims| cost(victims));
-            options.extend(subsets.into_iter().find(|victims| self.fit_without(victims).is_some()));
+            options.extend(subsets.into_iter().find(|victims| self.fits_without(victims)));
         } else if self.want.least.nodes == 1 {
             for &node in self.want.route.nodes.iter() {
                 let here =
@@ -172,18 +165,17 @@ impl<'a, 's> Search<'a, 's> {
                 options.extend(self.spare_most(here.copied().collect()));
             }
         }
-        let victims = options.into_iter().min_by_key(|victims| cost(victims))?;
-        Some(Eviction { placement: self.fit_without(&victims)?, victims })
+        options.into_iter().min_by_key(|victims| cost(victims))
     }
 
     /// Spares one after another each of these that the job can do without.
     fn spare_most(&mut self, mut victims: Vec<Victim>) -> Option<Vec<Victim>> {
         self.evict(&victims);
-        let enough = self.fit().is_some();
+        let enough = self.fits();
         if enough {
             victims.retain(|victim| {
                 self.restore(&[*victim]);
-                let needed = self.fit().is_none();
+                let needed = !self.fits();
                 if needed {
                     self.evict(&[*victim]);
                 }
@@ -194,15 +186,15 @@ impl<'a, 's> Search<'a, 's> {
         enough.then_some(victims)
     }
 
-    fn fit_without(&mut self, victims: &[Victim]) -> Option<Placement> {
+    fn fits_without(&mut self, victims: &[Victim]) -> bool {
         self.evict(victims);
-        let placement = self.fit();
+        let fits = self.fits();
         self.restore(victims);
-        placement
+        fits
     }
 
-    fn fit(&self) -> Option<Placement> {
-        self.books.fit_at(self.want, self.books.state.now).ok()
+    fn fits(&self) -> bool {
+        self.books.fit_at(self.want, self.books.state.now).is_ok()
     }
 
     fn evict(&mut self, victims: &[Victim]) {

@@ -66,6 +66,11 @@ impl Sandbox {
         self.stop(id, Outcome::Cancelled(None).into());
     }
 
+    /// Whether a job has resources, or is on its way back to the queue.
+    pub fn is_busy(&self) -> bool {
+        !self.holders.is_empty() || !self.delayed.is_empty()
+    }
+
     /// When something next happens by itself.
     pub fn next_event(&self) -> Option<Timestamp> {
         let ends = self.holders.iter().filter_map(|job| Some(self.end_of(job)?.0));
@@ -96,6 +101,7 @@ impl Sandbox {
         }
     }
 
+    /// Does nothing with a move that the job's state does not allow.
     pub fn carry_out(&mut self, decided: Move) {
         let now = self.now;
         match decided {

@@ -59,7 +59,7 @@ struct Pass<'j> {
     undecided: HashMap<JobId, Vec<usize>>,
     /// The partitions in which a job waits for nodes.
     contested: HashSet<&'j str>,
-    /// This pass's victims, and the jobs that it may resume, as places among the holders.
+    /// The jobs that this pass ends, and those that it may resume, as places among the holders.
     doomed: Vec<usize>,
     suspended: Vec<usize>,
     diagnosis: Option<Diagnosis>,

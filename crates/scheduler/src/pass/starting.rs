@@ -7,7 +7,7 @@ use super::{Pass, rules_out_larger};
 use crate::books::Grip;
 use crate::fit::Placement;
 use crate::placement::greatest;
-use crate::preemption::{Eviction, Search};
+use crate::preemption::{Search, Victim};
 use crate::route::{Route, Want};
 use crate::{Move, Size};
 
@@ -92,10 +92,10 @@ impl<'j> Pass<'j> {
     /// Preempts for the job if that gives it room, and returns the room. Its window begins when
     /// the last job in the way will be gone.
     pub(super) fn make_room(&mut self, want: &Want, turn: &Turn) -> Option<Placement> {
-        let Eviction { mut placement, victims } =
+        let victims =
             Search::new(&mut self.books, want, turn.priority, &self.doomed)?.cheapest()?;
         let (now, promised) = (self.books.state.now, want.route.seat.job.promised);
-        if victims.is_empty() && !promised {
+        if !promised && !self.is_worth_it(want, &victims) {
             return None;
         }
         for victim in victims {
@@ -110,9 +110,19 @@ impl<'j> Pass<'j> {
             let victim = self.books.holdings[victim.index].job;
             self.decisions.moves.push(Move::Preempt { victim, mode, grace_ends });
         }
-        let start = self.books.earliest(want, now).map_or(now + Seconds(1), |it| it.window.start);
-        placement.window = start..start + (placement.window.end - placement.window.start);
-        Some(placement)
+        self.books.earliest(want, now)
+    }
+
+    /// Whether preempting these would start the job any sooner than waiting. A job that is overdue
+    /// is planned to end at once, and that is not to be waited for.
+    fn is_worth_it(&self, want: &Want, victims: &[Victim]) -> bool {
+        let now = self.books.state.now;
+        let Some(grace) = victims.iter().map(|victim| victim.terms.grace).max() else {
+            return false;
+        };
+        let comes_anyway =
+            |it: Placement| (now + Seconds(2)..=now + grace).contains(&it.window.start);
+        grace == Seconds::ZERO || !self.books.earliest(want, now).is_some_and(comes_anyway)
     }
 
     /// Whether a job of this lane may hold a slot in another partition, and be in its own way.

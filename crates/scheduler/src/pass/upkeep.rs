@@ -1,6 +1,6 @@
 //! The part of a pass that concerns running jobs and the clock.
 
-use slotline_model::{Job, JobState, Limits, Measure, Seconds, Status, Suspender, Timestamp};
+use slotline_model::{Job, JobState, Limits, Measure, Seconds, Suspender, Timestamp};
 
 use super::Pass;
 use super::order::Lane;
@@ -46,16 +46,18 @@ impl Pass<'_> {
     /// Ends the jobs whose reservation is over, or whose budget is used up.
     pub(super) fn end_overdue(&mut self) {
         let State { cluster, holders, now, .. } = self.books.state;
-        let running = holders.iter().filter(|job| job.state.status() != Status::Completing);
-        for job in
-            running.filter(|job| job.reservation().is_some() || cluster.config.enforce.limits)
-        {
+        let at_risk = |job: &Job| {
+            !job.is_stopping() && (job.reservation().is_some() || cluster.config.enforce.limits)
+        };
+        for (index, job) in holders.iter().enumerate().filter(|(_, job)| at_risk(job)) {
             let seat = Seat::of(cluster, job);
             // Under `safe`, a job that was let start is let finish.
             let rules = if cluster.config.enforce.safe { Vec::new() } else { limits::rules(&seat) };
             let cut_off = self.books.cut_off_of(&seat);
             if cut_off <= now || spent_budget(&self.books, &rules).is_some() {
                 self.decisions.moves.push(Move::TimeOut(job.id));
+                self.doomed.push(index);
+                self.suspended.retain(|&other| other != index);
             } else if limits::binding(&rules).any(is_budget) {
                 self.wake_every(Seconds::MINUTE);
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use slotline_model::{
-    Cluster, Holder, Job, Limit, Measure, NodeGrant, ReservationFlag, Run, Scope, Seconds,
+    Cluster, Holder, Job, Limit, Measure, NodeGrant, ReservationFlag, Run, Scope, Seconds, Status,
     Timestamp, TresKind,
 };
 use slotline_scheduler::{Decisions, Move, Sandbox, Seat, Slot, decide, limits, plan, survey};
@@ -60,6 +60,7 @@ pub fn pass(before: &Sandbox, decisions: &Decisions) {
     assert_eq!(*decisions, thorough, "a lazy pass and a whole one differ");
     let mut sandbox = before.clone();
     for decided in &decisions.moves {
+        assert!(is_allowed(&sandbox, decided), "{decided:?} in {decisions:?}");
         sandbox.carry_out(decided.clone());
         let mut spans = Span::of_holders(&sandbox);
         let fault = match decided {
@@ -76,6 +77,19 @@ pub fn pass(before: &Sandbox, decisions: &Decisions) {
             _ => None,
         };
         assert_eq!(fault, None, "after {decided:?}");
+    }
+}
+
+fn is_allowed(sandbox: &Sandbox, decided: &Move) -> bool {
+    let status =
+        |id| sandbox.state().holders.iter().find(|it| it.id == id).map(|it| it.state.status());
+    match *decided {
+        Move::Start { job, .. } | Move::Promise(job) | Move::BreakPromise(job) => {
+            sandbox.queue().job(job).is_some()
+        }
+        Move::Preempt { victim, .. } => status(victim) == Some(Status::Running),
+        Move::Resume(job) => status(job) == Some(Status::Suspended),
+        Move::TimeOut(job) => status(job).is_some_and(|it| it != Status::Completing),
     }
 }
 

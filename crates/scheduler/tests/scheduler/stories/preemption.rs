@@ -67,6 +67,28 @@ fn the_room_freed_over_a_grace_time_goes_to_the_job_that_it_was_freed_for() {
 }
 
 #[test]
+fn a_job_that_ends_within_its_grace_time_is_left_alone() {
+    let mut lab = tiers("CANCEL", "GraceTime=300");
+    lab.submit_each([low("brief").cpus(4).minutes(4), job("urgent")]);
+    assert_eq!(
+        (lab.find("brief").run.as_ref().unwrap().preempted, lab.start("urgent")),
+        (None, Some(4))
+    );
+}
+
+#[test]
+fn a_job_that_ends_with_its_reservation_is_not_suspended_as_well() {
+    let mut lab = tiers("SUSPEND,GANG", "");
+    lab.reserve("course", "n1", (0, 10), &[]);
+    lab.submit_each([low("student").reservation("course"), job("urgent").cpus(4)]);
+    lab.run_until(10);
+    assert_eq!(
+        (lab.find("student").state.outcome(), &*lab.running()),
+        (Some(Outcome::Timeout), "urgent")
+    );
+}
+
+#[test]
 fn a_job_is_safe_for_its_exempt_time() {
     let mut lab = tiers("CANCEL", "");
     lab.change(|cluster| cluster.config.preempt.exempt_time = Seconds::from_minutes(7));
