@@ -1,0 +1,45 @@
+//! The machine and the policies that the literature replays logs on.
+
+use slotline_model::{Cluster, Config, Node, Partition, SchedulerConfig, Select, Unit};
+
+/// A preset of ordinary settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// `SchedulerType=sched/builtin`.
+    Fcfs,
+    /// `bf_max_job_test=1`.
+    Easy,
+    /// No bound on `bf_max_job_test`.
+    Conservative,
+}
+
+impl Policy {
+    pub const ALL: [Self; 3] = [Self::Fcfs, Self::Easy, Self::Conservative];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Fcfs => "fcfs",
+            Self::Easy => "easy",
+            Self::Conservative => "conservative",
+        }
+    }
+
+    pub fn apply(self, config: &mut SchedulerConfig) {
+        config.backfill = self != Self::Fcfs;
+        config.max_slots = if self == Self::Easy { 1 } else { u32::MAX };
+    }
+}
+
+/// Processors that are all alike, with no memory to run out of and no priority but arrival.
+pub fn pool(processors: u32) -> Cluster {
+    let node = Node { name: "pool".into(), cpus: processors, ..Node::default() };
+    let partition =
+        Partition { nodes: vec![node.name.clone()], default: true, ..Partition::named("pool") };
+    let config = Config {
+        nodes: vec![node],
+        partitions: vec![partition],
+        select: Select { unit: Unit::Cpu, memory: false, least_loaded: false },
+        ..Config::default()
+    };
+    Cluster { config, ..Cluster::default() }
+}

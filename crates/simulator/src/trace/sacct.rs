@@ -1,0 +1,201 @@
+//! The output of `sacct -P` or `sacct -p`, Slotline's or Slurm's, with any columns in any order.
+
+use slotline_model::{
+    Ask, GresAsk, Mebibytes, Memory, NodeRange, Seconds, Shape, TimeLimit, Timestamp, TresKind,
+};
+use slotline_syntax::date::{self, Toward};
+use slotline_syntax::{Invalid, gres, items, size, time, tres};
+
+use super::{Record, Trace};
+
+const ID: &[&str] = &["JobID", "JobIDRaw"];
+const ARRIVAL: &[&str] = &["Eligible", "Submit"];
+const LENGTH: &[&str] = &["Elapsed", "ElapsedRaw", "End"];
+const CPUS: &[&str] = &["AllocCPUS", "NCPUS", "ReqCPUS"];
+const TRES: &[&str] = &["AllocTRES", "ReqTRES"];
+/// What sacct prints where there is nothing to.
+const ABSENT: [&str; 6] = ["", "Unknown", "None", "Partition_Limit", "INVALID", "0?"];
+
+pub struct Header(Vec<String>);
+
+struct Row<'r> {
+    header: &'r Header,
+    cells: Vec<&'r str>,
+}
+
+impl Header {
+    pub fn parse(line: &str) -> Result<Self, String> {
+        let header = Self(line.split('|').map(|name| name.trim().to_owned()).collect());
+        let start: &[_] = if header.has(&LENGTH[..2]) { ID } else { &["Start"] };
+        match [ID, ARRIVAL, LENGTH, start, &[CPUS, TRES].concat()]
+            .into_iter()
+            .find(|it| !header.has(it))
+        {
+            Some(names) => Err(format!(
+                "the header has no {} column; try sacct -aXP -o JobID,User,Account,QOS,Partition,Eligible,Start,End,Timelimit,AllocTRES",
+                names.join(" or ")
+            )),
+            None => Ok(header),
+        }
+    }
+
+    pub fn read(&self, line: &str, trace: &mut Trace) -> Result<(), String> {
+        let mut cells: Vec<_> = line.split('|').map(str::trim).collect();
+        // sacct does not quote a `|` in a job's name.
+        if let Some((name, extra)) =
+            self.place("JobName").zip(cells.len().checked_sub(self.0.len()))
+        {
+            cells.drain(name..name + extra);
+        }
+        if cells.len() != self.0.len() {
+            return Err(format!("it has {} fields, and the header {}", cells.len(), self.0.len()));
+        }
+        let is_header = cells == self.0;
+        let row = Row { header: self, cells };
+        if !is_header && !row.text(ID).is_some_and(|id| id.contains('.')) {
+            trace.add(row.record()?);
+        }
+        Ok(())
+    }
+
+    fn has(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.place(name).is_some())
+    }
+
+    fn place(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|column| column.eq_ignore_ascii_case(name))
+    }
+}
+
+impl Row<'_> {
+    fn record(&self) -> Result<Option<Record>, String> {
+        let amounts = self.value(TRES, tres::parse)?.unwrap_or_default();
+        let amount = |wanted| amounts.iter().find(|(kind, _)| *kind == wanted).and_then(|it| it.1);
+        let count = |names, kind| -> Result<_, String> {
+            let count = self.value(names, size::parse_count)?.filter(|&count| count > 0);
+            Ok(count
+                .or(amount(kind))
+                .and_then(|count| u32::try_from(count).ok())
+                .filter(|&it| it > 0))
+        };
+        let (cpus, nodes) =
+            (count(CPUS, TresKind::Cpu)?, count(&["NNodes", "AllocNodes"], TresKind::Node)?);
+        let (Some(cpus), Some(arrives), Some(length)) =
+            (cpus, self.moment(ARRIVAL)?, self.length()?)
+        else {
+            return Ok(None);
+        };
+        let each_node =
+            |all: u64| Memory::PerNode(Mebibytes(all.div_ceil(nodes.unwrap_or(1).into())));
+        let memory = match amount(TresKind::Memory) {
+            Some(all) => Some(each_node(all)),
+            None => self.value(&["ReqMem"], |text| requested_memory(text, each_node))?,
+        };
+        let time_limit = match self.value(&["Timelimit"], time::parse_job_limit)? {
+            None => self.value(&["TimelimitRaw"], time::parse_job_limit)?,
+            stated => stated,
+        };
+        let ask = Ask {
+            partitions: items(self.text(&["Partition"]).unwrap_or_default())
+                .map(String::from)
+                .collect(),
+            account: self.text(&["Account"]).map(String::from),
+            qos: self.text(&["QOS"]).unwrap_or_default().into(),
+            shape: Shape {
+                tasks: Some(cpus),
+                nodes: nodes.map(NodeRange::exactly),
+                gres_per_job: devices(&amounts),
+                ..Shape::default()
+            },
+            memory: memory.unwrap_or_default(),
+            time_limit: time_limit.unwrap_or(TimeLimit::Unlimited),
+            ..Ask::default()
+        };
+        let (id, user) = (
+            self.text(ID).unwrap_or_default().into(),
+            self.text(&["User", "UID"]).unwrap_or("unknown").into(),
+        );
+        Ok(Some(Record {
+            id,
+            user,
+            arrives,
+            length,
+            cpus,
+            ask,
+            states_memory: memory.is_some(),
+            states_time: time_limit.is_some(),
+        }))
+    }
+
+    /// None if the job did not start, or has not ended.
+    fn length(&self) -> Result<Option<Seconds>, String> {
+        let (start, end) = (self.moment(&["Start"])?, self.moment(&["End"])?);
+        let lacks = |name, moment: Option<_>| self.header.has(&[name]) && moment.is_none();
+        let live = self
+            .text(&["State"])
+            .is_some_and(|state| ["PENDING", "RUNNING", "SUSPENDED"].contains(&state));
+        if lacks("Start", start) || lacks("End", end) || live {
+            return Ok(None);
+        }
+        let raw = self.value(&["ElapsedRaw"], |text| {
+            text.parse::<u32>().map_err(|_| Invalid::new(text, "a number of seconds"))
+        })?;
+        let elapsed =
+            self.value(&["Elapsed"], time::parse_length)?.or(raw.map(|it| Seconds(it.into())));
+        Ok(elapsed.or(start.zip(end).map(|(start, end)| (end - start).max(Seconds::ZERO))))
+    }
+
+    /// In the standard format, or as `SLURM_TIME_FORMAT=%s` has it.
+    fn moment(&self, names: &[&str]) -> Result<Option<Timestamp>, String> {
+        self.value(names, |text| {
+            let dated = || {
+                date::parse(text, Timestamp::default(), Toward::Past)
+                    .ok()
+                    .filter(|_| text.contains('-'))
+            };
+            let moment = text.parse::<u32>().ok().map(|it| Timestamp(it.into())).or_else(dated);
+            moment.ok_or_else(|| Invalid::new(text, "a time such as 2030-01-31T10:00:00"))
+        })
+    }
+
+    fn value<T>(
+        &self,
+        names: &[&str],
+        parse: impl Fn(&str) -> Result<T, Invalid>,
+    ) -> Result<Option<T>, String> {
+        self.text(names)
+            .map(parse)
+            .transpose()
+            .map_err(|cause| format!("{}: {cause}", names.join(" or ")))
+    }
+
+    /// The first of these columns that has a value.
+    fn text(&self, names: &[&str]) -> Option<&str> {
+        let mut cells = names.iter().filter_map(|name| Some(self.cells[self.header.place(name)?]));
+        cells.find(|cell| !ABSENT.contains(cell))
+    }
+}
+
+/// Before Slurm 21.08 it ended in `c` or `n`, for each CPU or node. Since, it is the job's whole.
+fn requested_memory(text: &str, each_node: impl Fn(u64) -> Memory) -> Result<Memory, Invalid> {
+    let amount = size::parse(text.trim_end_matches(['c', 'n']))?;
+    Ok(match text.chars().last() {
+        _ if amount == Mebibytes(0) => Memory::WholeNode,
+        Some('c') => Memory::PerCpu(amount),
+        Some('n') => Memory::PerNode(amount),
+        _ => each_node(amount.0),
+    })
+}
+
+/// A device is listed under its name and again under its type. Any type will do here.
+fn devices(amounts: &[(TresKind, Option<u64>)]) -> Vec<GresAsk> {
+    let device = |(kind, count): &(TresKind, Option<u64>)| {
+        let name = kind
+            .name()
+            .strip_prefix("gres/")
+            .filter(|name| !["gpumem", "gpuutil"].contains(name))?;
+        let ask = GresAsk { count: *count, ..gres::parse_one(name).ok()? };
+        (ask.kind.is_none() && ask.amount() > 0).then_some(ask)
+    };
+    amounts.iter().filter_map(device).collect()
+}
