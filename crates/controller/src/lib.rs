@@ -3,3 +3,4 @@
 pub mod host;
 pub mod ledger;
 pub mod protocol;
+pub mod supervisor;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, sparse};
+use crate::{Mebibytes, Tres, sparse};
 
 sparse! {
     /// A job's part of one node.
@@ -20,6 +20,21 @@ impl NodeGrant {
     pub fn gpus(&self) -> impl Iterator<Item = u32> {
         let gpus = self.devices.iter().filter(|device| device.name == crate::GPU);
         gpus.map(|device| device.index)
+    }
+}
+
+impl Tres {
+    /// What some grants come to, with billing left to the caller.
+    pub fn of_grants(grants: &[NodeGrant]) -> Self {
+        let mut tres = Self { nodes: grants.len() as u64, ..Self::default() };
+        for grant in grants {
+            tres.cpus += u64::from(grant.cpus);
+            tres.memory += grant.memory.0;
+            for it in &grant.devices {
+                tres.add_gres(it.shares.as_ref().unwrap_or(&it.name), it.kind.as_deref(), it.count);
+            }
+        }
+        tres
     }
 }
 

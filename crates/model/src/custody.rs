@@ -7,8 +7,8 @@ sparse! {
     pub struct Custody {
         /// The kernel's boot id. Nothing outlives a change of it.
         pub boot: String,
-        /// The supervisor's process id, which is also its session's.
-        pub supervisor: u32,
+        /// The number of the folder where its supervisor listens.
+        pub desk: u32,
         /// What every process of this attempt is marked with.
         pub mark: u64,
     }

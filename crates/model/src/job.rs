@@ -173,6 +173,11 @@ impl Job {
         self.run.as_ref().is_some_and(|run| run.custody.is_some())
     }
 
+    /// Whether it has processes to look after, or is ready for its first.
+    pub fn needs_supervisor(&self) -> bool {
+        self.state == JobState::Starting || self.state.holds_resources() && self.is_claimed()
+    }
+
     pub fn suspend(&mut self, by: Suspender, now: Timestamp) -> Result<(), WrongState> {
         let allowed = self.state.status() == crate::Status::Running || self.is_suspended();
         self.toggle(allowed, JobState::Suspended(by), now)

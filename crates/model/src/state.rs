@@ -165,6 +165,15 @@ impl Default for Exit {
 impl Exit {
     pub const SUCCESS: Self = Self::Code(0);
 
+    /// As a shell would give it.
+    pub const fn status(self) -> u8 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => 128 | signal.0 as u8,
+            Self::NotLaunched => 1,
+        }
+    }
+
     /// The outcome of a job that ended this way of its own accord.
     pub fn outcome(self) -> Outcome {
         if self == Self::SUCCESS { Outcome::Completed } else { Outcome::Failed }

@@ -32,6 +32,10 @@ impl<T> Default for Waiting<'_, T> {
 
 impl<'fd, T> Waiting<'fd, T> {
     pub fn add(&mut self, descriptor: &'fd impl AsFd, interest: Interest, event: T) {
+        self.add_borrowed(descriptor.as_fd(), interest, event);
+    }
+
+    pub fn add_borrowed(&mut self, descriptor: BorrowedFd<'fd>, interest: Interest, event: T) {
         let flags = match interest {
             Interest::Read => PollFlags::POLLIN,
             Interest::Write => PollFlags::POLLOUT,
@@ -39,7 +43,7 @@ impl<'fd, T> Waiting<'fd, T> {
             Interest::HangUp => PollFlags::empty(),
         };
         self.events.push(event);
-        self.descriptors.push(PollFd::new(descriptor.as_fd(), flags));
+        self.descriptors.push(PollFd::new(descriptor, flags));
     }
 
     /// The events that have come about, in the order they were added. There are none if the

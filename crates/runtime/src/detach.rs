@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_setaffinity};
@@ -88,6 +89,22 @@ pub fn become_supervisor() -> io::Result<()> {
     // SAFETY: setpriority touches no memory. It fails, harmlessly, without the privilege.
     unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, 0) };
     Ok(prctl::set_child_subreaper(true)?)
+}
+
+/// The file that has taken the place of this process's program, if an upgrade has replaced it.
+pub fn replacement() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    let path = program.as_os_str().as_bytes().strip_suffix(b" (deleted)")?;
+    Some(OsStr::from_bytes(path).into())
+}
+
+/// Gives the memory that the allocator holds in hand back to the system.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: malloc_trim has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// Ends a forked child without running the parent's destructors or flushing its buffers.

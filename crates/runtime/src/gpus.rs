@@ -14,6 +14,16 @@ pub struct Gpu {
     pub file: Option<String>,
 }
 
+impl Gpu {
+    /// Its type in `--gres`: the model without its maker, such as `a100-sxm4-40gb`.
+    pub fn kind(&self) -> String {
+        let model = self.model.to_lowercase();
+        model
+            .trim_start_matches("nvidia ")
+            .replace(|it: char| it != '-' && !it.is_alphanumeric(), "_")
+    }
+}
+
 pub fn detect() -> Vec<Gpu> {
     each(|index, device| {
         let file = device.minor_number().ok().map(|minor| format!("/dev/nvidia{minor}"));

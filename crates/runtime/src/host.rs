@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::sys::statfs::statfs;
@@ -15,6 +15,14 @@ use slotline_model::{Mebibytes, Seconds, Timestamp};
 pub fn now() -> Timestamp {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Timestamp(since_epoch.as_secs().cast_signed())
+}
+
+/// How long it is until a moment, by the wall clock as it now stands.
+pub fn until(moment: Timestamp) -> Duration {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let wait = Duration::from_secs(Seconds(moment.0).unsigned()).saturating_sub(now);
+    // An `Instant` cannot hold the end of time.
+    wait.min(Duration::from_secs(u32::MAX.into()))
 }
 
 pub fn hostname() -> String {

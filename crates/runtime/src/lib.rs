@@ -15,6 +15,7 @@ pub mod locks;
 pub mod processes;
 pub mod signals;
 pub mod sockets;
+pub mod systemd;
 pub mod task;
 pub mod terminal;
 pub mod users;

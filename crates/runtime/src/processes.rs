@@ -27,6 +27,10 @@ impl Mark {
         Self(self.0 & !Self::tasks() | serial & Self::tasks())
     }
 
+    pub fn serial(self) -> u64 {
+        self.0 & Self::tasks()
+    }
+
     pub fn same_attempt(self, other: Self) -> bool {
         self.of_task(0) == other.of_task(0)
     }

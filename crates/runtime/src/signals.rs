@@ -74,6 +74,21 @@ pub fn unblock_in(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
 }
 
+/// Puts off Ctrl-Z for as long as it lives.
+pub struct Unstoppable(Option<SigSet>);
+
+impl Unstoppable {
+    pub fn begin() -> Self {
+        Self(SigSet::from(signal::SIGTSTP).thread_swap_mask(signal::SigmaskHow::SIG_BLOCK).ok())
+    }
+}
+
+impl Drop for Unstoppable {
+    fn drop(&mut self) {
+        let _ = self.0.map(|before| before.thread_set_mask());
+    }
+}
+
 /// Signals that no longer act on the process, and are read from a descriptor instead.
 pub struct Inbox(SignalFd);
 

@@ -45,10 +45,10 @@ impl Store {
     }
 
     /// Creates or migrates the store. The writers' lock must be held.
-    pub fn set_up(&mut self) -> Result<()> {
+    pub fn set_up(&self) -> Result<()> {
         if self.needs_setup()? {
             self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
-            schema::migrate(&mut self.connection)?;
+            schema::migrate(&self.connection)?;
         }
         Ok(())
     }

@@ -17,8 +17,8 @@ pub(crate) fn version(connection: &Connection) -> Result<u32> {
 }
 
 /// Applies the migrations that are missing, all or none.
-pub(crate) fn migrate(connection: &mut Connection) -> Result<()> {
-    let transaction = connection.transaction()?;
+pub(crate) fn migrate(connection: &Connection) -> Result<()> {
+    let transaction = connection.unchecked_transaction()?;
     for migration in MIGRATIONS.iter().skip(version(&transaction)? as usize) {
         transaction.execute_batch(migration)?;
     }

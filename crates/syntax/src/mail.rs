@@ -39,6 +39,12 @@ pub fn write(events: &[MailEvent]) -> String {
     EVENTS.iter().filter(|(_, event)| events.contains(event)).map(|(name, _)| name).join(",")
 }
 
+/// Whether a mail program will take this for addresses, and not for an option, a file or a pipe.
+pub fn is_address(text: &str) -> bool {
+    let plain = |letter: char| letter.is_alphanumeric() || "._%+@=-".contains(letter);
+    text.split(',').all(|one| one.starts_with(char::is_alphanumeric) && one.chars().all(plain))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,10 +15,10 @@ mod scheduling;
 use std::collections::VecDeque;
 
 pub use accounts::apply_edits;
-pub use authority::Caller;
+pub use authority::{Caller, may_enter};
 pub use effects::{Delivery, Effects};
 use jobs::Event;
-pub use jobs::{Claimed, Ending};
+pub use jobs::{Claimed, Ending, Report, batch_step};
 use scheduling::Clock;
 use slotline_model::{Accounts, Cluster, Config, Identity, Job, JobId, Timestamp};
 use slotline_scheduler::State;
@@ -38,6 +38,18 @@ pub enum Error {
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
         Self::Store(error.into())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+impl Error {
+    pub fn is_newer_store(&self) -> bool {
+        matches!(self, Self::Store(slotline_store::Error::Newer { .. }))
     }
 }
 
@@ -133,10 +145,9 @@ impl<'t> Ledger<'t> {
         })
     }
 
-    /// Makes a pass if one is due, and gives up all that is left to be done.
-    pub fn close(mut self) -> Result<Effects> {
-        self.schedule()?;
-        Ok(self.effects)
+    /// Gives up all that is left to be done. [`schedule`](Self::schedule) comes first.
+    pub fn take_effects(&mut self) -> Effects {
+        std::mem::take(&mut self.effects)
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -147,8 +158,13 @@ impl<'t> Ledger<'t> {
         Ok(self.tx.job(id)?)
     }
 
-    pub fn holders(&self) -> Result<Vec<Job>> {
-        Ok(self.tx.holders()?)
+    /// The jobs that have resources.
+    pub fn holder_ids(&self) -> Result<Vec<JobId>> {
+        Ok(self.tx.holder_ids()?)
+    }
+
+    pub fn has_live_jobs(&self) -> Result<bool> {
+        Ok(self.tx.has_live_jobs()?)
     }
 
     fn state<'s>(&'s self, holders: &'s [Job]) -> State<'s> {

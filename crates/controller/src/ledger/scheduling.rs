@@ -7,7 +7,7 @@ use slotline_model::{
 use slotline_scheduler::{Decisions, Move, State};
 use slotline_store::Document;
 
-use super::{Effects, Ledger, Result};
+use super::{Ledger, Result};
 
 /// The few times that the cluster as a whole keeps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ impl Document for Clock {
 
 impl Ledger<'_> {
     /// Makes a pass if anything has changed since the last, or its time has come.
-    pub fn schedule(&mut self) -> Result<&Effects> {
+    pub fn schedule(&mut self) -> Result<()> {
         if self.unscheduled || self.is_due() {
             self.catch_up()?;
             let mut wake_at = None;
@@ -39,14 +39,14 @@ impl Ledger<'_> {
             }
             let wake_at = wake_at.into_iter().chain(self.tx.next_wake()?).min();
             self.set_clock(Clock { wake_at, ..self.clock.clone() })?;
-            (self.effects.wake_at, self.effects.scheduled) = (wake_at, true);
         }
-        Ok(&self.effects)
+        Ok(())
     }
 
-    /// Asks for a pass although nothing has changed.
-    pub fn touch(&mut self) {
+    /// Makes a pass although nothing has changed.
+    pub fn touch(&mut self) -> Result<()> {
         self.unscheduled = true;
+        self.schedule()
     }
 
     /// When the clock alone next calls for a pass, as of the last one.

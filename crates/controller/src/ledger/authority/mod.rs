@@ -3,7 +3,7 @@
 
 mod accounts;
 
-use slotline_model::{AdminLevel, Hold, Identity, Job, ReservationFlag};
+use slotline_model::{AdminLevel, Hold, Identity, Job, ReservationFlag, Uid};
 
 use super::{Ledger, Result, require};
 use crate::protocol::{Action, Edit, EditReservation, JobUpdate, Refusal, Request, Submit};
@@ -168,4 +168,9 @@ impl Caller {
     pub(super) fn is_in_any(&self, groups: &[String]) -> bool {
         groups.is_empty() || groups.iter().any(|group| self.groups.contains(group))
     }
+}
+
+/// Whether a user may speak to a job's supervisor, and so run steps in the job and measure them.
+pub fn may_enter(job: &Job, caller: Uid, cluster_owner: Uid) -> bool {
+    [job.owner.uid, cluster_owner, Uid::ROOT].contains(&caller)
 }

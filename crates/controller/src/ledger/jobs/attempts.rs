@@ -1,9 +1,10 @@
 //! What a supervisor reports about the attempt that it runs. It may have been overtaken, or be
 //! trying again after a full disk, so a report on a job that has moved on is no error.
 
+use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Consumption, Context, Custody, Exit, Fate, Hold, Job, JobId, JobState, Outcome, RawText,
-    Sequel, Step, StepId, Tres, Work,
+    Consumption, Context, Custody, Exit, Fate, Hold, Job, JobId, JobState, MailEvent, Outcome,
+    RawText, Sequel, Step, StepId, Tres, Work,
 };
 
 use crate::ledger::{Caller, Ledger, Result};
@@ -16,7 +17,7 @@ pub struct Claimed {
 }
 
 /// How a job's processes ended.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ending {
     /// Of the batch script. An allocation's exit is the one that it was released with.
     pub exit: Exit,
@@ -24,26 +25,62 @@ pub struct Ending {
     pub out_of_memory: bool,
 }
 
+/// Something that has happened to an attempt. A release may hand these to a later one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// On this node, or else for the job as a whole.
+    PrologFailed(Option<String>),
+    /// So many percent of its time limit.
+    TimeUsed(u8),
+    /// Its time limit, or its grace time, has run out.
+    TimedOut,
+    /// The command that held its lease has died.
+    Abandoned,
+    /// The step that it was made for has ended.
+    Released(Exit),
+    StepEnded(Box<Step>),
+    EpilogFailed(String),
+    /// The last of its processes is gone.
+    Finished(Box<Ending>),
+    /// The supervisor that ran it is dead, and so are its processes.
+    Lost,
+}
+
 impl Ledger<'_> {
-    /// None if the job is not there to be claimed.
-    pub fn claim(&mut self, id: JobId, custody: Custody) -> Result<Option<Claimed>> {
-        let Some(mut job) = self.tx.job(id)? else { return Ok(None) };
-        if job.claim(custody).is_err() {
-            return Ok(None);
+    pub fn record(&mut self, id: JobId, report: Report) -> Result<()> {
+        match report {
+            Report::PrologFailed(node) => self.prolog_failed(id, node.as_deref()),
+            Report::TimeUsed(percent) => self.while_under_way(id, |ledger, job| {
+                ledger.mail(&job, &[MailEvent::TimeUsed(percent)]);
+                Ok(())
+            }),
+            Report::TimedOut => self.time_out(id),
+            Report::Abandoned => self.abandon(id),
+            Report::Released(exit) => self.while_under_way(id, |it, job| it.give_back(job, exit)),
+            Report::StepEnded(step) => self.end_step(*step),
+            Report::EpilogFailed(node) => self.drain(&node, "Epilog error"),
+            Report::Finished(ending) => self.finish(id, *ending),
+            Report::Lost => self.lose(id),
         }
-        self.effects.started.retain(|&other| other != id);
-        self.save(job.clone())?;
-        let Work::Batch { script, context } = job.work else {
-            return Ok(Some(Claimed { job, batch: None }));
-        };
-        self.tx.put_step(&self.batch_step(&job))?;
-        let batch =
-            (RawText(self.tx.blob(script)?), serde_json::from_slice(&self.tx.blob(context)?)?);
-        Ok(Some(Claimed { job, batch: Some(batch) }))
     }
 
-    /// Its time limit, or its grace time, has run out.
-    pub fn time_out(&mut self, id: JobId) -> Result<()> {
+    /// The compare-and-set that gives an attempt to one supervisor.
+    pub fn claim(&mut self, mut job: Job, custody: Custody) -> Result<Claimed> {
+        job.claim(custody)?;
+        if job.details.awaited && !job.is_batch() {
+            self.effects.awaited.push(job.id);
+        }
+        self.save(job.clone())?;
+        let Work::Batch { script, context } = job.work else {
+            return Ok(Claimed { job, batch: None });
+        };
+        self.tx.put_step(&batch_step(&job))?;
+        let batch =
+            (RawText(self.tx.blob(script)?), serde_json::from_slice(&self.tx.blob(context)?)?);
+        Ok(Claimed { job, batch: Some(batch) })
+    }
+
+    fn time_out(&mut self, id: JobId) -> Result<()> {
         self.while_under_way(id, |ledger, job| {
             match job.run.as_ref().and_then(|run| run.grace_ends) {
                 Some(_) => ledger.evict(job),
@@ -52,13 +89,12 @@ impl Ledger<'_> {
         })
     }
 
-    /// Its supervisor is dead. It keeps its resources until [`lose`](Self::lose).
+    /// Its supervisor is dead. It keeps its resources until [`Report::Lost`].
     pub fn orphan(&mut self, id: JobId) -> Result<()> {
         self.while_under_way(id, |ledger, job| ledger.stop_for_failure(job))
     }
 
-    /// Its supervisor is dead, and so are its processes.
-    pub fn lose(&mut self, id: JobId) -> Result<()> {
+    fn lose(&mut self, id: JobId) -> Result<()> {
         self.while_claimed(id, |ledger, job| {
             ledger.close_steps(&job, |step| Step {
                 outcome: Some(Outcome::Cancelled(None)),
@@ -68,8 +104,7 @@ impl Ledger<'_> {
         })
     }
 
-    /// The last of its processes is gone.
-    pub fn finish(&mut self, id: JobId, ending: Ending) -> Result<()> {
+    fn finish(&mut self, id: JobId, ending: Ending) -> Result<()> {
         self.while_claimed(id, |ledger, mut job| {
             let Ending { exit, consumed, out_of_memory } = ending;
             let outcome = out_of_memory.then_some(Outcome::OutOfMemory);
@@ -86,8 +121,8 @@ impl Ledger<'_> {
     }
 
     /// Drains the node and stops the job, to be held if it can be requeued.
-    pub fn prolog_failed(&mut self, id: JobId, node: &str) -> Result<()> {
-        self.drain(node, "Prolog error")?;
+    fn prolog_failed(&mut self, id: JobId, node: Option<&str>) -> Result<()> {
+        node.map(|node| self.drain(node, "Prolog error")).transpose()?;
         self.while_under_way(id, |ledger, job| match job.requeueable {
             true => ledger.stop(
                 job,
@@ -95,10 +130,6 @@ impl Ledger<'_> {
             ),
             false => ledger.stop(job, Outcome::Cancelled(None).into()),
         })
-    }
-
-    pub fn epilog_failed(&mut self, node: &str) -> Result<()> {
-        self.drain(node, "Epilog error")
     }
 
     /// A command that waited for this job has died. That ends the job only if it was its lease.
@@ -124,7 +155,7 @@ impl Ledger<'_> {
     }
 
     /// Gives a step its end, and its outcome if it has none.
-    pub fn end_step(&mut self, step: Step) -> Result<()> {
+    fn end_step(&mut self, step: Step) -> Result<()> {
         self.tx.put_step(&self.ended(step.clone()))?;
         if step.exit == Exit::SUCCESS {
             return Ok(());
@@ -154,8 +185,12 @@ impl Ledger<'_> {
             JobState::Pending => {
                 self.stop(job, Outcome::Cancelled(Some(caller.identity.uid)).into())
             }
-            _ => self.stop(Job { exit: release.exit, ..job }, release.exit.outcome().into()),
+            _ => self.give_back(job, release.exit),
         }
+    }
+
+    fn give_back(&mut self, job: Job, exit: Exit) -> Result<()> {
+        self.stop(Job { exit, ..job }, exit.outcome().into())
     }
 
     pub(in crate::ledger) fn stop_for_failure(&mut self, job: Job) -> Result<()> {
@@ -197,34 +232,20 @@ impl Ledger<'_> {
         });
         Step { outcome: Some(outcome), ended: Some(self.now.max(step.started)), ..step }
     }
+}
 
-    /// The script has all that the job has of its first node.
-    fn batch_step(&self, job: &Job) -> Step {
-        let mut step = Step {
-            job: job.id,
-            attempt: job.restarts,
-            name: "batch".into(),
-            tasks: 1,
-            ..Step::default()
-        };
-        step.started = job.started().unwrap_or(self.now);
-        if let Some(first) = job.nodes().first() {
-            step.nodes = vec![first.node.clone()];
-            step.tres = Tres {
-                cpus: first.cpus.into(),
-                memory: first.memory.0,
-                nodes: 1,
-                ..Tres::default()
-            };
-            for it in &first.devices {
-                step.tres.add_gres(
-                    it.shares.as_ref().unwrap_or(&it.name),
-                    it.kind.as_deref(),
-                    it.count,
-                );
-            }
-        }
-        step
+/// The script has all that the job has of its first node.
+pub fn batch_step(job: &Job) -> Step {
+    let first = job.nodes().get(..1).unwrap_or_default();
+    Step {
+        job: job.id,
+        attempt: job.restarts,
+        name: "batch".into(),
+        nodes: first.iter().map(|grant| grant.node.clone()).collect(),
+        tasks: 1,
+        tres: Tres::of_grants(first),
+        started: job.started().unwrap_or_default(),
+        ..Step::default()
     }
 }
 

@@ -1,8 +1,6 @@
 //! Suspending, stopping, ending and requeueing.
 
-use slotline_model::{
-    Exit, Fate, Hold, Job, JobState, Outcome, PreemptMode, Sequel, Signal, Suspender,
-};
+use slotline_model::{Exit, Fate, Hold, Job, Outcome, PreemptMode, Sequel, Signal, Suspender};
 use slotline_scheduler::preemption;
 use slotline_scheduler::priority::usage;
 
@@ -28,7 +26,6 @@ impl Ledger<'_> {
     pub(super) fn conclude(&mut self, mut job: Job, unprompted: Fate) -> Result<()> {
         let fate = job.finish(unprompted, self.now)?;
         self.unscheduled = true;
-        self.effects.started.retain(|&id| id != job.id);
         if job.run.is_some() {
             self.cluster.usage = usage::charged(&self.cluster, [&job], self.now);
             self.tx.put_document(&self.cluster.usage)?;
@@ -60,9 +57,6 @@ impl Ledger<'_> {
 
     pub(in crate::ledger) fn resume(&mut self, mut job: Job) -> Result<()> {
         job.resume(self.now)?;
-        if job.state == JobState::Starting {
-            self.effects.started.push(job.id);
-        }
         self.tell_supervisor(job)
     }
 

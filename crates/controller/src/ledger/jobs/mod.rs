@@ -9,7 +9,7 @@ mod notices;
 mod selection;
 mod update;
 
-pub use attempts::{Claimed, Ending};
+pub use attempts::{Claimed, Ending, Report, batch_step};
 pub(super) use dependencies::Event;
 pub(super) use selection::passes;
 use slotline_model::{

@@ -6,10 +6,6 @@ use crate::ledger::{Ledger, Result};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn announce_start(&mut self, job: &Job) -> Result<()> {
-        self.effects.started.push(job.id);
-        if job.details.awaited && !job.is_batch() {
-            self.effects.awaited.push(job.id);
-        }
         if job.array.as_ref().is_none_or(|array| job.task() == Some(array.extent.min))
             || mails_tasks(job)
         {

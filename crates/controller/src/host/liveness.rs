@@ -1,0 +1,90 @@
+//! Who is still there. Each answer comes from something that the kernel takes away when a process
+//! dies, a lock or an open pipe, and never from a process id.
+
+use std::fs;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use slotline_model::JobId;
+use slotline_runtime::bell::BellPull;
+use slotline_runtime::locks::ByteLocks;
+
+use super::{Folder, Site};
+use crate::ledger::{Ledger, Result};
+
+/// A job's byte is its id. The desks' bytes come after every id.
+const FIRST_DESK: i64 = 1 << 32;
+
+/// A supervisor's locks: one on its desk, and one on the job that it attends.
+pub struct Presence(ByteLocks);
+
+impl Presence {
+    pub fn new(folder: &Folder) -> io::Result<Self> {
+        ByteLocks::open(&folder.liveness()).map(Self)
+    }
+
+    pub fn attend(&self, job: JobId) -> io::Result<bool> {
+        self.0.take(job.0.into())
+    }
+
+    pub fn leave(&self, job: JobId) -> io::Result<()> {
+        self.0.release(byte_of(job))
+    }
+
+    /// Takes the lowest desk that is free.
+    pub fn take_desk(&self) -> io::Result<u32> {
+        let mut desk = 0;
+        while !self.0.take(FIRST_DESK + i64::from(desk))? {
+            desk += 1;
+        }
+        Ok(desk)
+    }
+}
+
+impl From<OwnedFd> for Presence {
+    fn from(descriptor: OwnedFd) -> Self {
+        Self(descriptor.into())
+    }
+}
+
+impl AsFd for Presence {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+fn byte_of(job: JobId) -> std::ops::Range<i64> {
+    i64::from(job.0)..i64::from(job.0) + 1
+}
+
+/// The jobs that need a supervisor and have none: new ones, and those of one that died.
+pub fn unattended(site: &Site, ledger: &Ledger) -> Result<Vec<JobId>> {
+    let mut found = Vec::new();
+    for id in ledger.holder_ids()? {
+        if site.probe.held(byte_of(id))?.is_none()
+            && ledger.job(id)?.is_some_and(|job| job.needs_supervisor())
+        {
+            found.push(id);
+        }
+    }
+    Ok(found)
+}
+
+/// The jobs whose waiting commands have left.
+pub(super) fn gone_waiters(folder: &Folder) -> Vec<JobId> {
+    let entries = fs::read_dir(folder.waiters()).into_iter().flatten().flatten();
+    let gone = entries.filter(|entry| matches!(BellPull::find(&entry.path()), Ok(None)));
+    gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
+}
+
+pub(super) fn lacks_sleeper(folder: &Folder, ledger: &Ledger) -> io::Result<bool> {
+    Ok(ledger.wake_at().is_some() && BellPull::find(&folder.alarm())?.is_none())
+}
+
+/// Stops the jobs that have lost their supervisor or their lease. Returns [`gone_waiters`].
+pub(super) fn note_deaths(site: &Site, ledger: &mut Ledger) -> Result<Vec<JobId>> {
+    unattended(site, ledger)?.into_iter().try_for_each(|job| ledger.orphan(job))?;
+    let gone = gone_waiters(&site.folder);
+    gone.iter().try_for_each(|&job| ledger.abandon(job))?;
+    Ok(gone)
+}

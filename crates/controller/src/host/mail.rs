@@ -1,0 +1,98 @@
+//! `--mail-type`: a subject line, handed to `MailProg` as `-s SUBJECT ADDRESS`.
+
+use std::ffi::OsString;
+
+use slotline_model::{Config, Exit, Job, JobState, MailEvent, Outcome};
+use slotline_runtime::detach::Detached;
+use slotline_runtime::host;
+use slotline_syntax::{mail, time};
+
+use crate::supervisor::environment;
+
+const DEFAULT_PROGRAM: &str = "/bin/mail";
+
+pub struct Letter {
+    program: OsString,
+    arguments: Vec<OsString>,
+    environment: Vec<(OsString, OsString)>,
+}
+
+impl Letter {
+    /// None if the address is one that a mail program could take for an option, a file or a pipe.
+    pub fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Self> {
+        let user = job.details.mail_user.as_ref().unwrap_or(&job.owner.name);
+        let address = match &config.execution.mail_domain {
+            Some(domain) if !user.contains('@') => format!("{user}@{domain}"),
+            _ => user.clone(),
+        };
+        let program = config.execution.mail_program.as_deref().unwrap_or(DEFAULT_PROGRAM);
+        let mut variables = environment::of_hook(job, config);
+        variables.insert("SLURM_JOB_MAIL_TYPE".into(), occasion(event).into());
+        variables.insert("SLURM_JOB_STATE".into(), state(job).into());
+        mail::is_address(&address).then(|| Self {
+            program: program.into(),
+            arguments: [program, "-s", &subject(job, event), &address].map(Into::into).into(),
+            environment: variables.into_iter().collect(),
+        })
+    }
+
+    pub fn send(self) {
+        let Self { program, arguments, environment } = self;
+        let _ = Detached { program: &program, arguments, environment, passed: Vec::new() }.start();
+    }
+}
+
+fn subject(job: &Job, event: MailEvent) -> String {
+    let id = match (job.array_id(), job.task()) {
+        (array, Some(task)) if job.details.mail_events.contains(&MailEvent::ArrayTasks) => {
+            format!("Array Task Job_id={array}_{task} ({})", job.id)
+        }
+        (array, _) if job.array.is_some() => format!("Array Summary Job_id={array}_* ({array})"),
+        _ => format!("Job_id={}", job.id),
+    };
+    let ran = time::write(job.elapsed(host::now()));
+    let figures = match (event, job.exit) {
+        (MailEvent::InvalidDependency, _) => String::new(),
+        (MailEvent::Begin, _) => {
+            format!(
+                ", Queued time {}",
+                time::write(job.started().unwrap_or(job.submitted) - job.submitted)
+            )
+        }
+        (MailEvent::End | MailEvent::Fail, Exit::Code(code)) => {
+            format!(", Run time {ran}, {}, ExitCode {code}", state(job))
+        }
+        (MailEvent::End | MailEvent::Fail, _) => format!(", Run time {ran}, {}", state(job)),
+        _ => format!(", Run time {ran}"),
+    };
+    let name = job.name.replace(char::is_control, " ");
+    format!("Slurm {id} Name={name} {}{figures}", occasion(event))
+}
+
+fn occasion(event: MailEvent) -> String {
+    match event {
+        MailEvent::InvalidDependency => "Invalid dependency".into(),
+        MailEvent::Begin => "Began".into(),
+        MailEvent::End | MailEvent::StageOut | MailEvent::ArrayTasks => "Ended".into(),
+        MailEvent::Fail => "Failed".into(),
+        MailEvent::Requeue => "Requeued".into(),
+        MailEvent::TimeUsed(100) => "Reached time limit".into(),
+        MailEvent::TimeUsed(percent) => format!("Reached {percent}% of time limit"),
+    }
+}
+
+fn state(job: &Job) -> &'static str {
+    match job.state {
+        JobState::Pending => "PENDING",
+        JobState::Ended(Outcome::Completed) => "COMPLETED",
+        JobState::Ended(Outcome::Failed) => "FAILED",
+        JobState::Ended(Outcome::Cancelled(_)) => "CANCELLED",
+        JobState::Ended(Outcome::Timeout) => "TIMEOUT",
+        JobState::Ended(Outcome::NodeFail) => "NODE_FAIL",
+        JobState::Ended(Outcome::Preempted) => "PREEMPTED",
+        JobState::Ended(Outcome::Deadline) => "DEADLINE",
+        JobState::Ended(Outcome::OutOfMemory) => "OUT_OF_MEMORY",
+        JobState::Ended(Outcome::Requeued) => "REQUEUED",
+        _ => "RUNNING",
+    }
+}

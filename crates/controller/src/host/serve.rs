@@ -1,0 +1,60 @@
+//! Shared mode's privileged end: one request on one connection.
+//!
+//! The request is read whole before any lock is taken, and the reply is written after the last is
+//! released. So a slow or silent client holds up nobody but itself.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use slotline_model::Identity;
+use slotline_runtime::bell::Bell;
+use slotline_runtime::{limits, sockets, users};
+
+use super::location::{Location, SHARED_SOCKET};
+use super::{Channel, Folder, Service};
+use crate::protocol::{Refusal, Request, Response};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The bell of an awaited job comes with it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Reply {
+    pub response: Response,
+    pub folder: Folder,
+    pub notices: Vec<String>,
+}
+
+pub fn serve(connection: UnixStream) -> io::Result<()> {
+    limits::set_umask(0o077);
+    let (uid, gid) = sockets::peer(&connection)?;
+    let address = connection.local_addr()?;
+    let mut channel = Channel::answering(connection)?;
+    let request = channel.receive(Some(Instant::now() + REQUEST_TIMEOUT));
+    let outcome = request
+        .map_err(|error| Refusal::Fault(format!("the request could not be read: {error}")))
+        .and_then(|request| {
+            let socket = address.as_pathname().unwrap_or(SHARED_SOCKET.as_ref());
+            answer(socket, users::identity(uid, gid), request)
+        });
+    let (reply, bell) = match outcome {
+        Ok((reply, bell)) => (Ok(reply), bell),
+        Err(refusal) => (Err(refusal), None),
+    };
+    let passed = Vec::from_iter(bell.as_ref().map(AsFd::as_fd));
+    channel.send(&reply, &passed, Some(Instant::now() + REPLY_TIMEOUT))
+}
+
+fn answer(
+    socket: &std::path::Path,
+    caller: Identity,
+    request: Request,
+) -> Result<(Reply, Option<Bell>), Refusal> {
+    let (folder, settings) = Location::behind(socket)?;
+    let mut service = Service::open(folder.clone(), settings)?;
+    let answer = service.execute(caller, request)?;
+    Ok((Reply { response: answer.response, folder, notices: service.notices }, answer.bell))
+}

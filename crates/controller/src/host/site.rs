@@ -1,0 +1,178 @@
+//! A process's way into a cluster's store, and the order in which every change is made:
+//! lock, transact, launch, commit, unlock, sync, and only then act.
+
+use std::cell::OnceCell;
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+
+use slotline_model::{Config, Identity};
+use slotline_runtime::locks::ByteLocks;
+use slotline_runtime::signals::Unstoppable;
+use slotline_runtime::{gpus, host};
+use slotline_store::{Error, Store};
+
+use super::effects::Sequel;
+use super::{Folder, launch, liveness};
+use crate::ledger::{self, Ledger, Result};
+use crate::protocol::Refusal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    Supervisor,
+}
+
+pub struct Site {
+    pub folder: Folder,
+    pub(super) role: Role,
+    /// Holds no byte, and so sees all that are held.
+    pub(super) probe: ByteLocks,
+    turnstile: File,
+    /// Opened late, so that a writer has its turn first: many opening at once fail each other.
+    store: OnceCell<Store>,
+}
+
+/// The writers' lock. Ctrl-Z is put off while it is held, since it would stop every other writer.
+pub struct Turn<'s> {
+    site: &'s Site,
+    _unstoppable: Unstoppable,
+}
+
+impl Site {
+    pub fn open(folder: Folder, role: Role) -> io::Result<Self> {
+        let mut options = File::options();
+        options.write(true).create(true).mode(0o600);
+        let turnstile = match options.open(folder.turnstile()) {
+            Err(error) if error.kind() == ErrorKind::NotFound && role == Role::Command => {
+                refuse_network(&folder)?;
+                folder.create()?;
+                options.open(folder.turnstile())?
+            }
+            opened => opened?,
+        };
+        let probe = ByteLocks::open(&folder.liveness())?;
+        Ok(Self { folder, role, probe, turnstile, store: OnceCell::new() })
+    }
+
+    pub fn store(&self) -> Result<&Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
+        let store = Store::open(self.folder.path.as_path())?;
+        Ok(self.store.get_or_init(|| store))
+    }
+
+    pub fn turn(&self) -> io::Result<Turn<'_>> {
+        let unstoppable = Unstoppable::begin();
+        self.turnstile.lock()?;
+        Ok(Turn { site: self, _unstoppable: unstoppable })
+    }
+
+    /// Creates or migrates the store, and founds a cluster in it if it has none.
+    pub fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
+        let (_turn, store) = (self.turn()?, self.store()?);
+        let path = self.folder.path.as_path();
+        fs::set_permissions(path.join(Store::FILE), Permissions::from_mode(0o600))?;
+        store.set_up()?;
+        let tx = store.write()?;
+        if Ledger::open(&tx, host::now())?.is_none() {
+            Ledger::found(&tx, config, owner, host::now())?.schedule()?;
+        }
+        tx.commit()?;
+        // The names of the new files must last as long as what is written in them.
+        Ok(path
+            .ancestors()
+            .take(2)
+            .filter_map(|it| File::open(it).ok())
+            .try_for_each(|it| it.sync_all())?)
+    }
+
+    pub fn read<T>(&self, look: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let tx = self.store()?.read()?;
+        look(&mut Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?)
+    }
+
+    /// Returns once the change is durable.
+    pub fn write<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let (result, sequel) = self.turn()?.transact(change)?;
+        sequel.carry_out(self)?;
+        Ok(result)
+    }
+
+    /// A change that nothing is done on the strength of, and that a crash may therefore lose.
+    pub fn note<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let (result, sequel) = self.turn()?.transact(change)?;
+        if !sequel.is_empty() {
+            sequel.carry_out(self)?;
+        }
+        Ok(result)
+    }
+
+    /// Whether something has died or fallen due, which any write would see to.
+    pub fn needs_care(&self, ledger: &Ledger) -> Result<bool> {
+        Ok(ledger.is_stale()
+            || !liveness::unattended(self, ledger)?.is_empty()
+            || !liveness::gone_waiters(&self.folder).is_empty()
+            || liveness::lacks_sleeper(&self.folder, ledger)?)
+    }
+
+    /// Says what went wrong with the store, and what to do about it.
+    pub fn explain(folder: &Folder, error: ledger::Error) -> Refusal {
+        let cause = match error {
+            ledger::Error::Refused(refusal) => return refusal,
+            ledger::Error::Store(cause) => cause,
+        };
+        let advice = match cause {
+            Error::Newer { .. } => "Install the later Slotline again. The store is untouched.",
+            Error::Full => "Free some space there and try again. Nothing was lost.",
+            Error::Damaged(_) | Error::NotSetUp => {
+                "Put a backup in place of slotline.db and remove slotline.db-wal, \
+                 or move the folder aside to start afresh."
+            }
+            Error::ReadOnly | Error::Sqlite(_) | Error::Io(_) => {
+                "Make the folder writable, or set SLOTLINE_STATE to another on a local disk."
+            }
+        };
+        Refusal::Fault(format!("cannot use the state in {}: {cause}. {advice}", folder.path))
+    }
+}
+
+impl Turn<'_> {
+    /// Commits a change, with the pass that it calls for. End the turn before the sequel.
+    pub fn transact<T>(
+        &self,
+        change: impl FnOnce(&mut Ledger) -> Result<T>,
+    ) -> Result<(T, Sequel)> {
+        let (site, store) = (self.site, self.site.store()?);
+        let tx = store.write()?;
+        let mut ledger = Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?;
+        ledger.probe_gpus_with(gpus::busy);
+        let alarm_was = ledger.wake_at();
+        let gone = liveness::note_deaths(site, &mut ledger)?;
+        let result = change(&mut ledger)?;
+        ledger.schedule()?;
+        // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
+        // committed with none coming would wait for the next command.
+        launch::see_to(site, &ledger, alarm_was)?;
+        let sequel = Sequel::of(ledger)?;
+        tx.commit()?;
+        gone.into_iter().for_each(|job| drop(fs::remove_file(site.folder.waiter(job))));
+        // The change stands whether or not the log can be shortened.
+        let _ = store.tidy();
+        Ok((result, sequel))
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let _ = self.site.turnstile.unlock();
+    }
+}
+
+fn refuse_network(folder: &Folder) -> io::Result<()> {
+    let kind = host::network_file_system(folder.path.as_path());
+    kind.map_or(Ok(()), |kind| {
+        Err(io::Error::other(format!("it is on {kind}, where SQLite is unsafe")))
+    })
+}

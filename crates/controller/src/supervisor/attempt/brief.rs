@@ -1,0 +1,133 @@
+//! All that is known of a claimed job, and how a process of its owner's is started.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use chrono::Local;
+use slotline_model::{Config, Context, Job, OpenMode, Outcome, RawText};
+use slotline_runtime::processes::Mark;
+use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
+use slotline_runtime::users;
+use slotline_syntax::pattern::{self, Writer};
+
+use crate::ledger::Claimed;
+use crate::supervisor::environment::Variables;
+use crate::supervisor::post::Post;
+
+pub struct Brief {
+    pub job: Job,
+    /// As it was when the job was claimed.
+    pub config: Config,
+    pub(super) batch: Option<(RawText, Context)>,
+    pub(super) user: Option<Credentials>,
+}
+
+/// A batch script, or a task of a step.
+pub struct Program<'a> {
+    pub command: Vec<OsString>,
+    pub variables: Variables,
+    pub context: &'a Context,
+    pub work_dir: &'a Path,
+    pub serial: u64,
+    pub streams: Streams,
+    pub channel: Option<OwnedFd>,
+}
+
+impl Brief {
+    /// The serial of the batch script's [`Mark`]. Steps' tasks come after it, and hooks before.
+    pub const SCRIPT: u64 = 1;
+
+    pub fn new(claimed: Claimed, config: Config) -> Self {
+        Self { job: claimed.job, config, batch: claimed.batch, user: None }
+    }
+
+    pub fn mark(&self) -> Mark {
+        let custody = self.job.run.as_ref().and_then(|run| run.custody.as_ref());
+        Mark(custody.map_or(0, |custody| custody.mark))
+    }
+
+    pub fn start(&self, program: Program) -> io::Result<(u32, task::Report)> {
+        let (context, owner) = (program.context, &self.job.owner);
+        let login = context.login_environment.then(|| users::login(owner.uid)).flatten();
+        let commands = || Some(std::env::current_exe().ok()?.parent()?.to_owned());
+        let mut limits = context.limits.clone();
+        limits.retain(|limit| !self.config.execution.unpropagated_limits.contains(&limit.name));
+        let task = Task {
+            command: program.command,
+            environment: program.variables.0,
+            login: login.map(|login| LoginShell {
+                user: owner.name.clone(),
+                login,
+                commands: commands(),
+            }),
+            pid_variable: Some("SLURM_TASK_PID"),
+            work_dir: program.work_dir,
+            umask: context.umask,
+            limits: &limits,
+            user: self.user.as_ref(),
+            mark: self.mark().of_task(program.serial),
+            streams: program.streams,
+            channel: program.channel,
+            complaint: complaint(""),
+        };
+        task.start()
+    }
+
+    /// None if it is no batch job.
+    pub(super) fn start_script(&self, post: &Post) -> Option<io::Result<(u32, task::Report)>> {
+        let ((text, context), job) = (self.batch.as_ref()?, &self.job);
+        let first = job.nodes().first()?;
+        let mut variables = Variables::inherit(context);
+        variables.allocation(job, &self.config, &post.site.folder);
+        variables.batch(job, first);
+        variables.gpus(&Vec::from_iter(first.gpus()), &self.config, None);
+        let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
+        Some(post.lay_out_script(text, self.user.as_ref()).and_then(|script| {
+            self.start(Program {
+                command: [script.into()].into_iter().chain(arguments).collect(),
+                variables,
+                context,
+                work_dir: job.details.work_dir.as_path(),
+                serial: Self::SCRIPT,
+                streams: self.files(),
+                channel: None,
+            })
+        }))
+    }
+
+    /// The line that tells a job or a step why it is being ended.
+    pub fn farewell(&self, subject: &str, outcome: Outcome) -> String {
+        let cause = match outcome {
+            Outcome::Timeout => "DUE TO TIME LIMIT",
+            Outcome::Requeued => "DUE TO JOB REQUEUE",
+            Outcome::Preempted => "DUE TO PREEMPTION",
+            Outcome::NodeFail => "DUE TO NODE FAILURE",
+            Outcome::OutOfMemory => "DUE TO MEMORY LIMIT",
+            _ => "DUE to SIGNAL Terminated",
+        };
+        let node = self.job.nodes().first().map_or("", |grant| &grant.node);
+        let now = Local::now().format("%FT%T");
+        complaint(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
+    }
+
+    fn files(&self) -> Streams {
+        let (details, writer) = (&self.job.details, Writer::batch(&self.job));
+        let path = |pattern: &RawText| writer.path(pattern).as_path().to_owned();
+        let output = path(&pattern::output_of(&self.job));
+        let usual =
+            if self.config.execution.append_output { OpenMode::Append } else { OpenMode::Truncate };
+        Streams::Files {
+            input: details.stdin.as_ref().map_or("/dev/null".into(), path),
+            error: details.stderr.as_ref().map_or(output.clone(), path),
+            output,
+            mode: details.open_mode.unwrap_or(usual),
+        }
+    }
+}
+
+/// A line of ours in a job's own output, in the form that Slurm gives its own.
+pub fn complaint(text: &str) -> String {
+    format!("[{}] error: {text}", Local::now().format("%FT%T%.3f"))
+}

@@ -1,0 +1,237 @@
+//! The variables that tell a job's processes where they are.
+//!
+//! Each layer also removes those of its variables that do not apply, so that a job which another
+//! submitted does not take its parent's array index or task count for its own.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
+
+use itertools::Itertools;
+use slotline_model::{
+    Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, Shape, Sharing, Tasks,
+};
+use slotline_runtime::task::Environment;
+use slotline_runtime::users;
+use slotline_syntax::hostlist;
+
+use super::StepGrant;
+use crate::host::Folder;
+
+/// The step id that Slurm shows a batch script.
+const BATCH_STEP: i32 = -5;
+
+pub struct Variables(pub Environment);
+
+/// One task of a step.
+pub(super) struct Seat<'a> {
+    pub grant: &'a StepGrant,
+    pub task: u32,
+    pub cpus_on_node: u32,
+}
+
+impl Variables {
+    pub fn inherit(context: &Context) -> Self {
+        let pairs = context.environment.iter();
+        Self(
+            pairs
+                .map(|(name, value)| (name.as_os_str().into(), value.as_os_str().into()))
+                .collect(),
+        )
+    }
+
+    /// `names` may be several, with spaces between them.
+    pub fn set(&mut self, names: &str, value: impl Display) {
+        self.offer(names, Some(value));
+    }
+
+    fn offer(&mut self, names: &str, value: Option<impl Display>) {
+        let value = value.map(|value| OsString::from(value.to_string()));
+        for name in names.split(' ') {
+            match &value {
+                Some(value) => self.0.insert(name.into(), value.clone()),
+                None => self.0.remove(OsStr::new(name)),
+            };
+        }
+    }
+
+    /// What holds for all that runs in an allocation, salloc's command too.
+    pub fn allocation(&mut self, job: &Job, config: &Config, folder: &Folder) {
+        let (name, value) = folder.variable();
+        self.0.insert(name.into(), value);
+        self.identify(job, config);
+        self.set("SLURM_SUBMIT_HOST", &job.details.submit_host);
+        self.set("SLURM_TASKS_PER_NODE", counts(job.nodes().iter().map(|it| it.tasks)));
+        self.request(&job.ask.shape);
+        let shape = &job.ask.shape;
+        let counted = shape.tasks.or(shape.tasks_per_node).or(shape.tasks_per_gpu);
+        let tasks = counted.map(|_| job.nodes().iter().map(|it| it.tasks).sum::<u32>());
+        self.offer("SLURM_NTASKS SLURM_NPROCS", tasks);
+    }
+
+    pub fn memory(&mut self, memory: Memory) {
+        let amount = |wanted: bool| wanted.then(|| memory.amount().unwrap_or_default().0);
+        self.offer("SLURM_MEM_PER_NODE", amount(matches!(memory, Memory::PerNode(_))));
+        self.offer("SLURM_MEM_PER_CPU", amount(matches!(memory, Memory::PerCpu(_))));
+        self.offer("SLURM_MEM_PER_GPU", amount(matches!(memory, Memory::PerGpu(_))));
+    }
+
+    /// `fenced` hides the other GPUs, and CUDA then counts these from zero.
+    pub fn gpus(&mut self, indices: &[u32], config: &Config, fenced: Option<&[u32]>) {
+        if !config.nodes.iter().flat_map(|node| &node.devices).any(|device| device.name == GPU) {
+            return;
+        }
+        let seen = |index: &u32| match fenced {
+            Some(open) => open.iter().filter(|&other| other < index).count() as u32,
+            None => *index,
+        };
+        let list = (!indices.is_empty()).then(|| indices.iter().map(seen).join(","));
+        self.offer("CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL", list);
+        if config.gpus_detected {
+            // Left alone CUDA puts the fastest first, and NVML does not.
+            self.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+        }
+    }
+
+    pub(super) fn batch(&mut self, job: &Job, first: &NodeGrant) {
+        self.process(job, &first.node);
+        self.memory(job.ask.memory);
+        self.set("ENVIRONMENT", "BATCH");
+        self.set("HOSTNAME", &first.node);
+        self.set("SLURM_CPUS_ON_NODE", first.cpus);
+        self.set("SLURM_GTIDS SLURM_LOCALID SLURM_NODEID SLURM_PROCID", 0);
+        self.set("SLURM_STEPID SLURM_STEP_ID", BATCH_STEP);
+        let sharing = job.ask.shape.sharing;
+        self.set("SLURM_JOB_EXCLUSIVE", if sharing == Sharing::Exclusive { "NODE" } else { "NO" });
+        self.set(
+            "SLURM_JOB_OVERSUBSCRIBE",
+            if sharing == Sharing::Oversubscribe { "YES" } else { "NO" },
+        );
+        let stepped = "SLURM_STEP_NODELIST SLURM_STEP_NUM_NODES SLURM_STEP_NUM_TASKS \
+                       SLURM_STEP_TASKS_PER_NODE SLURM_STEP_GPUS";
+        self.offer(stepped, None::<u32>);
+        self.devices("SLURM_JOB_GPUS", &first.gpus().collect_vec());
+        let shards = first.devices.iter().filter(|it| it.shares.as_deref() == Some("shard"));
+        self.offer("SLURM_SHARDS_ON_NODE", shards.map(|it| it.count).reduce(u64::saturating_add));
+    }
+
+    pub(super) fn task(&mut self, job: &Job, shape: &Shape, seat: &Seat) {
+        let StepGrant { id, nodes, node_of_task } = seat.grant;
+        let node = node_of_task[seat.task as usize];
+        let on = |node| node_of_task.iter().zip(0..).filter(move |it| *it.0 == node).map(|it| it.1);
+        self.process(job, &nodes[node as usize]);
+        self.request(shape);
+        self.set("SLURM_JOB_GROUP", users::group_name(job.owner.gid));
+        self.set("SLURM_STEPID SLURM_STEP_ID", id);
+        self.set("SLURM_STEP_NODELIST", hostlist::fold(nodes));
+        self.set("SLURM_STEP_NUM_NODES SLURM_NNODES", nodes.len());
+        self.set("SLURM_STEP_NUM_TASKS SLURM_NTASKS SLURM_NPROCS", node_of_task.len());
+        let per_node = (0..nodes.len() as u32).map(|node| on(node).count() as u32);
+        self.set("SLURM_STEP_TASKS_PER_NODE SLURM_TASKS_PER_NODE", counts(per_node));
+        self.set("SLURM_CPUS_ON_NODE", seat.cpus_on_node);
+        self.set("SLURM_NODEID", node);
+        self.set("SLURM_PROCID", seat.task);
+        self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < seat.task).count());
+        self.set("SLURM_GTIDS", on(node).join(","));
+    }
+
+    pub(super) fn devices(&mut self, name: &str, gpus: &[u32]) {
+        self.offer(name, (!gpus.is_empty()).then(|| gpus.iter().join(",")));
+        self.offer("SLURM_GPUS_ON_NODE", (!gpus.is_empty()).then_some(gpus.len()));
+    }
+
+    fn identify(&mut self, job: &Job, config: &Config) {
+        self.set("SLURM_CLUSTER_NAME", &config.cluster_name);
+        self.set("SLURM_JOB_ID SLURM_JOBID", job.id);
+        self.set("SLURM_JOB_NAME", &job.name);
+        self.offer("SLURM_JOB_ACCOUNT", job.ask.account.as_ref());
+        self.set("SLURM_JOB_QOS", &job.ask.qos);
+        self.set("SLURM_JOB_PARTITION", job.partitions().join(","));
+        self.offer("SLURM_JOB_RESERVATION", job.reservation());
+        self.offer("SLURM_RESTART_COUNT", Some(job.restarts).filter(|&count| count > 0));
+        self.set(
+            "SLURM_JOB_NODELIST SLURM_NODELIST",
+            hostlist::fold(job.nodes().iter().map(|it| &it.node)),
+        );
+        self.set("SLURM_JOB_NUM_NODES SLURM_NNODES", job.nodes().len());
+        self.set("SLURM_JOB_CPUS_PER_NODE", counts(job.nodes().iter().map(|it| it.cpus)));
+        let array = job.array.as_ref().filter(|array| matches!(array.tasks, Tasks::One(_)));
+        self.offer("SLURM_ARRAY_JOB_ID", array.map(|array| array.id));
+        self.offer("SLURM_ARRAY_TASK_ID", job.task());
+        self.offer("SLURM_ARRAY_TASK_COUNT", array.map(|array| array.extent.count));
+        self.offer("SLURM_ARRAY_TASK_MIN", array.map(|array| array.extent.min));
+        self.offer("SLURM_ARRAY_TASK_MAX", array.map(|array| array.extent.max));
+        self.offer("SLURM_ARRAY_TASK_STEP", array.map(|array| array.extent.step));
+    }
+
+    /// The options that srun takes from the environment, so that a step inherits its job's.
+    fn request(&mut self, shape: &Shape) {
+        let gpus = |asks: &[GresAsk]| {
+            let item = |ask: &GresAsk| match &ask.kind {
+                Some(kind) => format!("{kind}:{}", ask.amount()),
+                None => ask.amount().to_string(),
+            };
+            let items = asks.iter().filter(|ask| ask.name == GPU).map(item).join(",");
+            Some(items).filter(|items| !items.is_empty())
+        };
+        self.offer("SLURM_CPUS_PER_TASK", shape.cpus_per_task);
+        self.offer("SLURM_TRES_PER_TASK", shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")));
+        self.offer("SLURM_NTASKS_PER_NODE", shape.tasks_per_node);
+        self.offer("SLURM_NTASKS_PER_GPU", shape.tasks_per_gpu);
+        self.offer("SLURM_CPUS_PER_GPU", shape.cpus_per_gpu);
+        self.offer("SLURM_THREADS_PER_CORE", shape.threads_per_core);
+        self.offer("SLURM_OVERCOMMIT", shape.overcommit.then_some(1));
+        self.offer("SLURM_GPUS", gpus(&shape.gres_per_job));
+        self.offer("SLURM_GPUS_PER_TASK", gpus(&shape.gres_per_task));
+    }
+
+    fn process(&mut self, job: &Job, node: &str) {
+        self.owner(job);
+        self.set("SLURMD_NODENAME", node);
+        self.set("SLURM_PRIO_PROCESS", 0);
+        self.set("SLURM_TOPOLOGY_ADDR", node);
+        self.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+        self.0.entry("TMPDIR".into()).or_insert("/tmp".into());
+    }
+
+    fn owner(&mut self, job: &Job) {
+        self.set("SLURM_JOB_USER", &job.owner.name);
+        self.set("SLURM_JOB_UID", job.owner.uid);
+        self.set("SLURM_JOB_GID", job.owner.gid);
+        let started = job.started();
+        self.offer("SLURM_JOB_START_TIME", started.map(|time| time.0));
+        self.offer(
+            "SLURM_JOB_END_TIME",
+            started.and_then(|it| job.expected_end(it)).map(|it| it.0),
+        );
+    }
+}
+
+/// For Prolog, Epilog and MailProg.
+pub(crate) fn of_hook(job: &Job, config: &Config) -> Environment {
+    let mut variables = Variables(Environment::new());
+    variables.identify(job, config);
+    variables.owner(job);
+    variables.set("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    variables.offer("SLURM_CONF", config.origin.file.as_ref());
+    variables.offer("SLURM_JOB_COMMENT", job.details.comment.as_ref());
+    variables
+        .devices("SLURM_JOB_GPUS", &job.nodes().iter().flat_map(NodeGrant::gpus).collect_vec());
+    let (code, signal) = match job.exit {
+        Exit::Code(code) => (code.into(), 0),
+        Exit::Signal(signal) => (0, signal.0),
+        Exit::NotLaunched => (1, 0),
+    };
+    variables.set("SLURM_JOB_EXIT_CODE", code << 8 | signal);
+    variables.set("SLURM_JOB_EXIT_CODE2", format_args!("{code}:{signal}"));
+    variables.0.insert("SLURM_JOB_WORK_DIR".into(), job.details.work_dir.as_os_str().into());
+    variables.0
+}
+
+/// `2(x3),1`, as MPI launchers read it.
+fn counts(per_node: impl Iterator<Item = u32>) -> String {
+    let run = |(times, count): (usize, u32)| match times {
+        1 => count.to_string(),
+        _ => format!("{count}(x{times})"),
+    };
+    per_node.dedup_with_count().map(run).join(",")
+}

@@ -1,0 +1,110 @@
+//! Prolog and Epilog: the site's programs, run one after another round each job.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+use std::time::Instant;
+
+use slotline_model::Exit;
+use slotline_runtime::task::{Streams, Task};
+
+use super::attempt::Brief;
+use super::countdown::duration;
+use super::environment;
+
+struct Hook {
+    program: String,
+    /// None for one that runs once for the whole job.
+    node: Option<String>,
+    context: &'static str,
+}
+
+pub struct Hooks {
+    waiting: VecDeque<Hook>,
+    running: Option<(Hook, u32, Option<Instant>)>,
+    /// For each that has failed, its node if it has one.
+    pub failures: Vec<Option<String>>,
+}
+
+impl Hooks {
+    pub fn before(brief: &Brief) -> Self {
+        let execution = &brief.config.execution;
+        let once = once(&execution.job_prolog, "prolog_slurmctld");
+        Self::of(once.chain(on_each_node(&execution.prolog, "prolog_slurmd", brief)))
+    }
+
+    pub fn after(brief: &Brief) -> Self {
+        let execution = &brief.config.execution;
+        let each = on_each_node(&execution.epilog, "epilog_slurmd", brief);
+        Self::of(each.chain(once(&execution.job_epilog, "epilog_slurmctld")))
+    }
+
+    fn of(hooks: impl Iterator<Item = Hook>) -> Self {
+        Self { waiting: hooks.collect(), running: None, failures: Vec::new() }
+    }
+
+    /// Starts the next if none is running. True when all are done.
+    pub fn advance(&mut self, brief: &Brief) -> bool {
+        while self.running.is_none() {
+            let Some(hook) = self.waiting.pop_front() else { return true };
+            let timeout = brief.config.execution.script_timeout;
+            match hook.start(brief) {
+                Ok(pid) => {
+                    self.running =
+                        Some((hook, pid, timeout.map(|it| Instant::now() + duration(it))))
+                }
+                Err(_) => self.failures.push(hook.node),
+            }
+        }
+        false
+    }
+
+    pub fn note_exit(&mut self, pid: u32, exit: Exit) {
+        let ended = self.running.take_if(|(_, running, _)| *running == pid);
+        self.failures.extend(ended.filter(|_| exit != Exit::SUCCESS).map(|(hook, ..)| hook.node));
+    }
+
+    /// When the one that runs is to be killed.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.running.as_ref()?.2
+    }
+}
+
+fn once(programs: &[String], context: &'static str) -> impl Iterator<Item = Hook> {
+    programs.iter().map(move |program| Hook { program: program.clone(), node: None, context })
+}
+
+fn on_each_node(
+    programs: &[String],
+    context: &'static str,
+    brief: &Brief,
+) -> impl Iterator<Item = Hook> {
+    let here = move |node: String| {
+        once(programs, context).map(move |it| Hook { node: Some(node.clone()), ..it })
+    };
+    brief.job.nodes().iter().map(|grant| grant.node.clone()).flat_map(here)
+}
+
+impl Hook {
+    /// It runs as the cluster's owner, so it gets nothing of the job's own environment.
+    fn start(&self, brief: &Brief) -> io::Result<u32> {
+        let mut environment = environment::of_hook(&brief.job, &brief.config);
+        environment.insert("SLURM_SCRIPT_CONTEXT".into(), self.context.into());
+        environment.extend(self.node.as_ref().map(|node| ("SLURMD_NODENAME".into(), node.into())));
+        let task = Task {
+            command: vec![self.program.clone().into()],
+            environment,
+            login: None,
+            pid_variable: None,
+            work_dir: Path::new("/"),
+            umask: 0o022,
+            limits: &[],
+            user: None,
+            mark: brief.mark(),
+            streams: Streams::Null,
+            channel: None,
+            complaint: String::new(),
+        };
+        task.start().map(|(pid, _)| pid)
+    }
+}

@@ -1,0 +1,71 @@
+//! What a supervisor keeps from one job to the next: its locks, and a desk for a script and socket.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, fchown};
+use std::os::unix::net::UnixListener;
+use std::path::PathBuf;
+
+use slotline_model::{Custody, Identity, RawText};
+use slotline_runtime::processes::Mark;
+use slotline_runtime::task::Credentials;
+use slotline_runtime::{detach, host, sockets, users};
+
+use crate::host::{Folder, Presence, Site};
+
+/// Scripts test for this name to tell that they run as a job.
+const SCRIPT: &str = "slurm_script";
+
+pub struct Post {
+    pub site: Site,
+    pub presence: Presence,
+    pub listener: UnixListener,
+    pub boot: String,
+    desk: u32,
+    desk_path: PathBuf,
+}
+
+impl Post {
+    pub fn take(site: Site, presence: Presence) -> io::Result<Self> {
+        let desk = presence.take_desk()?;
+        let desk_path = site.folder.create_desk(desk)?;
+        let listener = sockets::listen(&desk_path, Folder::SOCKET)?;
+        Ok(Self { site, presence, listener, boot: host::boot_id(), desk, desk_path })
+    }
+
+    /// For a new attempt.
+    pub fn custody(&self) -> Custody {
+        Custody { boot: self.boot.clone(), desk: self.desk, mark: Mark::random().0 }
+    }
+
+    /// None where the job is this process's own user's, as in a personal cluster.
+    pub fn credentials(&self, owner: &Identity) -> Option<Credentials> {
+        let differs = (owner.uid, owner.gid) != (users::current_uid(), users::current_gid());
+        (self.site.folder.socket.is_some() || differs && owner.uid != users::current_uid())
+            .then(|| Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner) })
+    }
+
+    /// Always a new file, since the last job's owner may still have theirs open.
+    pub fn lay_out_script(
+        &self,
+        text: &RawText,
+        owner: Option<&Credentials>,
+    ) -> io::Result<PathBuf> {
+        self.clear_desk();
+        let path = self.desk_path.join(SCRIPT);
+        let mut file = File::options().write(true).create_new(true).mode(0o700).open(&path)?;
+        file.write_all(text.as_bytes())?;
+        owner.map(|owner| fchown(&file, Some(owner.uid.0), Some(owner.gid.0))).transpose()?;
+        Ok(path)
+    }
+
+    pub fn clear_desk(&self) {
+        let _ = fs::remove_file(self.desk_path.join(SCRIPT));
+    }
+
+    /// Gives back the memory that a pass took, before a long wait.
+    pub fn rest(&self) {
+        let _ = self.site.store().map(|store| store.rest());
+        detach::release_memory();
+    }
+}

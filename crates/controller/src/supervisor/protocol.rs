@@ -1,0 +1,94 @@
+//! What is said on a supervisor's socket.
+//!
+//! srun sends [`Order::Open`], and on [`News::Granted`] one [`Order::Launch`] for each task. It then
+//! hears of each task's exit, and last [`News::Ended`]. If it hangs up, its tasks are killed.
+
+use serde::{Deserialize, Serialize};
+use slotline_model::{
+    Context, Exit, Job, JobId, Memory, RawText, Shape, Signal, Step, StepId, TimeLimit,
+};
+
+use crate::ledger::Delivery;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// From the cluster itself: the job's record is now this.
+    Changed(Box<Job>),
+    /// From the cluster itself.
+    Deliver(Delivery),
+    Open(Box<StepAsk>),
+    /// With the task's input, output and error, and then its channel if it has one.
+    Launch(Launch),
+    Signal(Signal),
+    /// SIGTERM, and SIGKILL after `KillWait`.
+    Cancel,
+    /// Asks for [`News::Measured`].
+    Measure(JobId),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct StepAsk {
+    pub job: JobId,
+    pub name: String,
+    pub shape: Shape,
+    pub memory: Option<Memory>,
+    pub time_limit: TimeLimit,
+    /// It takes only the CPUs that its tasks need, and not all that the job has on its nodes.
+    pub exact: bool,
+    /// It neither waits for other steps nor keeps them waiting.
+    pub overlap: bool,
+    pub cyclic: bool,
+    /// The job was made for this step, and ends with it.
+    pub ends_job: bool,
+    pub context: Context,
+    pub work_dir: RawText,
+    pub submit_line: RawText,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub task: u32,
+    pub command: Vec<RawText>,
+    /// Its input is to be its controlling terminal.
+    pub terminal: bool,
+    /// It is given a socket to srun, for PMI.
+    pub channel: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum News {
+    /// Other steps have what this one needs. It is granted when they are done.
+    Busy,
+    Refused(StepRefusal),
+    Granted(StepGrant),
+    Exited {
+        task: u32,
+        exit: Exit,
+    },
+    /// The step is being ended from outside. This is the line that says why.
+    Aborted(String),
+    Ended,
+    /// The running steps, with what they have used so far.
+    Measured(Vec<Step>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepGrant {
+    pub id: StepId,
+    pub nodes: Vec<String>,
+    /// For each task, its node's place in `nodes`.
+    pub node_of_task: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StepRefusal {
+    Denied,
+    JobEnded,
+    TooManyCpus,
+    TooManyTasks,
+    TooMuchMemory,
+    /// It names nodes that the job does not have, or more than it has.
+    Nodes,
+    Gres,
+    Fault(String),
+}

@@ -1,0 +1,200 @@
+//! A step that has been granted, and its tasks.
+
+use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
+
+use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
+use slotline_runtime::signals;
+use slotline_runtime::task::{CHANNEL, Streams};
+
+use super::placement;
+use crate::supervisor::attempt::{Brief, Program, signal_where};
+use crate::supervisor::countdown::{Countdown, duration};
+use crate::supervisor::environment::{Seat, Variables};
+use crate::supervisor::meter::{self, Meter};
+use crate::supervisor::post::Post;
+use crate::supervisor::{Launch, StepAsk, StepGrant};
+
+pub struct Running {
+    pub record: Step,
+    pub grant: StepGrant,
+    /// Its part of each of its nodes.
+    pub shares: Vec<NodeGrant>,
+    ask: StepAsk,
+    /// The serial of its first task's mark.
+    first_serial: u64,
+    tasks: Vec<(Progress, Meter)>,
+    /// Its time limit, on the job's clock.
+    ends_at: Option<Duration>,
+    kill_at: Option<Instant>,
+    doomed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Unlaunched,
+    Process(u32),
+    Exited(Exit),
+}
+
+impl Running {
+    pub fn new(
+        ask: StepAsk,
+        record: Step,
+        shares: Vec<NodeGrant>,
+        first_serial: u64,
+        clock: &Countdown,
+    ) -> Self {
+        let node_of_task = placement::deal(&shares, ask.cyclic);
+        Self {
+            tasks: vec![(Progress::Unlaunched, Meter::default()); node_of_task.len()],
+            grant: StepGrant { id: record.id, nodes: record.nodes.clone(), node_of_task },
+            ends_at: ask
+                .time_limit
+                .length()
+                .map(|limit| clock.used().saturating_add(duration(limit))),
+            kill_at: None,
+            doomed: false,
+            record,
+            shares,
+            ask,
+            first_serial,
+        }
+    }
+
+    pub fn overlaps(&self) -> bool {
+        self.ask.overlap
+    }
+
+    pub fn ends_job(&self) -> bool {
+        self.ask.ends_job
+    }
+
+    /// Starts a task. If it cannot be, this is its exit.
+    pub fn launch(
+        &mut self,
+        launch: Launch,
+        mut descriptor: impl FnMut() -> Option<OwnedFd>,
+        brief: &Brief,
+        post: &Post,
+    ) -> Option<Exit> {
+        let open = [descriptor()?, descriptor()?, descriptor()?];
+        let channel = launch.channel.then(descriptor).flatten();
+        self.tasks.get(launch.task as usize).filter(|task| task.0 == Progress::Unlaunched)?;
+        let program = Program {
+            command: launch.command.iter().map(|word| word.as_os_str().into()).collect(),
+            variables: self.variables(&launch, brief, post),
+            context: &self.ask.context,
+            work_dir: self.ask.work_dir.as_path(),
+            serial: self.serial_of(launch.task),
+            streams: if launch.terminal { Streams::Terminal(open) } else { Streams::Open(open) },
+            channel,
+        };
+        let progress = match self.doomed {
+            true => Progress::Exited(Exit::Signal(signals::TERMINATE)),
+            false => brief
+                .start(program)
+                .map_or(Progress::Exited(Exit::NotLaunched), |it| Progress::Process(it.0)),
+        };
+        self.tasks[launch.task as usize].0 = progress;
+        if let Progress::Exited(exit) = progress { Some(exit) } else { None }
+    }
+
+    /// The task that the process was, if it was one.
+    pub fn note_exit(&mut self, pid: u32, exit: Exit) -> Option<u32> {
+        let task = self.tasks.iter().position(|task| task.0 == Progress::Process(pid))?;
+        self.tasks[task].0 = Progress::Exited(exit);
+        Some(task as u32)
+    }
+
+    pub fn serial_of(&self, task: u32) -> u64 {
+        self.first_serial + u64::from(task)
+    }
+
+    pub fn meter_of(&mut self, serial: u64) -> Option<&mut Meter> {
+        let task = usize::try_from(serial.checked_sub(self.first_serial)?).ok()?;
+        self.tasks.get_mut(task).map(|task| &mut task.1)
+    }
+
+    /// To its tasks and all that they have started.
+    pub fn signal(&self, signal: Signal) {
+        let serials = self.first_serial..self.serial_of(self.record.tasks);
+        signal_where(signal, |serial| serials.contains(&serial));
+    }
+
+    /// Starts no more tasks. Returns the line that says why.
+    pub fn doom(&mut self, brief: &Brief, outcome: Outcome) -> String {
+        self.doomed = true;
+        self.record.outcome = Some(outcome).filter(|&it| it == Outcome::OutOfMemory);
+        brief.farewell(&format!("STEP {}.{}", self.record.job, self.record.id), outcome)
+    }
+
+    pub fn cancel(&mut self, brief: &Brief) {
+        if self.kill_at.is_none() {
+            self.doomed = true;
+            self.kill_at = Some(Instant::now() + duration(brief.config.execution.kill_wait));
+            [signals::TERMINATE, signals::CONTINUE].into_iter().for_each(|it| self.signal(it));
+        }
+    }
+
+    /// Kills what has outstayed its cancellation. True, once, when its time is up.
+    pub fn check_clock(&mut self, clock: &Countdown) -> bool {
+        if self.kill_at.is_some_and(|time| time <= Instant::now()) {
+            self.signal(signals::KILL);
+        }
+        self.ends_at.take_if(|end| *end <= clock.used()).is_some()
+    }
+
+    pub fn deadline(&self, clock: &Countdown) -> Option<Instant> {
+        self.kill_at.or(self.ends_at.and_then(|end| clock.when(end)))
+    }
+
+    pub fn is_done(&self, more_may_come: bool) -> bool {
+        self.tasks.iter().all(|task| match task.0 {
+            Progress::Unlaunched => !more_may_come,
+            Progress::Process(_) => false,
+            Progress::Exited(_) => true,
+        })
+    }
+
+    pub fn measured(&self) -> Step {
+        let tasks =
+            self.tasks.iter().map(|task| &task.1).zip(self.grant.node_of_task.iter().copied());
+        Step { consumed: meter::consumption(tasks), ..self.record.clone() }
+    }
+
+    /// Its exit is its tasks' worst.
+    pub fn concluded(&self) -> Step {
+        let exits = self.tasks.iter().map(|task| match task.0 {
+            Progress::Exited(exit) => exit,
+            _ => Exit::Signal(signals::KILL),
+        });
+        Step { exit: exits.max_by_key(|exit| exit.status()).unwrap_or_default(), ..self.measured() }
+    }
+
+    fn variables(&self, launch: &Launch, brief: &Brief, post: &Post) -> Variables {
+        let (job, task) = (&brief.job, launch.task);
+        let node = self.grant.node_of_task[task as usize];
+        let share = &self.shares[node as usize];
+        let mut variables = Variables::inherit(&self.ask.context);
+        variables.allocation(job, &brief.config, &post.site.folder);
+        variables.task(
+            job,
+            &self.ask.shape,
+            &Seat { grant: &self.grant, task, cpus_on_node: share.cpus },
+        );
+        self.ask.memory.into_iter().for_each(|memory| variables.memory(memory));
+        let gpus = placement::visible_gpus(job, &self.ask.shape, share);
+        let before =
+            self.grant.node_of_task[..task as usize].iter().filter(|&&it| it == node).count();
+        variables.devices("SLURM_STEP_GPUS", &gpus);
+        variables.gpus(placement::of_task(&gpus, &self.ask.shape, before), &brief.config, None);
+        if launch.channel {
+            variables.set("PMI_FD", CHANNEL);
+            variables.set("PMI_RANK", task);
+            variables.set("PMI_SIZE", self.record.tasks);
+            variables.set("PMI_JOBID", format_args!("{}.{}", job.id, self.record.id));
+        }
+        variables
+    }
+}

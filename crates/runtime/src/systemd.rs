@@ -1,0 +1,48 @@
+//! Moving a supervisor out of the systemd unit of the command that started it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::users;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Whether systemd runs this host.
+pub fn is_running() -> bool {
+    Path::new("/run/systemd/system").is_dir()
+}
+
+/// Whether this user's own systemd outlasts their logout. One that does not would take their jobs
+/// down with it, so they are safer in the session that submitted them.
+pub fn user_manager_lingers() -> bool {
+    let runs = |folder| PathBuf::from(folder).join("systemd/private").exists();
+    std::env::var_os("XDG_RUNTIME_DIR").is_some_and(runs)
+        && Path::new("/var/lib/systemd/linger").join(users::current().name).exists()
+}
+
+/// Puts this process in a scope of its own, whose cgroup is delegated to it: under the system's
+/// manager, or else the user's. Where there is none it stays where it is.
+pub fn leave_callers_unit(system: bool) {
+    if !(if system { is_running() } else { user_manager_lingers() }) {
+        return;
+    }
+    let pid = std::process::id().to_string();
+    let unit = format!("slotline-jobs-{pid}.scope");
+    let mut call = Command::new("/usr/bin/busctl");
+    call.args([if system { "--system" } else { "--user" }, "--timeout=2", "call"])
+        .args(["org.freedesktop.systemd1", "/org/freedesktop/systemd1"])
+        .args(["org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))"])
+        .args([&unit, "fail", "5", "PIDs", "au", "1", &pid, "Delegate", "b", "true"])
+        .args(["TasksMax", "t", &u64::MAX.to_string(), "CollectMode", "s", "inactive-or-failed"])
+        .args(["Description", "s", "Slotline's jobs", "0"]);
+    let moved = || fs::read_to_string("/proc/self/cgroup").is_ok_and(|it| it.contains(&unit));
+    // The call only queues the move.
+    let deadline = Instant::now() + PATIENCE;
+    if call.status().is_ok_and(|status| status.success()) {
+        while !moved() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
