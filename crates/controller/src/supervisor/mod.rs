@@ -165,7 +165,8 @@ impl Supervisor {
                 self.reports.push(Report::Lost);
                 self.next_round = Some(Instant::now());
             }
-            None => self.post.clear_desk(),
+            None if self.attempt.is_none() => self.post.clear_desk(),
+            None => {}
         }
         Ok(())
     }
