@@ -3,8 +3,12 @@
 //! Each command is a module with a `run`, which its binary calls, and a `definition` of its
 //! flags. The other modules are what the commands share.
 
+// Slurm's JSON objects have over a hundred keys, and `json!` recurses for each.
+#![recursion_limit = "1024"]
+
 pub mod flags;
 pub mod job_options;
+pub mod json;
 pub mod keyword;
 pub mod link;
 pub mod page;
@@ -15,8 +19,11 @@ pub mod usage;
 pub mod wording;
 
 pub mod sacct;
+pub mod sacctmgr;
 pub mod sbatch;
 pub mod scancel;
 pub mod scontrol;
 pub mod sinfo;
+pub mod sprio;
 pub mod squeue;
+pub mod sshare;

@@ -53,6 +53,11 @@ impl Stop {
         Self::plain(format_args!("{}: fatal: {text}", name()))
     }
 
+    /// For a command or a word of Slurm's that is refused. The reason is a sentence.
+    pub fn unsupported(what: impl Display, reason: &str) -> Self {
+        Self::error(format_args!("{what} is not supported. {reason}"))
+    }
+
     pub fn with_status(self, status: u8) -> Self {
         Self { status, ..self }
     }

@@ -96,6 +96,14 @@ limit_kinds! {
     MinPrioThreshold         "MinPrioThreshold"         Job         Priority;
 }
 
+impl LimitKind {
+    /// Whether it has a value for each resource, and not just one.
+    pub const fn is_by_tres(self) -> bool {
+        use Measure::{LeastTres, Tres, TresMinutes, TresPerNode, TresRunMinutes};
+        matches!(self.measure(), Tres | TresPerNode | LeastTres | TresMinutes | TresRunMinutes)
+    }
+}
+
 /// One limit: a kind, and the resource if the kind has one value for each.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LimitKey {

@@ -33,3 +33,10 @@ sparse! {
         pub tres_seconds: BTreeMap<TresKind, f64>,
     }
 }
+
+impl Spent {
+    /// Whole minutes of one resource.
+    pub fn minutes(&self, kind: &TresKind) -> u64 {
+        self.tres_seconds.get(kind).map_or(0, |seconds| (seconds / 60.0) as u64)
+    }
+}

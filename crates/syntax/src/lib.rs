@@ -8,6 +8,7 @@ pub mod conf;
 pub mod date;
 pub mod dependency;
 pub mod directives;
+pub mod dump;
 pub mod features;
 pub mod gres;
 pub mod hostlist;

@@ -36,6 +36,10 @@ const SIGNALS: &[(&str, i32)] = &[
     ("SYS", libc::SIGSYS),
 ];
 
+pub fn name(signal: Signal) -> Option<&'static str> {
+    SIGNALS.iter().find(|&&(_, number)| number == signal.0).map(|&(name, _)| name)
+}
+
 /// `USR1`, `SIGUSR1` or `10`, in any letter case.
 pub fn parse(text: &str) -> Result<Signal, Invalid> {
     let upper = text.to_ascii_uppercase();

@@ -44,7 +44,7 @@ impl Support {
                 Ok(())
             }
             (Self::Refused, Some(reason)) => {
-                Err(Stop::error(format_args!("--{flag} is not supported. {reason}")))
+                Err(Stop::unsupported(format_args!("--{flag}"), &reason.to_string()))
             }
             _ => Ok(()),
         }
@@ -55,12 +55,6 @@ impl Support {
 pub fn federation() -> [Arg; 3] {
     [arg!(--federation), arg!(--local), arg!(--sibling)]
         .map(|arg| Support::Needless.mark(arg.help("There is one cluster, and no federation")))
-}
-
-/// The flags that ask for structured output.
-pub fn structured() -> [Arg; 2] {
-    [arg!(--json[PARSER]), arg!(--yaml[PARSER])]
-        .map(|arg| Support::Refused.mark(arg.help("Output is text only")))
 }
 
 /// `-v`, on the commands that have no more to tell.

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use slotline_model::{
-    Consumption, Exit, JobState, Outcome, RawText, Run, Seconds, Status, Step, StepId, Timestamp,
-    Tres,
+    Consumption, Exit, Outcome, RawText, Run, Seconds, Step, StepId, Timestamp, Tres,
 };
 use slotline_syntax::size::Scale;
 use slotline_syntax::{hostlist, time, tres};
 
-use crate::shown::ShownJob;
+use crate::shown::{self, ShownJob};
 use crate::table::{Cell, Column, columns};
 use crate::usage::{self, Measured};
 use crate::wording::{self, status};
@@ -106,25 +105,14 @@ impl<'a> Row<'a> {
         (end - self.start().unwrap_or(end) - self.suspended()).max(Seconds::ZERO)
     }
 
-    /// How long it waited once it was eligible.
-    fn planned(&self) -> Seconds {
-        let until = self.job.started().or(self.job.ended).unwrap_or(self.job.scene.now);
-        (until - self.job.eligible.unwrap_or(until)).max(Seconds::ZERO)
-    }
-
     fn cpu_time(&self, micros: fn(&Consumption) -> u64) -> String {
         let steps = self.step.map_or(self.steps, std::slice::from_ref);
         time::write_micros(steps.iter().map(|step| micros(&step.consumed)).sum())
     }
 
-    /// Accounting knows nothing of completing: until its processes are gone, a job runs.
     fn state(&self) -> Cell<'static> {
         let outcome = self.step.map_or(self.job.state.outcome(), |step| step.outcome);
-        let words = status::of(match (outcome, self.job.state) {
-            (Some(outcome), _) => outcome.status(),
-            (None, state @ (JobState::Pending | JobState::Suspended(_))) => state.status(),
-            (None, _) => Status::Running,
-        });
+        let words = status::of(self.job.accounted_status(self.step));
         match (outcome, self.step.map(|step| step.id)) {
             (Some(Outcome::Cancelled(Some(uid))), None | Some(StepId::Numbered(_))) => {
                 Cell::tinted(format!("{} by {uid}", words.name), words.tint)
@@ -141,14 +129,6 @@ impl<'a> Row<'a> {
             (None, Some(Outcome::Failed)) => wording::exit_code(self.job.exit),
             (None, _) => wording::exit_code(Exit::SUCCESS),
         }
-    }
-
-    fn layout(&self) -> Option<&'static str> {
-        self.step.map(|step| match step.id {
-            StepId::Batch => "Unknown",
-            _ if step.cyclic => "Cyclic",
-            _ => "Block",
-        })
     }
 
     fn qos_id(&self) -> Option<u32> {
@@ -203,7 +183,7 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "JobID" in -12 => r.id(r.job.label());
         "JobIDRaw" in -12 => r.id(r.job.id);
         "JobName" in 10 => r.step.map_or(&r.job.name, |step| &step.name);
-        "Layout" in 9 => r.layout();
+        "Layout" in 9 => r.step.map(shown::layout);
         "Licenses" in 20 => r.own(r.job.licenses());
         "McsLabel" in 12 => "";
         "NCPUS" in 10 => r.cpus();
@@ -213,9 +193,9 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "OriginalSLUID" in 14 => "";
         "OverSubscribe" in 13 => r.own(r.job.oversubscribe());
         "Partition" in 10 => r.own(r.job.partition());
-        "Planned|Reserved" in 10 => r.own(time::write(r.planned()));
-        "PlannedCPU|ResvCPU" in 10 => r.own(time::write(times(r.planned(), r.requested().cpus)));
-        "PlannedCPURAW|ResvCPURAW" in 13 => r.own(times(r.planned(), r.requested().cpus).0);
+        "Planned|Reserved" in 10 => r.own(time::write(r.job.waited_while_eligible()));
+        "PlannedCPU|ResvCPU" in 10 => r.own(time::write(times(r.job.waited_while_eligible(), r.requested().cpus)));
+        "PlannedCPURAW|ResvCPURAW" in 13 => r.own(times(r.job.waited_while_eligible(), r.requested().cpus).0);
         "Priority" in 10 => r.own(r.run().map_or(0, |run| run.priority));
         "QOS" in 10 => r.own(&r.job.ask.qos);
         "QOSRAW" in 6 => r.own(r.qos_id());

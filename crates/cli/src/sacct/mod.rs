@@ -13,6 +13,7 @@ use slotline_syntax::size::{Scale, Unit};
 use self::columns::{Report, Row};
 use self::selection::Selection;
 use crate::flags::{self, Flags, Support, support};
+use crate::json::{self, Structured};
 use crate::link::Link;
 use crate::page::Page;
 use crate::program::{self, Stop};
@@ -32,7 +33,7 @@ const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,Max
 
 /// List jobs and steps, past and present, with what they used
 #[derive(Parser)]
-#[command(name = "sacct", args = support::federation(), args = support::structured())]
+#[command(name = "sacct", args = support::federation())]
 #[command(arg = support::verbose(), args = [
     arg!(-L --allclusters "There is one cluster"),
     arg!(--"use-local-uid" "All users are local"),
@@ -44,6 +45,8 @@ const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,Max
     arg!(-R --reason <LIST> "Why a job waited is not recorded"),
 ].map(|arg| Support::Refused.mark(arg)))]
 struct Sacct {
+    #[command(flatten)]
+    structured: Structured,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -135,6 +138,10 @@ impl Sacct {
         let jobs = history.records.iter().map(own_row).filter(|row| query.admits(row));
         if self.batch_script {
             return jobs.into_iter().try_for_each(|row| print_script(page, &mut link, row.job));
+        }
+        if self.structured.is_json() {
+            let jobs = jobs.map(|row| json::record::job(row.job, row.steps)).collect();
+            return json::print(&scene, [("jobs", jobs)]);
         }
         let (format, style) = (self.format(), self.tabulation.style(self.delimiter.as_deref()));
         let layout = Layout::ruled(&format, &columns::all(), style)

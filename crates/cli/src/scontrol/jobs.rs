@@ -8,7 +8,7 @@ use slotline_controller::protocol::{
 use slotline_model::{Hold, JobRef, Status};
 use slotline_syntax::job_ref;
 
-use super::{Scontrol, unsupported};
+use super::Scontrol;
 use crate::keyword::{self, Setting, by_keyword, resolve};
 use crate::page::{Page, print_line};
 use crate::program::{self, Stop, Tally};
@@ -116,7 +116,7 @@ impl Scontrol {
         };
         by_keyword! { what;
             "batch_script" => self.write_script(words),
-            "config" => Err(unsupported("write config", "Use slotline export")),
+            "config" => Err(Stop::unsupported("write config", "Use slotline export")),
             _ => Err(Stop::plain(format_args!("invalid write argument:{what}"))),
         }
     }

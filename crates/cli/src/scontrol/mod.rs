@@ -12,6 +12,7 @@ use slotline_controller::protocol::{Action, DescribeCluster, Reconfigure};
 use slotline_runtime::host;
 
 use crate::flags::{self, Flags, Support, support};
+use crate::json::Structured;
 use crate::keyword::{self, by_keyword};
 use crate::link::Link;
 use crate::page::print_line;
@@ -38,13 +39,15 @@ With no command, commands are read from standard input.";
 
 /// Show and change jobs, nodes, partitions and reservations
 #[derive(Parser)]
-#[command(name = "scontrol", args = support::federation(), args = support::structured())]
+#[command(name = "scontrol", args = support::federation())]
 #[command(arg = support::verbose(), after_help = COMMANDS, args = [
     arg!(-F --future "No node is a future one"),
 ].map(|arg| Support::Needless.mark(arg)), args = [
     arg!(-u --uid <USER> "A request is made as whoever types it"),
 ].map(|arg| Support::Refused.mark(arg)))]
 struct Scontrol {
+    #[command(flatten)]
+    structured: Structured,
     /// Include hidden partitions and their jobs
     #[arg(short, long, overrides_with = "hide")]
     all: bool,
@@ -118,11 +121,11 @@ impl Scontrol {
             "quiet" => switch(&mut self.quiet, true),
             "verbose" => switch(&mut self.quiet, false),
             "abort" | "shutdown" | "takeover" | "setdebug" | "setdebugflags" | "schedloglevel"
-            | "token" | "getaddrs" => Err(unsupported(keyword, "There is no daemon")),
-            "reboot" | "cancel_reboot" | "power" => Err(unsupported(keyword, "Nodes are logical")),
-            "cluster" => Err(unsupported(keyword, "Use --clusters")),
+            | "token" | "getaddrs" => Err(Stop::unsupported(keyword, "There is no daemon")),
+            "reboot" | "cancel_reboot" | "power" => Err(Stop::unsupported(keyword, "Nodes are logical")),
+            "cluster" => Err(Stop::unsupported(keyword, "Use --clusters")),
             "notify" | "listpids" | "listjobs" | "liststeps" | "pidinfo" | "errnumstr"
-            | "fsdampeningfactor" => Err(unsupported(keyword, "Slotline lacks it")),
+            | "fsdampeningfactor" => Err(Stop::unsupported(keyword, "Slotline lacks it")),
             _ => Err(keyword::invalid(keyword)),
         }
     }
@@ -137,8 +140,4 @@ impl Scontrol {
 /// Scripts wait for this line. Here it means that the store answers.
 fn pong() -> String {
     format!("Slurmctld(primary) at {} is UP", host::short_hostname())
-}
-
-fn unsupported(what: &str, reason: &str) -> Stop {
-    Stop::error(format_args!("{what} is not supported. {reason}"))
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use slotline_model::{
-    GresAsk, Job, JobRef, JobState, Memory, OverSubscribe, RawText, Sharing, StepId, TaskSet,
-    Tasks, Timestamp, Tres,
+    GresAsk, Job, JobRef, JobState, Memory, OverSubscribe, RawText, Run, Seconds, Sharing, Status,
+    Step, StepId, TaskSet, Tasks, Timestamp, Tres,
 };
 use slotline_syntax::pattern::{self, Writer};
 use slotline_syntax::{array, dependency, gres, hostlist, job_ref, license};
@@ -145,6 +145,32 @@ impl<'a> ShownJob<'a> {
         license::write(&self.ask.shape.licenses)
     }
 
+    pub fn licenses_held(&self) -> String {
+        let held = self.ask.shape.licenses.iter().filter(|_| self.run.is_some());
+        held.map(|license| format!("{}:{}", license.name, license.amount()))
+            .collect::<Vec<_>>()
+            .join(";")
+    }
+
+    pub fn ran_before_suspension(&self) -> Seconds {
+        let until_toggled = |run: &Run| Some(run.toggled? - run.started - run.suspended_for);
+        self.run.as_ref().and_then(until_toggled).unwrap_or_default().max(Seconds::ZERO)
+    }
+
+    pub fn waited_while_eligible(&self) -> Seconds {
+        let until = self.started().or(self.ended).unwrap_or(self.scene.now);
+        (until - self.eligible.unwrap_or(until)).max(Seconds::ZERO)
+    }
+
+    /// The job's status in accounting, or a step's. Until its processes are gone, a job runs.
+    pub fn accounted_status(&self, step: Option<&Step>) -> Status {
+        match (step.map_or(self.state.outcome(), |step| step.outcome), self.state) {
+            (Some(outcome), _) => outcome.status(),
+            (None, state @ (JobState::Pending | JobState::Suspended(_))) => state.status(),
+            (None, _) => Status::Running,
+        }
+    }
+
     pub fn remaining_dependency(&self) -> Option<String> {
         dependency::write_remaining(self.dependency.as_ref()?)
     }
@@ -189,5 +215,14 @@ impl<'a> ShownJob<'a> {
     /// The file that a pattern names.
     pub fn file(&self, pattern: Option<RawText>) -> Option<RawText> {
         pattern.map(|pattern| Writer::batch(self.job).path(&pattern))
+    }
+}
+
+/// How a step's tasks were dealt to its nodes.
+pub fn layout(step: &Step) -> &'static str {
+    match step.id {
+        StepId::Batch => "Unknown",
+        _ if step.cyclic => "Cyclic",
+        _ => "Block",
     }
 }

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-pub use job::ShownJob;
+pub use job::{ShownJob, layout};
 pub use node::{Activity, ShownNode};
 pub use reservation::{RESERVATION_FLAGS, ShownReservation, license_counts, signed};
 use slotline_controller::protocol::Backdrop;
@@ -78,6 +78,12 @@ impl Scene {
     pub fn tres_kinds(&self) -> impl Iterator<Item = TresKind> {
         let named = self.config.tracked_tres.iter().filter(|it| matches!(it, TresKind::Named(_)));
         TresKind::BUILT_IN.into_iter().chain(named.cloned())
+    }
+
+    /// Slurm numbers the kinds that a site adds from 1001. One that is not tracked has no number.
+    pub fn tres_id(&self, kind: &TresKind) -> u32 {
+        let ids = (1..=TresKind::BUILT_IN.len() as u32).chain(1001..);
+        self.tres_kinds().zip(ids).find(|(own, _)| own == kind).map_or(0, |(_, id)| id)
     }
 
     /// Whether a listing leaves a partition out unless it is asked for.

@@ -57,6 +57,19 @@ impl<'a> ShownNode<'a> {
         scene.config.nodes.iter().zip(&cluster.nodes).enumerate().map(shown).collect()
     }
 
+    /// Allocated, idle, other and in all. `count` gives a node's busy part and its whole.
+    pub fn tally(nodes: &[Self], count: impl Fn(&Self) -> (u32, u32)) -> [u64; 4] {
+        let mut sums = [0; 4];
+        for node in nodes {
+            let (busy, all) = count(node);
+            sums[0] += u64::from(busy);
+            sums[if node.view.outage.is_some() { 2 } else { 1 }] +=
+                u64::from(all.saturating_sub(busy));
+            sums[3] += u64::from(all);
+        }
+        sums
+    }
+
     pub fn hostname(&self) -> &str {
         self.node.hostname.as_ref().unwrap_or(&self.node.name)
     }

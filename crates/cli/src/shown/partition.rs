@@ -45,3 +45,7 @@ pub fn job_defaults(partition: &Partition) -> String {
     let memory = partition.gpu_defaults.memory.map(|memory| format!("DefMemPerGPU={}", memory.0));
     cpus.into_iter().chain(memory).collect::<Vec<_>>().join(",")
 }
+
+pub fn exclusive(partition: &Partition) -> &'static str {
+    if partition.oversubscribe == OverSubscribe::Exclusive { "NODE" } else { "NO" }
+}

@@ -32,7 +32,7 @@ impl<'a> Row<'a> {
         format!("{}{}", self.partition.name, if is_default { "*" } else { "" })
     }
 
-    fn place(&self) -> Option<usize> {
+    pub fn place(&self) -> Option<usize> {
         self.scene.config.partitions.iter().position(|it| it.name == self.partition.name)
     }
 
@@ -60,21 +60,8 @@ impl<'a> Row<'a> {
         self.nodes.first()?.view.outage.as_ref()
     }
 
-    /// Allocated, idle, other and in all.
-    fn tally(&self, count: impl Fn(&ShownNode) -> (u32, u32)) -> [u64; 4] {
-        let mut sums = [0; 4];
-        for node in &self.nodes {
-            let (busy, all) = count(node);
-            sums[0] += u64::from(busy);
-            sums[if node.view.outage.is_some() { 2 } else { 1 }] +=
-                u64::from(all.saturating_sub(busy));
-            sums[3] += u64::from(all);
-        }
-        sums
-    }
-
     fn node_tally(&self) -> [u64; 4] {
-        self.tally(|node| (node.is_busy().into(), 1))
+        ShownNode::tally(&self.nodes, |node| (node.is_busy().into(), 1))
     }
 
     fn node_list(&self) -> Cell<'static> {
@@ -106,7 +93,7 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "Cores" % 'Y' as "CORES" => r.range(|node| node.cores_per_socket.into());
         "CPUs" % 'c' as "CPUS" => r.range(|node| node.cpus.into());
         "CPUsLoad" % 'O' as "CPU_LOAD" => format!("{:.2}", host::load());
-        "CPUsState" % 'C' as "CPUS(A/I/O/T)" => r.tally(|node| (node.view.cpus, node.cpus)).iter().join("/");
+        "CPUsState" % 'C' as "CPUS(A/I/O/T)" => ShownNode::tally(&r.nodes, |node| (node.view.cpus, node.cpus)).iter().join("/");
         "DefaultTime" % 'L' as "DEFAULTTIME" => Cell::or(r.partition.default_time.map(|it| brief_limit(it, "infinite")), "n/a");
         "Disk" % 'd' as "TMP_DISK" => r.range(|node| node.tmp_disk.0);
         "Extra" as "EXTRA" => "(null)";

@@ -16,6 +16,7 @@ use slotline_syntax::{hostlist, time};
 use self::columns::Row;
 use self::states::States;
 use crate::flags::{self, Flags, Support, support};
+use crate::json::{self, Structured};
 use crate::link::Link;
 use crate::page::Page;
 use crate::program::{self, Stop};
@@ -24,13 +25,15 @@ use crate::table::{Column, Layout, Order, columns};
 
 /// List partitions and nodes
 #[derive(Parser)]
-#[command(name = "sinfo", args = support::federation(), args = support::structured())]
+#[command(name = "sinfo", args = support::federation())]
 #[command(arg = support::verbose(), args = [
     arg!(-F --future "No node is a future one"),
     arg!(--noconvert "Sizes are always in mebibytes"),
     arg!(-r --responding "Every node responds"),
 ].map(|arg| Support::Needless.mark(arg)))]
 struct Sinfo {
+    #[command(flatten)]
+    structured: Structured,
     /// Include hidden partitions
     #[arg(short, long, overrides_with = "hide")]
     all: bool,
@@ -106,6 +109,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     shown::repeatedly(flags.iterate, |page| {
         let cluster = link.call(DescribeCluster)?;
         let scene = Scene::new(cluster.backdrop.clone());
+        if flags.structured.is_json() {
+            return flags.print_json(&scene, &cluster);
+        }
         if !flags.noheader {
             scene.preamble(page, flags.long || flags.iterate.is_some(), flags.clusters.is_some());
         }
@@ -135,6 +141,22 @@ impl Sinfo {
         let rows = self.lines(partitions, &layout);
         layout.table(page, !self.noheader, Order::parse(&keys, &columns)?.apply(&rows));
         Ok(())
+    }
+
+    /// Nodes share an item where they agree in all but their sizes.
+    fn print_json(&self, scene: &Scene, cluster: &ClusterView) -> Result<(), Stop> {
+        if self.reservation {
+            let each = cluster.reservations.iter().map(|it| json::cluster::reservation(it, scene));
+            return json::print(scene, [("reservations", each.collect())]);
+        }
+        let telling = "Partition,StateComplete,Features,Gres,GresUsed,Reason,Reservation,AllocMem,CPUs,Memory";
+        let lines =
+            self.lines(self.partitions(scene, cluster)?, &Layout::named(telling, &columns::all()));
+        let item = |line: &Row| {
+            let total = cluster.partition_totals.get(line.place()?)?;
+            Some(json::cluster::group(&line.nodes, line.partition, total, scene))
+        };
+        json::print(scene, [("sinfo", lines.iter().filter_map(item).collect())])
     }
 
     /// A row for each partition that is listed, with those of its nodes that are.

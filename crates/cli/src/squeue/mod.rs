@@ -14,6 +14,7 @@ use slotline_runtime::users;
 
 use self::columns::{JobRow, StepRow};
 use crate::flags::{self, Flags, Support, support};
+use crate::json::{self, Structured};
 use crate::link::Link;
 use crate::page::Page;
 use crate::program::{self, Stop};
@@ -28,13 +29,15 @@ const STEPS: &str = "%.15i %.8j %.9P %.8u %.9M %N";
 
 /// List the jobs that are waiting or running
 #[derive(Parser)]
-#[command(name = "squeue", args = support::federation(), args = support::structured())]
+#[command(name = "squeue", args = support::federation())]
 #[command(arg = support::verbose(), args = [
     arg!(--"array-unique" "Waiting tasks always share a line"),
     arg!(--"expand-patterns" "File names are always expanded"),
     arg!(--"only-job-state" "Every field is as quick to fetch"),
 ].map(|arg| Support::Needless.mark(arg)))]
 struct Squeue {
+    #[command(flatten)]
+    structured: Structured,
     /// Only jobs of these accounts
     #[arg(short = 'A', long, alias = "accounts", value_name = "LIST")]
     account: Option<String>,
@@ -155,7 +158,17 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
             listing = fetch(true)?;
             let columns = columns::of_steps();
             let rows = step_rows(&listing.0, &listing.1, &listing.2, &filter.ids);
+            if flags.structured.is_json() {
+                let steps = rows.iter().map(|row| json::job::step(row.job, row.step)).collect();
+                return json::print(&listing.0, [("steps", steps)]);
+            }
             return flags.print(page, &listing.0, &flags.layout(&columns), &columns, &rows);
+        }
+        if flags.structured.is_json() {
+            let (scene, jobs, _) = fetch(false)?;
+            let jobs = jobs.iter().map(|view| json::job::job(view, &scene)).collect();
+            let times = ["last_backfill", "last_update"].map(|key| (key, json::moment(scene.now)));
+            return json::print(&scene, [("jobs", jobs)].into_iter().chain(times));
         }
         let columns = columns::of_jobs();
         let layout = flags.layout(&columns);

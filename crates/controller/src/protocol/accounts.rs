@@ -33,6 +33,21 @@ pub enum AccountsEdit {
     Dismiss(Selection),
 }
 
+impl EditAccounts {
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.edits.iter().flat_map(AccountsEdit::changes)
+    }
+}
+
+impl AccountsEdit {
+    pub fn changes(&self) -> &[Change] {
+        match self {
+            Self::Add(_, changes) | Self::Ensure(_, changes) | Self::Modify(_, changes) => changes,
+            Self::Remove(_) | Self::Appoint(_) | Self::Dismiss(_) => &[],
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
     #[default]

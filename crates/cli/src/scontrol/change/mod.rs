@@ -6,7 +6,7 @@ mod reservation;
 
 use slotline_controller::protocol::{Action, Edit, EditPartition, EditReservation, Refusal};
 
-use super::{Scontrol, unsupported};
+use super::Scontrol;
 use crate::keyword::{self, Operator, Setting, by_keyword};
 use crate::page::print_line;
 use crate::program::Stop;
@@ -97,7 +97,9 @@ impl Scontrol {
                 let update = job::read(&it.settings)?;
                 self.act("update", &[name.into()], Action::Update(update.into()))
             }
-            Entity::Step => Err(unsupported("Updating a step", "Steps share their job's limit")),
+            Entity::Step => {
+                Err(Stop::unsupported("Updating a step", "Steps share their job's limit"))
+            }
             Entity::Node => self.link()?.call(node::read(name, &it.settings)?).map_err(refused),
             Entity::Partition => {
                 self.link()?.call(it.partition(name, Edit::Update)).map_err(refused)
@@ -173,5 +175,5 @@ impl Scontrol {
 }
 
 fn fixed_nodes() -> Stop {
-    unsupported("Creating or deleting a node", "Edit slurm.conf")
+    Stop::unsupported("Creating or deleting a node", "Edit slurm.conf")
 }

@@ -97,7 +97,7 @@ fn apply_tres(it: &mut EditReservation, list: &str) -> Result<(), Invalid> {
             (TresKind::Cpu, _) => it.cpus = Some(count),
             (TresKind::Node, _) => it.node_count = Some(count),
             (_, Some(name)) => {
-                drop(it.licenses.get_or_insert_default().insert(name.into(), count.into()))
+                it.licenses.get_or_insert_default().extend([(name.into(), count.into())])
             }
             _ => return Err(invalid()),
         }

@@ -12,9 +12,6 @@ use crate::scontrol::record::{Record, record};
 use crate::shown::{Scene, association, partition};
 use crate::table::Cell;
 
-/// What Slurm stores for `Fairshare=parent`.
-const PARENTS_SHARE: u32 = 0x7fff_ffff;
-
 /// An empty list picks everything.
 #[derive(Default)]
 pub struct Selection {
@@ -112,11 +109,9 @@ impl Gauges<'_> {
 
     fn group_tres(&self) -> Record {
         let load = self.load;
-        let minutes =
-            |kind: &_| load.spent.tres_seconds.get(kind).map_or(0, |it| (it / 60.0) as u64);
         record! {
             "GrpTRES" = self.tres(LimitKind::GrpTres, |kind| load.tres.get(kind));
-            "GrpTRESMins" = self.tres(LimitKind::GrpTresMins, minutes);
+            "GrpTRESMins" = self.tres(LimitKind::GrpTresMins, |kind| load.spent.minutes(kind));
             "GrpTRESRunMins" = self.tres(LimitKind::GrpTresRunMins, |kind| load.run_minutes.get(kind));
         }
     }
@@ -139,7 +134,7 @@ fn of_association(own: &Association, view: &AccountsView, scene: &Scene) -> Opti
     let siblings = accounts.associations.values().filter(|other| other.parent == it.parent);
     let level: u64 = siblings.filter_map(|it| count(it.share)).map(u64::from).sum();
     let (shares, factor) =
-        (count(it.share).unwrap_or(PARENTS_SHARE), standing.fair_share.unwrap_or(0.0));
+        (association::share_number(it.share), standing.fair_share.unwrap_or(0.0));
     let parent = association::parent(accounts, &it).map(|it| format!("{}({})", it.account, it.id));
     let head = record! {
         "ClusterName" = &scene.config.cluster_name, "Account" = &it.account,

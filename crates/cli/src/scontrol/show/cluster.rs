@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use slotline_controller::protocol::ClusterView;
-use slotline_model::{Memory, OverSubscribe, Partition, Reservation, Tres};
+use slotline_model::{Memory, Partition, Reservation, Tres};
 use slotline_runtime::{host, users};
 use slotline_syntax::{hostlist, time};
 
@@ -52,7 +52,7 @@ pub fn node(node: &ShownNode, scene: &Scene, cluster: &ClusterView, details: boo
 
 pub fn partition(partition: &Partition, total: &Tres, scene: &Scene) -> Record {
     let (it, unlimited) = (partition, |count: Option<u32>| Cell::or(count, "UNLIMITED"));
-    let exclusive = if it.oversubscribe == OverSubscribe::Exclusive { "NODE" } else { "NO" };
+
     let over_time = it
         .over_time_limit
         .map(|limit| Cell::or(limit.length().map(|it| it.minutes()), "UNLIMITED"));
@@ -68,7 +68,7 @@ pub fn partition(partition: &Partition, total: &Tres, scene: &Scene) -> Record {
     record.line(&fields);
     record = record.and([record! {
         "DefaultTime" = Cell::or(it.default_time.map(time::write_limit), "NONE"),
-        "DisableRootJobs" = yes_no(it.disable_root_jobs), "Exclusive" = exclusive,
+        "DisableRootJobs" = yes_no(it.disable_root_jobs), "Exclusive" = shown::partition::exclusive(it),
         "GraceTime" = it.grace_time.0, "Hidden" = yes_no(it.hidden);
         "MaxNodes" = unlimited(it.max_nodes), "MaxTime" = time::write_limit(it.max_time),
         "MinNodes" = it.min_nodes, "LLN" = yes_no(it.least_loaded),

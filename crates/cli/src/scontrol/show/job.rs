@@ -1,12 +1,11 @@
 //! The records of jobs and steps.
 
-use itertools::Itertools;
 use slotline_controller::protocol::JobView;
-use slotline_model::{Memory, NodeGrant, Seconds, Step, StepId, TaskSet, Timestamp};
+use slotline_model::{Memory, NodeGrant, Step, StepId, TaskSet, Timestamp};
 use slotline_syntax::{array, gres, hostlist, mail, time};
 
 use crate::scontrol::record::{Record, record};
-use crate::shown::{Scene, ShownJob, ShownNode};
+use crate::shown::{self, Scene, ShownJob, ShownNode};
 use crate::table::Cell;
 use crate::wording::{self, status};
 
@@ -61,7 +60,7 @@ fn times(job: ShownJob, view: &JobView) -> Record {
     let date = |moment: Option<Timestamp>| scene.date(moment, "Unknown");
     let planned = view.planned.as_ref().map(|slot| slot.start);
     let (toggled, preempted) = (run.and_then(|it| it.toggled), run.and_then(|it| it.preempted));
-    let before_suspension = run.zip(toggled).map(|(run, at)| at - run.started - run.suspended_for);
+
     record! {
         "RunTime" = time::write(job.elapsed(scene.now)),
         "TimeLimit" = time::write_limit(job.ask.time_limit),
@@ -74,7 +73,7 @@ fn times(job: ShownJob, view: &JobView) -> Record {
         "PreemptEligibleTime" = scene.date(view.preemptible_from, "None"),
         "PreemptTime" = scene.date(preempted, "None");
         "SuspendTime" = scene.date(toggled, "None"),
-        "SecsPreSuspend" = before_suspension.unwrap_or(Seconds::ZERO).unsigned(),
+        "SecsPreSuspend" = job.ran_before_suspension().0,
         "LastSchedEval" = date(job.started().or(job.ended).or(Some(scene.now))),
         "Scheduler" = if run.is_some_and(|run| run.backfilled) { "Backfill" } else { "Main" };
     }
@@ -125,8 +124,7 @@ fn allocation(job: ShownJob) -> Record {
 fn request(job: ShownJob) -> Record {
     let shape = &job.ask.shape;
     let per_cpu = matches!(job.ask.memory, Memory::PerCpu(_));
-    let held = shape.licenses.iter().filter(|_| job.run.is_some());
-    let held = held.map(|license| format!("{}:{}", license.name, license.amount())).join(";");
+
     let mut record = Record(Vec::new());
     record.line(&[
         ("MinCPUsNode", job.min_cpus_per_node().into()),
@@ -138,7 +136,7 @@ fn request(job: ShownJob) -> Record {
         [shape.prefer.is_some()] "Prefer" = shape.prefer.as_ref().map(|it| &it.text);
         [job.reservation().is_some()] "Reservation" = job.reservation();
         "OverSubscribe" = job.oversubscribe(), "Exclusive" = job.exclusive(), "Contiguous" = "0",
-        "Licenses" = Cell::or_null(job.licenses()), "LicensesAlloc" = Cell::or_null(held),
+        "Licenses" = Cell::or_null(job.licenses()), "LicensesAlloc" = Cell::or_null(job.licenses_held()),
         "Network" = "(null)";
     }])
 }
@@ -184,6 +182,6 @@ pub fn step(job: ShownJob, step: &Step) -> Record {
         "TRES" = Cell::or_null(job.scene.tres(&step.tres));
         "ResvPorts" = "(null)";
         [!numbered] "CPUFreqReq" = "Default";
-        [numbered] "CPUFreqReq" = "Default", "Dist" = if step.cyclic { "Cyclic" } else { "Block" };
+        [numbered] "CPUFreqReq" = "Default", "Dist" = shown::layout(step);
     }
 }

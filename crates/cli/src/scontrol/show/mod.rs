@@ -13,13 +13,24 @@ use slotline_model::{JobRef, Status};
 use slotline_syntax::{conf, hostlist, job_ref};
 
 use super::record::Record;
-use super::{Scontrol, pong, unsupported};
+use super::{Scontrol, pong};
+use crate::json;
 use crate::keyword::{self, Setting, by_keyword};
 use crate::page::Page;
 use crate::program::Stop;
 use crate::shown::{Scene, ShownJob, ShownNode};
 use crate::squeue::load_failed;
 use crate::wording;
+
+struct Listing<'a, T> {
+    /// What one of them is called.
+    what: &'a str,
+    /// The one that was asked for.
+    name: Option<&'a str>,
+    items: Vec<T>,
+    record: &'a dyn Fn(&T) -> Record,
+    json: &'a dyn Fn(&T) -> serde_json::Value,
+}
 
 impl Scontrol {
     pub(super) fn show(&self, words: &[String]) -> Result<(), Stop> {
@@ -48,20 +59,28 @@ impl Scontrol {
             // There are none of these, and Slurm prints nothing when it has none.
             "burstbuffer" | "federation" | "daemons" => Ok(()),
             "topology" => Err(Stop::error("No topology information available")),
-            "slurmd" | "bbstat" | "dwstat" | "frontend" => Err(unsupported(first, "There is no daemon")),
+            "slurmd" | "bbstat" | "dwstat" | "frontend" => Err(Stop::unsupported(first, "There is no daemon")),
             _ => Err(Stop::plain(format_args!("invalid entity:{} for keyword:show", entity.key))),
         };
         page.print().and(result)
     }
 
-    fn print(&self, page: &mut Page, records: impl IntoIterator<Item = Record>) {
-        for record in records {
-            record.print(page, if self.oneliner { " " } else { "\n   " });
+    /// Prints things as records or, under `key`, as JSON. Finding none fails only if one was named.
+    fn print<T>(&self, page: &mut Page, scene: &Scene, listing: Listing<T>) -> Result<(), Stop> {
+        let Listing { what, name, items, record, json } = listing;
+        if self.structured.is_json() && (name.is_none() || !items.is_empty()) {
+            let key = format!("{}s", what.rsplit(' ').next().unwrap_or(what).to_lowercase());
+            let items = items.iter().map(json).collect();
+            return json::print(scene, [(&*key, items), ("last_update", json::moment(scene.now))]);
+        }
+        for item in &items {
+            record(item).print(page, if self.oneliner { " " } else { "\n   " });
             page.repeat(b'\n', usize::from(!self.oneliner));
         }
+        if items.is_empty() { self.absent(page, what, name) } else { Ok(()) }
     }
 
-    /// Slurm says on standard output what it did not find. That fails only if it was named.
+    /// Slurm says on standard output what it did not find.
     fn absent(&self, page: &mut Page, what: &str, name: Option<&str>) -> Result<(), Stop> {
         if !self.quiet {
             page.line(name.map_or_else(
@@ -70,6 +89,14 @@ impl Scontrol {
             ));
         }
         name.map_or(Ok(()), |_| Err(Stop::silent(1)))
+    }
+
+    fn text_only(&self) -> Result<(), Stop> {
+        if self.structured.is_json() {
+            Err(Stop::unsupported("--json", "This is shown as text"))
+        } else {
+            Ok(())
+        }
     }
 
     fn cluster(&self) -> Result<(Scene, ClusterView), Stop> {
@@ -87,11 +114,17 @@ impl Scontrol {
         jobs.retain(|it| {
             named || self.all || !it.job.partitions().iter().all(|it| scene.hides(it))
         });
-        if jobs.is_empty() {
-            return self.absent(page, "Job", None);
-        }
-        self.print(page, jobs.iter().map(|view| job::record(view, &scene, self.details)));
-        Ok(())
+        self.print(
+            page,
+            &scene,
+            Listing {
+                what: "Job",
+                name: None,
+                items: jobs,
+                record: &|view| job::record(view, &scene, self.details),
+                json: &|view| json::job::job(view, &scene),
+            },
+        )
     }
 
     fn show_steps(&self, page: &mut Page, id: Option<&str>) -> Result<(), Stop> {
@@ -107,60 +140,90 @@ impl Scontrol {
         let pairs = jobs.cartesian_product(&list.steps);
         let pairs =
             pairs.filter(|(job, step)| step.job == job.id && job.is_picked(&ids, Some(step.id)));
-        let records = pairs.map(|(job, step)| job::step(job, step)).collect_vec();
-        if records.is_empty() {
-            return self.absent(page, "Job step", id);
-        }
-        self.print(page, records);
-        Ok(())
+        self.print(
+            page,
+            &scene,
+            Listing {
+                what: "Job step",
+                name: id,
+                items: pairs.collect(),
+                record: &|&(job, step)| job::step(job, step),
+                json: &|&(job, step)| json::job::step(job, step),
+            },
+        )
     }
 
     fn show_nodes(&self, page: &mut Page, list: Option<&str>) -> Result<(), Stop> {
         let (scene, cluster) = self.cluster()?;
         let all = ShownNode::all(&scene, &cluster);
-        let record = |node| cluster::node(node, &scene, &cluster, self.details);
-        let Some(list) = list else {
-            self.print(page, all.iter().map(record));
-            return if all.is_empty() { self.absent(page, "Node", None) } else { Ok(()) };
-        };
-        for name in hostlist::expand(list).map_err(Stop::error)? {
-            match all.iter().find(|node| node.name == name) {
-                Some(node) => self.print(page, [record(node)]),
-                None => return self.absent(page, "Node", Some(&name)),
-            }
-        }
-        Ok(())
+        let names = hostlist::expand(list.unwrap_or_default()).map_err(Stop::error)?;
+        let find = |name: &String| all.iter().find(|node| node.name == *name).ok_or(name.clone());
+        let (named, unknown): (Vec<_>, Vec<_>) = names.iter().map(find).partition_result();
+        let items = if list.is_some() { named } else { all.iter().collect() };
+        let (name, partly) = (unknown.first().map(String::as_str), !items.is_empty());
+        self.print(
+            page,
+            &scene,
+            Listing {
+                what: "Node",
+                name,
+                items,
+                record: &|node| cluster::node(node, &scene, &cluster, self.details),
+                json: &|node| json::cluster::node(node, &scene, &cluster),
+            },
+        )?;
+        if partly && name.is_some() { self.absent(page, "Node", name) } else { Ok(()) }
     }
 
     fn show_partitions(&self, page: &mut Page, name: Option<&str>) -> Result<(), Stop> {
         let (scene, cluster) = self.cluster()?;
         let all = scene.config.partitions.iter().zip(&cluster.partition_totals);
         let wanted = |own: &str| name.map_or(self.all || !scene.hides(own), |name| name == own);
-        let picked = all.filter(|(partition, _)| wanted(&partition.name)).collect_vec();
-        if picked.is_empty() {
-            return self.absent(page, "Partition", name);
-        }
-        self.print(page, picked.iter().map(|(it, total)| cluster::partition(it, total, &scene)));
-        Ok(())
+        let items = all.filter(|(partition, _)| wanted(&partition.name)).collect();
+        self.print(
+            page,
+            &scene,
+            Listing {
+                what: "Partition",
+                name,
+                items,
+                record: &|(it, total)| cluster::partition(it, total, &scene),
+                json: &|(it, total)| json::cluster::partition(it, total, &scene),
+            },
+        )
     }
 
     fn show_reservations(&self, page: &mut Page, name: Option<&str>) -> Result<(), Stop> {
         let (scene, mut cluster) = self.cluster()?;
         cluster.reservations.retain(|it| name.is_none_or(|name| name == it.name));
-        if cluster.reservations.is_empty() {
-            return self.absent(page, "Reservation", name);
-        }
-        self.print(page, cluster.reservations.iter().map(|it| cluster::reservation(it, &scene)));
-        Ok(())
+        self.print(
+            page,
+            &scene,
+            Listing {
+                what: "Reservation",
+                name,
+                items: cluster.reservations,
+                record: &|it| cluster::reservation(it, &scene),
+                json: &|it| json::cluster::reservation(it, &scene),
+            },
+        )
     }
 
     fn show_licenses(&self, page: &mut Page, name: Option<&str>) -> Result<(), Stop> {
         let (scene, cluster) = self.cluster()?;
         let licenses = &scene.config.licenses;
+        let picked = licenses.keys().filter(|own| name.is_none_or(|name| name == *own));
+        if self.structured.is_json() {
+            let items = picked.map(|name| json::cluster::license(name, &scene, &cluster)).collect();
+            return json::print(
+                &scene,
+                [("licenses", items), ("last_update", json::moment(scene.now))],
+            );
+        }
         if licenses.is_empty() {
             page.line("No licenses configured in Slurm.");
         }
-        for license in licenses.keys().filter(|own| name.is_none_or(|name| name == *own)) {
+        for license in picked {
             let between = if self.oneliner { " " } else { "\n    " };
             cluster::license(license, &scene, &cluster).print(page, between);
         }
@@ -168,6 +231,7 @@ impl Scontrol {
     }
 
     fn show_config(&self, page: &mut Page, key: Option<&str>) -> Result<(), Stop> {
+        self.text_only()?;
         let (scene, cluster) = self.cluster()?;
         page.line(format_args!("Configuration data as of {}", scene.date(cluster.configured, "")));
         let mut settings = conf::shown(&scene.config);
@@ -180,6 +244,7 @@ impl Scontrol {
     }
 
     fn show_assoc_mgr(&self, page: &mut Page, words: &[String]) -> Result<(), Stop> {
+        self.text_only()?;
         let selection = assoc_mgr::Selection::read(words)?;
         let view = self.link()?.call(DescribeAccounts)?;
         selection.print(page, &view, if self.oneliner { " " } else { "\n    " });

@@ -8,9 +8,7 @@ pub use edit::apply_edits;
 use slotline_model::{Accounts, AssocId, Job, Spent, TresKind, Usage};
 
 use super::{Caller, Ledger, Result, require};
-use crate::protocol::{
-    AccountsEdit, AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal,
-};
+use crate::protocol::{AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal};
 
 impl Ledger<'_> {
     pub(super) fn edit_accounts(
@@ -67,16 +65,6 @@ impl Ledger<'_> {
         let in_use = self.tx.holders()?.iter().any(loses_association)
             || self.tx.tallies()?.iter().any(|(tally, jobs)| *jobs > 0 && qos_goes(&tally.qos));
         require(!in_use, AccountsRefusal::InUse.into())
-    }
-}
-
-impl EditAccounts {
-    pub(super) fn changes(&self) -> impl Iterator<Item = &Change> {
-        use AccountsEdit::{Add, Appoint, Dismiss, Ensure, Modify, Remove};
-        self.edits.iter().flat_map(|edit| match edit {
-            Add(_, changes) | Ensure(_, changes) | Modify(_, changes) => &changes[..],
-            Remove(_) | Appoint(_) | Dismiss(_) => &[],
-        })
     }
 }
 
