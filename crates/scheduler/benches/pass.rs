@@ -9,7 +9,7 @@ mod lab;
 use std::hint::black_box;
 use std::time::Instant;
 
-use slotline_scheduler::{decide, diagnose, plan};
+use slotline_scheduler::{decide, plan};
 
 /// The median of 21 runs, in milliseconds.
 fn time<T>(work: impl Fn() -> T) -> f64 {
@@ -24,23 +24,23 @@ fn time<T>(work: impl Fn() -> T) -> f64 {
 }
 
 fn main() {
-    println!(
-        "pending   a pass, after an end   the whole plan   why the last waits   (ms, and ÷ first row)"
-    );
+    println!("Milliseconds, and their ratio to the first row's.");
+    let titles = ["pass after an end", "pass to backfill", "the whole plan"];
+    println!("pending{}", titles.map(|title| format!("{title:>20}")).concat());
     let mut first = None;
     for pending in [10, 1000, 100_000] {
         let mut lab = lab::full_size::crowded(pending);
         lab.sandbox.advance(lab.sandbox.next_event().unwrap());
-        let (state, queue) = (lab.sandbox.state(), lab.sandbox.queue());
-        let last =
-            queue.jobs().filter(|job| job.name == "stream").max_by_key(|job| job.id).unwrap();
+        // A small job at the very end can start only once all the slots before it are known.
+        let mut deep = lab.clone();
+        deep.enqueue(lab::job("small").partition("debug").minutes(1));
         let times = [
-            time(|| decide(state, queue)),
-            time(|| plan(state, queue)),
-            time(|| diagnose(state, queue, last)),
+            time(|| decide(lab.sandbox.state(), lab.sandbox.queue())),
+            time(|| decide(deep.sandbox.state(), deep.sandbox.queue())),
+            time(|| plan(lab.sandbox.state(), lab.sandbox.queue())),
         ];
         let cells = times.iter().zip(*first.get_or_insert(times));
         let cells = cells.map(|(time, first)| format!("{time:>12.2} {:>6.1}×", time / first));
-        println!("{pending:>7} {}", cells.collect::<String>());
+        println!("{pending:>7}{}", cells.collect::<String>());
     }
 }

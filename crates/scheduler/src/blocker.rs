@@ -28,6 +28,8 @@ pub enum Bottleneck {
     License(String),
     Limit(Limit),
     Throttle,
+    /// `sched/builtin`: a job ahead waits for the same nodes, and none may pass it.
+    NoPassing,
     /// It has the job's nodes from and until these times, or it is the job's own and opens then.
     Reservation(String, Timestamp, Timestamp),
 }
@@ -83,6 +85,9 @@ impl Books<'_> {
             Obstacle::Nodes => None,
         });
         if matches!(obstacle, Obstacle::Nodes | Obstacle::Toll(..)) {
+            if want.route.nodes.iter().any(|&node| self.opens(node) > window.start) {
+                blockers.push(alone(Bottleneck::NoPassing));
+            }
             let reservations = self.in_the_way(want, &window);
             let shortages = self.shortages(want, &window);
             if !shortages.is_empty() {

@@ -173,7 +173,7 @@ pub(crate) fn misfit(seat: &Seat, machine: &Machine, pool: &Pool, memory: Memory
         Misfit::Shape
     } else if *geometry.nodes.start() as usize > pool.nodes.len() {
         Misfit::Nodes
-    } else if geometry.least_cpus() > pool.total.cpus {
+    } else if geometry.least_cpus() > machine.total_of(pool).cpus {
         Misfit::Cpus
     } else {
         Misfit::Shape

@@ -1,5 +1,6 @@
 //! The cluster's nodes by number, which is how the scheduler refers to them.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -21,7 +22,7 @@ pub struct Pool<'s> {
     /// In the order in which they are used: by weight, then as configured. Were the order to
     /// depend on anything that changes, one pass would undo the last one's plan.
     pub nodes: Rc<[NodeIndex]>,
-    pub total: Tres,
+    total: OnceCell<Tres>,
 }
 
 impl<'s> Machine<'s> {
@@ -49,11 +50,14 @@ impl<'s> Machine<'s> {
         self.partitions.iter().find(|pool| pool.partition.name == partition)
     }
 
+    pub fn total_of<'p>(&self, pool: &'p Pool) -> &'p Tres {
+        pool.total.get_or_init(|| total(pool.nodes.iter().map(|&node| &self.nodes[node])))
+    }
+
     fn pool_of(&self, partition: &'s Partition) -> Pool<'s> {
         let mut nodes = self.indices(&partition.nodes);
         nodes.sort_by_key(|&node| self.nodes[node].weight);
-        let total = total(nodes.iter().map(|&node| &self.nodes[node]));
-        Pool { partition, nodes: nodes.into(), total }
+        Pool { partition, nodes: nodes.into(), total: OnceCell::new() }
     }
 }
 

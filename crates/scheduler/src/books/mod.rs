@@ -117,6 +117,16 @@ impl<'s> Books<'s> {
         Holding { job, window, nodes, claims, cpu_claims, grip: Grip::Nothing }
     }
 
+    /// For a holding that overlaps others on the same CPUs. The sum over all nodes would count
+    /// those twice, and so keep jobs off idle nodes.
+    pub fn leave_out_of_pool(&self, holding: &mut Holding) {
+        holding
+            .claims
+            .iter_mut()
+            .filter(|it| it.counter == self.all_cpus)
+            .for_each(|it| it.amount = 0);
+    }
+
     /// Puts a holding on the timeline, and returns its place among the others.
     pub fn enter(&mut self, holding: Holding, grip: Grip) -> usize {
         self.holdings.push(Holding { grip: Grip::Nothing, ..holding });

@@ -1,6 +1,6 @@
 //! The counters of one node.
 
-use slotline_model::{Mebibytes, Node};
+use slotline_model::{Mebibytes, Node, Timestamp};
 
 use super::{Books, CPU, Tariff};
 use crate::machine::NodeIndex;
@@ -14,12 +14,20 @@ pub(super) struct NodeCounters {
     /// Where reservations have some of the node: their CPUs and those of the jobs outside them.
     /// It is apart from `cpus` because a reservation's own jobs use what it holds.
     pub(super) unreserved: Option<Counter>,
+    /// No job may start on it before this.
+    opens: Timestamp,
 }
 
 impl NodeCounters {
     pub(super) fn new(node: &Node, timeline: &mut Timeline) -> Self {
         let cpus = timeline.levels(2 + node.devices.len());
-        Self { cpus, memory: cpus.nth(1), first_device: cpus.nth(2), unreserved: None }
+        Self {
+            cpus,
+            memory: cpus.nth(1),
+            first_device: cpus.nth(2),
+            unreserved: None,
+            opens: Timestamp(i64::MIN),
+        }
     }
 }
 
@@ -29,9 +37,10 @@ impl Books<'_> {
         let node = &self.machine.nodes[index];
         let free = |claim: Claim| self.timeline.free(claim.counter, claim.capacity, window);
         let cpus = self.cpu_claims(tariff, index, 0).map(|it| free(it) / tariff.cpu_weight);
+        let open_cpus = if self.opens(index) <= window.start { node.usable_cpus() } else { 0 };
         let device = |device| free(self.device_claim(index, device, 0));
         Room {
-            cpus: cpus.fold(node.usable_cpus().into(), u64::min) as u32,
+            cpus: cpus.fold(open_cpus.into(), u64::min) as u32,
             memory: self
                 .memory_claim(index, Mebibytes(0))
                 .map_or(node.usable_memory(), |it| Mebibytes(free(it))),
@@ -85,8 +94,21 @@ impl Books<'_> {
         picks.map(|it| self.device_claim(piece.node, it.device, it.amount(&devices[it.device])))
     }
 
+    /// Lets no job start on these nodes before a time. Suspended jobs may still resume:
+    /// the job that the nodes are closed for may be waiting for what they hold.
+    pub fn close(&mut self, nodes: &[NodeIndex], until: Timestamp) {
+        for &node in nodes {
+            self.nodes[node].opens = until.max(self.nodes[node].opens);
+        }
+        self.timeline.add(&[], &[], &(self.state.now..until));
+    }
+
+    pub fn opens(&self, node: NodeIndex) -> Timestamp {
+        self.nodes[node].opens
+    }
+
     /// On every CPU of a node.
-    pub fn whole_node_claim(&self, node: NodeIndex) -> Claim {
+    fn whole_node_claim(&self, node: NodeIndex) -> Claim {
         let all = u64::from(self.machine.nodes[node].usable_cpus()) * CPU;
         Claim { counter: self.nodes[node].cpus, amount: all, capacity: all }
     }
@@ -97,7 +119,8 @@ impl Books<'_> {
 
     /// Whether any part of any CPU is free in a window.
     pub fn has_free_cpu(&self, window: &Window) -> bool {
-        let mut nodes = (0..self.nodes.len()).map(|node| self.whole_node_claim(node));
+        let open = (0..self.nodes.len()).filter(|&node| self.opens(node) <= window.start);
+        let mut nodes = open.map(|node| self.whole_node_claim(node));
         nodes.any(|claim| self.timeline.free(claim.counter, claim.capacity, window) > 0)
     }
 }

@@ -49,7 +49,7 @@ impl Books<'_> {
         let mut claims: SmallVec<[Claim; 4]> =
             self.cpu_claims(&want.route.tariff, node, need.cpus).collect();
         claims.extend(self.memory_claim(node, need.memory));
-        let start = self.timeline.first_fit_all(&claims, from, length);
+        let start = self.timeline.first_fit_all(&claims, from.max(self.opens(node)), length);
         let asks = geometry.gres(tasks, &portions).filter(|&(_, amount)| amount > 0);
         asks.fold(start, |start, (ask, amount)| {
             self.devices_ready(node, ask, amount, start, length)

@@ -53,13 +53,18 @@ impl Books<'_> {
         claims.extend(self.pool_claim(&want.route.tariff, want.least.cpus));
         let mut ready: SmallVec<[Timestamp; 8]> =
             smallvec::smallvec![Timestamp(i64::MIN); want.route.nodes.len()];
-        let mut start = from;
+        let (mut start, mut first_try) = (from, true);
         while start < Timestamp::NEVER {
             let window = self.window(want, start)?;
             let length = window.end - window.start;
             let counters_ready = self.timeline.first_fit_all(&claims, window.start, length);
-            start = self.nodes_ready(want, &mut ready, counters_ready, length);
+            // The sums over many nodes are seldom wrong, and cost far less than asking each node.
+            start = match ready.len() > 1 && first_try {
+                true => counters_ready,
+                false => self.nodes_ready(want, &mut ready, counters_ready, length),
+            };
             if start == window.start {
+                first_try = false;
                 start = match self.fit_at(want, start) {
                     Ok(placement) => return Some(placement),
                     Err(Obstacle::Toll(_, retry)) => retry.min(self.timeline.next_end(start)),

@@ -59,12 +59,15 @@ impl Books<'_> {
             room
         };
         let cost = |&node: &NodeIndex| {
-            let pieces = [layout.least_piece(node, &room(node))?];
+            let room = room(node);
+            let pieces = [layout.least_piece(node, &room)?];
             let tres = placement::total(&pieces, &route.seat);
             let floor = |it: &Obstacle| matches!(it, Obstacle::Limit(limit) if limit.key.kind == LimitKind::MinTres);
             let affordable =
                 self.check_limits(want, &pieces, &tres, window).err().is_none_or(|it| floor(&it));
-            affordable.then(|| (tres.get(scarce), node))
+            // Tasks on roomier nodes take fewer nodes, and so less of all that goes by the node.
+            let roominess = geometry.tasks.map(|_| room.cpus);
+            affordable.then(|| ((tres.get(scarce), Reverse(roominess)), node))
         };
         let mut costs: Vec<_> = self.preference(want, window).iter().filter_map(cost).collect();
         costs.sort_by_key(|&(cost, _)| cost);

@@ -10,7 +10,7 @@ mod waiting;
 
 use std::collections::{HashMap, HashSet};
 
-use order::{Lane, Order, Turn};
+use order::{Lane, Line, Order, Turn};
 use quota::Quota;
 use slotline_model::{Job, JobId, Measure, Reason, Seconds};
 pub use survey::{diagnose, plan, survey};
@@ -57,8 +57,8 @@ struct Pass<'j> {
     started: HashMap<JobId, u64>,
     /// The slots, as places in `waits`, of the jobs that have another partition still to try.
     undecided: HashMap<JobId, Vec<usize>>,
-    /// The partitions in which a job waits for nodes.
-    contested: HashSet<&'j str>,
+    /// The lines in which a job waits for nodes.
+    contested: HashSet<Line<'j>>,
     /// The jobs that this pass ends, and those that it may resume, as places among the holders.
     doomed: Vec<usize>,
     suspended: Vec<usize>,
@@ -167,7 +167,8 @@ impl<'j> Pass<'j> {
             && !self.books.has_free_cpu(&(now..now + Seconds(1)))
     }
 
-    /// The timeline only fills, so a lane that is once found unable to start anything stays so.
+    /// Unless room is freed the timeline only fills, so a lane that is once found unable to start
+    /// anything stays so.
     fn any_could_start<Q: Queue>(
         &mut self,
         hopeful: &mut Vec<usize>,
@@ -175,7 +176,8 @@ impl<'j> Pass<'j> {
         order: &Order<Q>,
         turn: &Turn,
     ) -> bool {
-        if !self.suspended.is_empty() || lanes[turn.lane].seat.job.promised {
+        let freed = self.decisions.unsettled || !self.doomed.is_empty();
+        if freed || !self.suspended.is_empty() || lanes[turn.lane].seat.job.promised {
             return true;
         }
         if self.is_jammed() {

@@ -24,6 +24,9 @@ struct Standing {
     tier: u32,
 }
 
+/// A partition, and perhaps a reservation: jobs in the same line want the same nodes.
+pub type Line<'j> = (&'j str, Option<&'j str>);
+
 /// The jobs of one class, as they stand in one partition.
 pub struct Lane<'j> {
     /// None for the job in focus, which has lanes to itself.
@@ -67,6 +70,10 @@ impl<'j> Lane<'j> {
 
     pub fn priority(&self, books: &Books, entry: &Entry) -> u32 {
         books.scales.priority(self.score, entry.position.since)
+    }
+
+    pub fn line(&self) -> Line<'j> {
+        (self.partition, self.seat.job.ask.reservation.as_deref())
     }
 
     pub fn is_focus(&self) -> bool {

@@ -102,6 +102,7 @@ impl<'j> Pass<'j> {
             let (mode, grace_ends) = (victim.terms.mode, now + victim.terms.grace);
             if mode == PreemptMode::Suspend {
                 self.books.set_grip(victim.index, Grip::AllButCpus);
+                self.suspended.push(victim.index);
                 self.decisions.unsettled = true;
             } else {
                 self.books.cut_short(victim.index, grace_ends);

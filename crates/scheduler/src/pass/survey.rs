@@ -110,7 +110,7 @@ impl<'j> Pass<'j> {
     fn verdict(&mut self, lane: &Lane<'j>, size: Size) -> Result<Reason, Reason> {
         let route = lane.routes(&mut self.books).plain.as_ref().map_err(Reason::clone)?;
         let (want, now) = (route.want(&self.books, size)?, self.books.state.now);
-        let behind = self.contested.contains(lane.partition);
+        let behind = self.contested.contains(&lane.line());
         let obstacle = match self.books.window(&want, now).filter(|it| it.start == now) {
             // Deep in a busy queue, a look at the nodes would only find them taken.
             Some(window) if behind => self.books.check_least(&want, &window).err(),

@@ -1,6 +1,6 @@
 //! What becomes of a job that cannot start now.
 
-use slotline_model::{Reason, Timestamp};
+use slotline_model::Reason;
 
 use super::order::{Lane, Turn};
 use super::{Lesson, Pass, rules_out_larger};
@@ -64,8 +64,7 @@ impl<'j> Pass<'j> {
                 }
                 Err(obstacle) => obstacle,
             };
-            let reason =
-                self.books.reason(want, &obstacle, self.contested.contains(lane.partition));
+            let reason = self.books.reason(want, &obstacle, self.contested.contains(&lane.line()));
             if lane.is_focus() && slots == 0 {
                 self.diagnose(lane, route, want, turn, &obstacle, &reason);
             }
@@ -104,7 +103,11 @@ impl<'j> Pass<'j> {
         let (Placement { window, pieces, tres }, now) = (&placement, self.books.state.now);
         // Room that is being freed for a job is its own from the moment that each victim goes.
         let held = if promised { now..window.end } else { window.clone() };
-        let holding = self.books.holding(turn.entry.position.id, &route.tariff, pieces, tres, held);
+        let mut holding =
+            self.books.holding(turn.entry.position.id, &route.tariff, pieces, tres, held);
+        if promised {
+            self.books.leave_out_of_pool(&mut holding);
+        }
         let holding = self.books.enter(holding, Grip::All);
         // A job that these limits do not bind counts against them all the same.
         for toll in route.tariff.tolls.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
@@ -112,25 +115,13 @@ impl<'j> Pass<'j> {
         }
         self.quota.take(route);
         if matches!(reason, Reason::Resources | Reason::Priority) {
-            self.contested.insert(lane.partition);
-            self.fence(lane, window.start);
+            self.contested.insert(lane.line());
+            if !self.books.state.cluster.config.scheduler.backfill {
+                self.books.close(&route.nodes, window.start);
+            }
         }
         let (partition, priority) = (lane.partition, turn.priority);
         self.waits.push(Wait { holding, partition, placement, priority, reason, promised });
-    }
-
-    /// Without backfill, a waiting job closes its partition's nodes to all behind it.
-    fn fence(&mut self, lane: &Lane, until: Timestamp) {
-        let books = &mut self.books;
-        if let Some(pool) = books
-            .machine
-            .pool(lane.partition)
-            .filter(|_| !books.state.cluster.config.scheduler.backfill)
-        {
-            let claims: Vec<_> =
-                pool.nodes.iter().map(|&node| books.whole_node_claim(node)).collect();
-            books.timeline.add(&claims, &[], &(books.state.now..until));
-        }
     }
 
     /// Records why the job in focus waits, unless another of its partitions has had a better word.

@@ -167,7 +167,7 @@ impl<'s> Scales<'s> {
                 .and_then(|name| seat.cluster.config.licenses.get(name));
             let whole = match self.config.flags.raw_tres {
                 true => 1,
-                false => licenses.copied().or(pool.map(|pool| pool.total.get(kind)))?,
+                false => licenses.copied().or(pool.map(|pool| machine.total_of(pool).get(kind)))?,
             };
             let part = seat.job.requested.get(kind);
             (part > 0 && whole > 0).then(|| (kind.clone(), part as f64 / whole as f64))

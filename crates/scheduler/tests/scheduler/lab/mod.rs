@@ -60,7 +60,13 @@ impl Lab {
     }
 
     /// With no pass after it.
-    pub fn enqueue(&mut self, Spec { mut job, length }: Spec) -> JobId {
+    pub fn enqueue(&mut self, spec: Spec) -> JobId {
+        let Spec { job, length } = self.admit(spec);
+        let length = length.unwrap_or(job.ask.time_limit.planned());
+        self.sandbox.submit(job, length)
+    }
+
+    fn admit(&self, Spec { mut job, length }: Spec) -> Spec {
         let cluster = &self.sandbox.cluster;
         if job.ask.partitions.is_empty() {
             job.ask.partitions.push(cluster.config.partitions[0].name.clone());
@@ -69,8 +75,7 @@ impl Lab {
         let seat = Seat::of(cluster, &job);
         job.requested = eligibility::requested(&seat, &Machine::new(&cluster.config))
             .unwrap_or_else(|_| eligibility::nominal(&seat));
-        let length = length.unwrap_or(job.ask.time_limit.planned());
-        self.sandbox.submit(job, length)
+        Spec { job, length }
     }
 
     pub fn cancel(&mut self, name: &str) {

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use scenario::{Features, scenario};
-use slotline_model::{Job, JobId, PreemptMode, Reason, Suspender, Timestamp};
+use slotline_model::{Job, JobId, PreemptMode, Reason, Sharing, Timestamp};
 use slotline_scheduler::{Decisions, Entry, Move, Sandbox, Seat, diagnose, plan, survey};
 
 use crate::lab::audit::Span;
@@ -147,7 +147,10 @@ fn victims_are_needed(sandbox: &Sandbox, decisions: &Decisions) {
     let undisturbed = holders
         .iter()
         .all(|it| !it.is_suspended() && it.run.as_ref().unwrap().grace_ends.is_none());
-    if victims.is_empty() || !undisturbed || in_order(sandbox)[0].id != *job {
+    // Brute force would give it the GPUs that a suspended job keeps.
+    let whole = sandbox.queue().job(*job).unwrap().ask.shape.sharing == Sharing::Exclusive;
+    let shares_node = whole && victims.iter().any(|&(_, mode)| mode == PreemptMode::Suspend);
+    if victims.is_empty() || !undisturbed || shares_node || in_order(sandbox)[0].id != *job {
         return;
     }
     let fits_without = |victims: &[(JobId, PreemptMode)]| {
@@ -156,10 +159,8 @@ fn victims_are_needed(sandbox: &Sandbox, decisions: &Decisions) {
             after.carry_out(Move::Preempt { victim, mode, grace_ends: sandbox.state().now });
         }
         let mut spans = Span::of_holders(&after);
-        spans.retain(|span| {
-            span.job.state == slotline_model::JobState::Suspended(Suspender::Preemption)
-                || victims.iter().all(|it| it.0 != span.job.id)
-        });
+        spans
+            .retain(|span| span.job.is_suspended() || victims.iter().all(|it| it.0 != span.job.id));
         brute_force::fit_at(&after, &spans, after.queue().job(*job).unwrap(), after.state().now)
             .is_some()
     };

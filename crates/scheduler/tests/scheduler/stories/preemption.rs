@@ -117,6 +117,21 @@ fn a_suspended_job_that_would_run_into_a_reservation_resumes_after_it() {
 }
 
 #[test]
+fn without_backfill_a_suspended_job_still_resumes_to_give_up_its_gpu() {
+    let mut lab = Lab::new(
+        "SchedulerType=sched/builtin; PreemptType=preempt/partition_prio; PreemptMode=SUSPEND,GANG
+         NodeName=n1 Gres=gpu:1; PartitionName=high Nodes=ALL PriorityTier=2; PartitionName=low Nodes=ALL",
+    );
+    lab.submit_each([
+        low("victim").gres("gpu"),
+        job("urgent").cpus(4).minutes(10),
+        job("next").gres("gpu"),
+    ]);
+    lab.run_until(200);
+    assert_eq!(lab.start("next"), Some(110));
+}
+
+#[test]
 fn a_qos_preempts_to_make_room_under_a_limit() {
     let mut lab = Lab::new("PreemptType=preempt/qos; PreemptMode=CANCEL; NodeName=n1 CPUs=64");
     lab.account("lab", "root", "GrpTRES=cpu=4");
