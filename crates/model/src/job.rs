@@ -169,8 +169,12 @@ impl Job {
         Ok(())
     }
 
+    pub fn custody(&self) -> Option<&Custody> {
+        self.run.as_ref()?.custody.as_ref()
+    }
+
     pub fn is_claimed(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.custody.is_some())
+        self.custody().is_some()
     }
 
     /// Whether it has processes to look after, or is ready for its first.

@@ -32,6 +32,15 @@ impl Pty {
         close_on_exec(&ends.slave)?;
         Ok(Self { controller: ends.master.into(), device: ends.slave })
     }
+
+    /// One that passes bytes on unchanged.
+    pub fn open_raw() -> io::Result<Self> {
+        let pty = Self::open()?;
+        let mut settings = termios::tcgetattr(&pty.device)?;
+        termios::cfmakeraw(&mut settings);
+        termios::tcsetattr(&pty.device, SetArg::TCSANOW, &settings)?;
+        Ok(pty)
+    }
 }
 
 pub fn size(terminal: &impl AsFd) -> Option<Size> {

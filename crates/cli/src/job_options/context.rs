@@ -85,6 +85,7 @@ impl JobOptions {
                 "SLURM_SUBMIT_DIR",
                 std::env::current_dir().ok().filter(|_| !inside_job).map(RawText::from),
             ),
+            ("SLURM_GPUS_PER_NODE", self.given("gpus-per-node").map(|given| given.raw())),
             ("SLURM_DISTRIBUTION", self.distribution.clone().map(RawText::from)),
         ];
         let set = for_steps.chain(general).filter_map(|(name, value)| Some((name, value?)));

@@ -28,7 +28,7 @@ pub struct Sequel {
 impl Sequel {
     pub(super) fn of(mut ledger: Ledger) -> Result<Self> {
         let (effects, mut sequel) = (ledger.take_effects(), Self::default());
-        let held = |job: Job| Some((job.run.as_ref()?.custody.clone()?, job));
+        let held = |job: Job| Some((job.custody()?.clone(), job));
         for id in effects.changed {
             let order = |(custody, job)| (custody, Order::Changed(Box::new(job)));
             sequel.orders.extend(ledger.job(id)?.and_then(held).map(order));

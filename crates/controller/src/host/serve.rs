@@ -4,7 +4,7 @@
 //! released. So a slow or silent client holds up nobody but itself.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -28,8 +28,13 @@ pub(super) struct Reply {
     pub notices: Vec<String>,
 }
 
-pub fn serve(connection: UnixStream) -> io::Result<()> {
+/// Answers a connection or, given a listening socket, all that come until there is a lull.
+pub fn serve(socket: OwnedFd) -> io::Result<()> {
     limits::set_umask(0o077);
+    converse(socket.into())
+}
+
+fn converse(connection: UnixStream) -> io::Result<()> {
     let (uid, gid) = sockets::peer(&connection)?;
     let address = connection.local_addr()?;
     let mut channel = Channel::answering(connection)?;

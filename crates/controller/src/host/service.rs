@@ -7,7 +7,7 @@ use slotline_runtime::bell::Bell;
 use slotline_runtime::users;
 use slotline_store::Store;
 
-use super::{Folder, Role, Settings, Site};
+use super::{Folder, Location, Role, Settings, Site};
 use crate::ledger::{Caller, Error, Ledger, Result};
 use crate::protocol::{Refusal, Request, Response};
 
@@ -48,6 +48,20 @@ impl Service {
         let site = Site::open(folder.clone(), Role::Command);
         let site = site.map_err(|error| Site::explain(&folder, error.into()))?;
         Ok(Self { site, settings, notices: Vec::new() })
+    }
+
+    /// The personal cluster or, for root, the shared one.
+    pub fn local() -> std::result::Result<Self, Refusal> {
+        let (folder, settings) = match Location::find()? {
+            Location::Personal(folder, settings) => (folder, settings),
+            Location::Shared(socket) if users::current_uid() == Uid::ROOT => {
+                Location::behind(&socket)?
+            }
+            Location::Shared(_) => {
+                return Err(Refusal::Fault("only root may open a shared cluster's store".into()));
+            }
+        };
+        Self::open(folder, settings)
     }
 
     pub fn folder(&self) -> &Folder {

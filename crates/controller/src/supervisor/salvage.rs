@@ -12,8 +12,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Returns once none of its processes is left. Until then the job keeps its resources.
 pub fn clear_away(job: &Job, post: &Post) {
-    let custody = job.run.as_ref().and_then(|run| run.custody.as_ref());
-    let Some(custody) = custody.filter(|custody| custody.boot == post.boot) else { return };
+    let Some(custody) = job.custody().filter(|custody| custody.boot == post.boot) else { return };
     let mut pause = Duration::from_millis(1);
     loop {
         let mut left = processes::of_attempt(Mark(custody.mark));

@@ -44,8 +44,7 @@ impl Brief {
     }
 
     pub fn mark(&self) -> Mark {
-        let custody = self.job.run.as_ref().and_then(|run| run.custody.as_ref());
-        Mark(custody.map_or(0, |custody| custody.mark))
+        Mark(self.job.custody().map_or(0, |custody| custody.mark))
     }
 
     pub fn start(&self, program: Program) -> io::Result<(u32, task::Report)> {

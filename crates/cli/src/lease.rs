@@ -1,0 +1,113 @@
+//! An allocation that lasts as long as the srun or salloc that asked for it.
+
+use std::time::{Duration, Instant};
+
+use slotline_controller::host::Client;
+use slotline_controller::protocol::{JobFilter, ListJobs, Refusal, ReleaseAllocation, Submit};
+use slotline_model::{Config, Exit, Job, JobId, JobState, Signal};
+use slotline_runtime::descriptors::{Interest, Waiting};
+use slotline_runtime::signals::{self, Inbox};
+
+use crate::link::Link;
+use crate::program::{self, Stop};
+use crate::wording;
+
+/// The signals that make a command give up its place in the queue.
+pub const FAREWELLS: [Signal; 4] =
+    [signals::INTERRUPT, signals::TERMINATE, signals::HANGUP, signals::QUIT];
+
+/// A job that a supervisor has claimed, and the configuration in force.
+pub struct Held {
+    pub job: Job,
+    pub config: Config,
+}
+
+/// How a command waits for its resources.
+pub struct Asker<'a> {
+    pub link: &'a mut Link,
+    pub signals: &'a Inbox,
+    /// `--immediate`.
+    pub patience: Option<Duration>,
+    pub quiet: bool,
+    /// Its own words for a refusal.
+    pub failure: &'static str,
+}
+
+impl Asker<'_> {
+    /// `on_queued` runs if the job cannot start at once.
+    pub fn obtain(
+        mut self,
+        submit: Result<Submit, Refusal>,
+        on_queued: fn(JobId),
+    ) -> Result<Held, Stop> {
+        let failure = self.failure;
+        let submitted = submit.and_then(|mut submit| {
+            (submit.details.awaited, submit.immediate) =
+                (true, self.patience == Some(Duration::ZERO));
+            self.link.call(submit)
+        });
+        let held = submitted.and_then(|submitted| {
+            let (id, queued) = (submitted.job.id, submitted.job.state == JobState::Pending);
+            if queued && !self.quiet {
+                on_queued(id);
+                program::info(format_args!("job {id} queued and waiting for resources"));
+            }
+            let held = self.await_claim(id, queued)?;
+            if queued && !self.quiet {
+                program::info(format_args!("job {id} has been allocated resources"));
+            }
+            Ok(held)
+        });
+        held.map_err(|why| wording::submission_failed(failure, &why))
+    }
+
+    fn await_claim(&mut self, id: JobId, queued: bool) -> Result<Held, Refusal> {
+        let deadline =
+            self.patience.filter(|_| queued).and_then(|it| Instant::now().checked_add(it));
+        loop {
+            doze(self.link, self.signals, deadline);
+            if self.signals.take().is_some_and(|signal| FAREWELLS.contains(&signal)) {
+                release(self.link, id, Exit::Signal(signals::INTERRUPT))?;
+                program::info(format_args!("Job allocation {id} has been revoked"));
+                return Err(Refusal::JobEnded);
+            }
+            let held = look_up(self.link, id)?;
+            match held.job.state {
+                JobState::Stopping(_) | JobState::Ended(_) => {
+                    program::info("Job has been cancelled");
+                    return Err(Refusal::JobEnded);
+                }
+                _ if held.job.is_claimed() => return Ok(held),
+                JobState::Pending if deadline.is_some_and(|time| time <= Instant::now()) => {
+                    release(self.link, id, Exit::SUCCESS)?;
+                    return Err(Refusal::NodesBusy);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Waits for a signal, or for reason to look at the job again.
+pub fn doze(link: &Link, signals: &Inbox, deadline: Option<Instant>) {
+    let (mut waiting, bell) = (Waiting::default(), link.client.bell());
+    waiting.add(signals, Interest::Read, ());
+    bell.into_iter().for_each(|bell| waiting.add(bell, Interest::Read, ()));
+    waiting.until(deadline.into_iter().chain([Instant::now() + Client::PATIENCE]).min());
+    bell.map(|bell| bell.answer());
+}
+
+pub fn look_up(link: &mut Link, id: JobId) -> Result<Held, Refusal> {
+    let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
+    let list = link.call(ListJobs { filter, steps: false, unplanned: true })?;
+    let job = list.jobs.into_iter().map(|view| view.job).find(|job| job.id == id);
+    Ok(Held { job: job.ok_or(Refusal::UnknownJob)?, config: list.backdrop.config })
+}
+
+pub fn release(link: &mut Link, job: JobId, exit: Exit) -> Result<(), Refusal> {
+    link.call(ReleaseAllocation { job, exit })
+}
+
+pub fn listen_for(signals: &[Signal]) -> Result<Inbox, Stop> {
+    Inbox::open(signals).map_err(|error| Stop::error(format_args!("cannot take signals: {error}")))
+}

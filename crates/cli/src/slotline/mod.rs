@@ -1,0 +1,32 @@
+//! slotline: all that Slurm has no command for.
+
+mod backup;
+mod serve;
+
+use std::ffi::OsString;
+
+use clap::{Command, CommandFactory, Parser};
+
+use crate::program::Stop;
+
+/// Slurm's commands for one host, with no daemon
+///
+/// Submit with sbatch, srun and salloc, and look with squeue, sinfo and sacct. This command has the
+/// rest. Slotline is independent of SchedMD's Slurm.
+#[derive(Parser)]
+#[command(name = "slotline", version)]
+enum Slotline {
+    Backup(backup::Backup),
+    Serve(serve::Serve),
+}
+
+pub fn definition() -> Command {
+    Slotline::command()
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
+    match Slotline::parse_from(["slotline".into()].into_iter().chain(words)) {
+        Slotline::Backup(it) => it.run(),
+        Slotline::Serve(it) => it.run(),
+    }
+}

@@ -1,0 +1,97 @@
+//! The flags that srun has beside the job options.
+
+use std::ffi::OsString;
+
+use clap::{Parser, arg};
+
+use crate::flags::{Flags, Support};
+
+/// Run tasks: as a step of the job that this is in, or else as a job of their own
+#[derive(Parser)]
+#[command(name = "srun", args = [
+    arg!(--bcast [PATH] "The program is already on every node").require_equals(true),
+    arg!(--"bcast-exclude" <PATHS> "The program is already on every node"),
+    arg!(--compress [TYPE] "The program is already on every node").require_equals(true),
+    arg!(--"cpu-bind" <TYPE> "The kernel places tasks on the job's CPUs").alias("cpu_bind"),
+    arg!(--"msg-timeout" <SECONDS> "There is no network between nodes"),
+    arg!(--"send-libs" [WHETHER] "The program is already on every node").require_equals(true),
+    arg!(--"slurmd-debug" <LEVEL> "There is no slurmd"),
+    arg!(-T --threads <COUNT> "Tasks are started by one process"),
+].map(|arg| Support::Needless.mark(arg)), args = [
+    arg!(-E --"preserve-env" "A step's variables describe the step"),
+].map(|arg| Support::Warned.mark(arg)), args = [
+    arg!(--epilog <PROGRAM> "Run it after srun"),
+    arg!(--"het-group" <GROUPS> "There are no heterogeneous jobs"),
+    arg!(-Z --"no-allocate" "Every task runs in a job"),
+    arg!(--prolog <PROGRAM> "Run it before srun"),
+    arg!(--"task-epilog" <PROGRAM> "Wrap the command in a script"),
+    arg!(--"task-prolog" <PROGRAM> "Wrap the command in a script"),
+].map(|arg| Support::Refused.mark(arg)))]
+pub struct Srun {
+    /// Pass Ctrl-C on to the tasks at once
+    #[arg(short = 'X', long)]
+    pub disable_status: bool,
+    /// Take only the CPUs that the tasks need, so that other steps can have the rest
+    #[arg(long)]
+    pub exact: bool,
+    /// Start an MPI launcher's daemons, which take none of the job's resources
+    #[arg(long)]
+    pub external_launcher: bool,
+    /// Give up unless the resources come at once, or within so many seconds
+    #[arg(short = 'I', long, value_name = "SECONDS", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "0")]
+    pub immediate: Option<u64>,
+    /// Run as a step of this job
+    #[arg(long, value_name = "JOB")]
+    pub jobid: Option<u32>,
+    /// End all the tasks when one fails
+    #[arg(short = 'K', long, value_name = "0|1", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "1")]
+    pub kill_on_bad_exit: Option<u8>,
+    /// Start each line of output with its task's number
+    #[arg(short, long)]
+    pub label: bool,
+    /// How MPI ranks find each other: pmi2 or none
+    #[arg(long, value_name = "TYPE")]
+    pub mpi: Option<String>,
+    /// The command is a file that gives each task its program
+    #[arg(long)]
+    pub multi_prog: bool,
+    /// Share CPUs and GPUs with the job's other steps
+    #[arg(long)]
+    pub overlap: bool,
+    /// Give the first task a terminal
+    #[arg(long)]
+    pub pty: bool,
+    /// End the tasks at the first Ctrl-C
+    #[arg(long)]
+    pub quit_on_interrupt: bool,
+    /// Leave out so many of the job's first nodes
+    #[arg(short, long, value_name = "COUNT")]
+    pub relative: Option<usize>,
+    /// Pass output on as it is written
+    #[arg(short, long)]
+    pub unbuffered: bool,
+    /// End the tasks that are left so long after the first has ended
+    #[arg(short = 'W', long, value_name = "SECONDS")]
+    pub wait: Option<u32>,
+    /// The program and its arguments
+    #[arg(trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+impl Flags for Srun {
+    const VARIABLES: &[(&str, &str)] = &[
+        ("SLURM_DISABLE_STATUS", "disable-status"),
+        ("SLURM_EXACT", "exact"),
+        ("SLURM_IMMEDIATE", "immediate"),
+        ("SLURM_JOBID", "jobid"),
+        ("SLURM_JOB_ID", "jobid"),
+        ("SLURM_KILL_BAD_EXIT", "kill-on-bad-exit"),
+        ("SLURM_LABELIO", "label"),
+        ("SLURM_MPI_TYPE", "mpi"),
+        ("SLURM_OVERLAP", "overlap"),
+        ("SLURM_UNBUFFEREDIO", "unbuffered"),
+        ("SLURM_WAIT", "wait"),
+    ];
+}

@@ -1,0 +1,192 @@
+//! srun: runs tasks as a step, in a job that exists or in one made for them.
+//!
+//! The tasks are children of the job's supervisor. srun gives it their descriptors, and then relays
+//! their input, output and signals.
+
+mod ask;
+mod flags;
+mod pmi;
+mod programs;
+mod relay;
+mod session;
+mod streams;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clap::Command;
+use slotline_controller::host::Channel;
+use slotline_controller::protocol::{Payload, Refusal};
+use slotline_controller::supervisor::{News, Order, StepAsk, StepGrant, StepRefusal};
+use slotline_model::{Exit, JobId, JobState, RawText};
+use slotline_runtime::descriptors::{Interest, Waiting};
+use slotline_runtime::signals::Inbox;
+
+use self::flags::Srun;
+use self::programs::Programs;
+use self::session::Session;
+use crate::job_options::{self, JobOptions, Submitter};
+use crate::lease::{self, Asker, FAREWELLS, Held};
+use crate::link::Link;
+use crate::page::print_line;
+use crate::program::{self, Stop};
+use crate::wording;
+
+/// How often to look at a job whose supervisor is only just starting.
+const CLAIM_PAUSE: Duration = Duration::from_millis(5);
+
+pub fn definition() -> Command {
+    job_options::definition::<Srun>(Submitter::Srun)
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
+    let (flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
+    let pmi = match flags.mpi.as_deref() {
+        Some("list") => return print_line("MPI plugin types are...\n\tnone\n\tpmi2"),
+        Some(mode @ ("none" | "pmi2")) => Some(mode == "pmi2"),
+        Some(mode) => {
+            return Err(Stop::error(format_args!(
+                "Invalid MPI type '{mode}': use pmi2, or start the ranks with mpirun"
+            )));
+        }
+        None => None,
+    };
+    let name = flags
+        .command
+        .first()
+        .map(|word| Path::new(word).file_name().unwrap_or(word).to_string_lossy());
+    if options.test_only {
+        let submit = options.submit(&name.unwrap_or("allocation".into()), Payload::Leased);
+        return job_options::rehearse(&mut Link::open(options.clusters.as_deref())?, submit);
+    }
+    let name = name.ok_or_else(|| Stop::fatal("No command given to execute."))?;
+    let programs = Programs::read(&flags)?;
+    if let Some(tasks) = options.request.shape.tasks {
+        programs.for_tasks(tasks).map(drop)?;
+    }
+    let mut link = Link::open(options.clusters.as_deref())?;
+    let signals = lease::listen_for(&[&FAREWELLS[..], &session::RELAYED].concat())?;
+    let held = match flags.jobid {
+        Some(id) => join(&mut link, JobId(id))?,
+        None => allocate(&flags, &options, &name, &programs, &mut link, &signals)?,
+    };
+    let pmi = pmi.unwrap_or(held.config.execution.pmi_by_default);
+    let outcome = ask::step(&flags, &options, &held.job, &name).and_then(|ask| {
+        let (channel, grant) = open(ask, &flags, &held, &link, &signals)?;
+        let commands = programs.for_tasks(grant.node_of_task.len() as u32)?;
+        Session::launch(channel, grant, commands, pmi, &flags, &options, &held)?.run(&signals)
+    });
+    if let (Err(stop), None) = (&outcome, flags.jobid) {
+        lease::release(&mut link, held.job.id, Exit::Code(stop.status))?;
+    }
+    Err(Stop::silent(outcome?))
+}
+
+fn allocate(
+    flags: &Srun,
+    options: &JobOptions,
+    name: &str,
+    programs: &Programs,
+    link: &mut Link,
+    signals: &Inbox,
+) -> Result<Held, Stop> {
+    let submit = options.submit(name, Payload::Leased).map(|mut submit| {
+        submit.details.command = flags.command.first().cloned().map(RawText::from);
+        submit.shape.tasks = submit.shape.tasks.or(programs.implied_tasks());
+        submit
+    });
+    let (patience, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
+    Asker { link, signals, patience, quiet, failure: "Unable to allocate resources" }
+        .obtain(submit, |_| ())
+}
+
+fn join(link: &mut Link, id: JobId) -> Result<Held, Stop> {
+    let refusal = loop {
+        match lease::look_up(link, id) {
+            Ok(held) => match held.job.state {
+                JobState::Pending => break Refusal::JobPending,
+                JobState::Stopping(_) | JobState::Ended(_) => break Refusal::JobEnded,
+                _ if held.job.is_claimed() => return Ok(held),
+                _ => std::thread::sleep(CLAIM_PAUSE),
+            },
+            Err(refusal) => break refusal,
+        }
+    };
+    let cause =
+        format!("Unable to confirm allocation for job {id}: {}", wording::refusal(&refusal));
+    let advice =
+        format!("srun: Check SLURM_JOB_ID environment variable. Expired or invalid job {id}");
+    Err(Stop::error(cause).then(Stop::plain(advice)))
+}
+
+/// Asks the job's supervisor for a step, and waits until there is room for it.
+fn open(
+    ask: StepAsk,
+    flags: &Srun,
+    held: &Held,
+    link: &Link,
+    signals: &Inbox,
+) -> Result<(Channel, StepGrant), Stop> {
+    let id = held.job.id;
+    let failed =
+        |cause: &str| Stop::error(format_args!("Unable to create step for job {id}: {cause}"));
+    let refused = |refusal| failed(&explain(refusal));
+    let channel = link
+        .client
+        .folder()
+        .zip(held.job.custody())
+        .and_then(|(it, custody)| it.call_on(custody).ok());
+    let mut channel = channel.ok_or_else(|| refused(StepRefusal::JobEnded))?;
+    // A supervisor that hangs up has first said why.
+    let _ = channel.send(&Order::Open(Box::new(ask)), &[], None);
+    let (mut busy, mut deadline) = (false, None);
+    loop {
+        match channel.poll().map_err(|_| refused(StepRefusal::JobEnded))? {
+            Some(News::Granted(grant)) => {
+                busy.then(|| {
+                    program::info(format_args!("Step created for StepId={id}.{}", grant.id))
+                });
+                return Ok((channel, grant));
+            }
+            Some(News::Refused(refusal)) => return Err(refused(refusal)),
+            Some(_) if flags.immediate.is_some() => {
+                deadline = flags
+                    .immediate
+                    .and_then(|it| Instant::now().checked_add(Duration::from_secs(it)));
+            }
+            Some(_) => {
+                busy = true;
+                program::info(format_args!(
+                    "Job {id} step creation temporarily disabled, retrying (Requested nodes are busy)"
+                ));
+            }
+            None if deadline.is_some_and(|time| time <= Instant::now()) => {
+                return Err(failed(&wording::refusal(&Refusal::NodesBusy)));
+            }
+            None if signals.take().is_some_and(|it| FAREWELLS.contains(&it)) => {
+                return Err(Stop::plain("srun: Cancelled pending job step"));
+            }
+            None => {
+                let mut waiting = Waiting::default();
+                waiting.add(&channel, Interest::Read, ());
+                waiting.add(signals, Interest::Read, ());
+                waiting.until(deadline);
+            }
+        }
+    }
+}
+
+fn explain(refusal: StepRefusal) -> String {
+    let like = match refusal {
+        StepRefusal::Denied => Refusal::Denied,
+        StepRefusal::JobEnded => Refusal::JobEnded,
+        StepRefusal::TooManyCpus => return "More processors requested than permitted".into(),
+        StepRefusal::TooManyTasks => return "Task count specification invalid".into(),
+        StepRefusal::TooMuchMemory => return "Memory required by task is not available".into(),
+        StepRefusal::Nodes => Refusal::Unsatisfiable,
+        StepRefusal::Gres => Refusal::InvalidGres,
+        StepRefusal::Fault(cause) => return cause,
+    };
+    wording::refusal(&like).into()
+}
