@@ -63,8 +63,10 @@ impl Ledger<'_> {
     }
 
     fn partition_total(&self, machine: &Machine, partition: &Partition) -> Tres {
-        let total =
-            machine.pool(&partition.name).map(|pool| pool.total.clone()).unwrap_or_default();
+        let total = machine
+            .pool(&partition.name)
+            .map(|pool| machine.total_of(pool).clone())
+            .unwrap_or_default();
         Tres {
             billing: usage::billing(&total, Some(partition), &self.cluster.config.priority),
             ..total
