@@ -43,7 +43,7 @@ impl Programs {
 
     /// As many as the file numbers.
     pub fn implied_tasks(&self) -> Option<u32> {
-        self.file.as_ref()?.1.iter().filter_map(Line::last_rank).max()?.checked_add(1)
+        self.file.as_ref()?.1.iter().flat_map(Line::ends).max()?.checked_add(1)
     }
 
     pub fn for_tasks(&self, tasks: u32) -> Result<impl Iterator<Item = CommandLine>, Stop> {
@@ -53,7 +53,7 @@ impl Programs {
         };
         if let Some((name, lines)) = &self.file {
             if let Some((line, rank)) =
-                lines.iter().find_map(|it| Some((it, it.last_rank().filter(|&it| it >= tasks)?)))
+                lines.iter().find_map(|it| Some((it, it.ends().find(|&it| it >= tasks)?)))
             {
                 return Err(Stop::error(format_args!("Invalid task id, {rank} >= ntasks"))
                     .then(invalid(name, line.number)));
@@ -102,7 +102,7 @@ impl Line {
         self.ranks.as_ref().is_none_or(|ranks| ranks.iter().any(|range| range.contains(&task)))
     }
 
-    fn last_rank(&self) -> Option<u32> {
-        self.ranks.iter().flatten().map(|range| *range.end()).max()
+    fn ends(&self) -> impl Iterator<Item = u32> {
+        self.ranks.iter().flatten().map(|range| *range.end())
     }
 }

@@ -1,6 +1,6 @@
 //! Getting supervisors started.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io;
 use std::os::fd::AsFd;
 
@@ -36,9 +36,9 @@ impl Mandate {
     }
 
     pub fn start(&self, program: &OsStr, presence: &Presence) -> io::Result<()> {
-        let kept = ["TZ", "XDG_RUNTIME_DIR"].into_iter();
-        let mut environment: Vec<(OsString, _)> =
-            kept.filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect();
+        // Jobs get none of these. They are for loading this same program the same way.
+        let mut environment =
+            Vec::from_iter(std::env::vars_os().filter(|(name, _)| name != Self::VARIABLE));
         environment.push((Self::VARIABLE.into(), serde_json::to_string(self)?.into()));
         let arguments = vec![Self::NAME.into(), self.folder.path.as_os_str().into()];
         Detached { program, arguments, environment, passed: vec![presence.as_fd()] }.start()

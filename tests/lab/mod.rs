@@ -1,0 +1,122 @@
+//! A throwaway host for one test: a folder, and PID and mount namespaces in which the test is root.
+//! When the test ends, so does every process that it started.
+
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use slotline_model::Uid;
+use slotline_runtime::users;
+use tempfile::TempDir;
+
+pub const DEFAULT_CONF: &str = include_str!("default.conf");
+pub const PRELUDE: &str = include_str!("prelude.sh");
+
+/// Set to the lab's folder in the process that runs inside it.
+const INSIDE: &str = "SLOTLINE_TEST_LAB";
+/// The commands are mounted where other users can reach them. The first shell reaps orphans.
+const INIT: &str = r#"mount --bind "$1" "$2/bin" || exit; "${@:3}" & wait $!"#;
+
+pub struct Lab {
+    pub root: PathBuf,
+}
+
+/// Why a test cannot run here, if it cannot.
+pub fn obstacle(several_users: bool) -> Option<&'static str> {
+    if !unshare().arg("true").stderr(Stdio::null()).status().is_ok_and(|it| it.success()) {
+        Some("it needs root or user namespaces")
+    } else {
+        (several_users && users::current_uid() != Uid::ROOT)
+            .then_some("it needs root, to act as several users")
+    }
+}
+
+fn unshare() -> Command {
+    let mut command = Command::new("unshare");
+    command.args((users::current_uid() != Uid::ROOT).then_some("--map-root-user"));
+    command.args(["--pid", "--fork", "--kill-child", "--mount-proc"]);
+    command
+}
+
+/// Runs this test program again, inside a new lab. Gives all that it printed if it fails.
+pub fn run_inside(arguments: &[impl AsRef<OsStr>]) -> Result<(), String> {
+    let root = TempDir::with_prefix("lab-").unwrap();
+    fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
+    ["bin", "etc", "out", "work"]
+        .iter()
+        .for_each(|it| fs::create_dir(root.path().join(it)).unwrap());
+    let built = Path::new(env!("CARGO_BIN_EXE_sbatch")).parent().unwrap();
+    let mut command = unshare();
+    command
+        .args(["bash", "-c", INIT, "-"])
+        .args([built, root.path()])
+        .args(["timeout", "-k", "2", "400"]);
+    let output = command
+        .arg(std::env::current_exe().unwrap())
+        .args(arguments)
+        .env(INSIDE, root.path())
+        .output()
+        .unwrap();
+    let printed =
+        || String::from_utf8_lossy(&[output.stdout.clone(), output.stderr.clone()].concat()).into();
+    output.status.success().then_some(()).ok_or_else(printed)
+}
+
+impl Lab {
+    /// The lab that this process is in, if it is in one.
+    pub fn around() -> Option<Self> {
+        Some(Self { root: std::env::var_os(INSIDE)?.into() })
+    }
+
+    pub fn work(&self) -> PathBuf {
+        self.root.join("work")
+    }
+
+    /// The cluster is named `lab`, and its first job is 1.
+    pub fn configure(&self, policy: &str) {
+        let text =
+            format!("ClusterName=lab\nStateSaveLocation={}/state\n{policy}", self.root.display());
+        fs::write(self.root.join("etc/slurm.conf"), text).unwrap();
+    }
+
+    /// Puts the cluster in shared mode, standing in for systemd's socket activation.
+    pub fn share(&self) {
+        let listener = UnixListener::bind(self.socket()).unwrap();
+        fs::set_permissions(self.socket(), Permissions::from_mode(0o666)).unwrap();
+        let mut serve = self.command(self.root.join("bin/slotline"));
+        serve.arg("serve").current_dir("/");
+        std::thread::spawn(move || {
+            for connection in listener.incoming() {
+                let mut server = serve.stdin(OwnedFd::from(connection.unwrap())).spawn().unwrap();
+                serve.stdin(Stdio::null());
+                std::thread::spawn(move || server.wait());
+            }
+        });
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.root.join("socket")
+    }
+
+    /// A program in the working folder, with the variables of a plain root login.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let path = format!("{}/bin:/usr/sbin:/usr/bin:/sbin:/bin", self.root.display());
+        command.current_dir(self.work()).stdin(Stdio::null()).env_clear().env("PATH", path);
+        command.env("HOME", self.work()).env("SLURM_CONF", self.root.join("etc/slurm.conf"));
+        command.envs([
+            ("USER", "root"),
+            ("LOGNAME", "root"),
+            ("SHELL", "/bin/bash"),
+            ("TZ", "UTC"),
+            ("LC_ALL", "C.UTF-8"),
+        ]);
+        command
+            .envs(Some(("SLOTLINE_SOCKET", self.socket())).filter(|(_, socket)| socket.exists()));
+        command
+    }
+}

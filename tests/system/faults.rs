@@ -1,0 +1,265 @@
+//! Any process may die at any point, and the disk and the clock may do their worst.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::harness::{in_lab, kill, processes, skip, supervisors, until, with_users};
+use crate::lab::Lab;
+use crate::processes::LEAVE_ONE;
+
+/// Four CPUs, two GPUs, and failed jobs go straight back in the queue.
+const PROMPT_REQUEUE: &str = "SchedulerParameters=requeue_delay=0\nMaxBatchRequeue=1000\n\
+    SelectTypeParameters=CR_CPU\nGresTypes=gpu\nKillWait=1\nNodeName=n1 CPUs=4 Gres=gpu:2\n\
+    PartitionName=main Nodes=ALL Default=YES\n";
+
+/// Logs its attempt, and takes a lock for each CPU and GPU. The kernel frees those only when its
+/// last process is gone, so a failure to get one means that something was given twice.
+const WITNESS: &str = r#"#!/bin/bash
+echo "$SLURM_JOB_ID ${SLURM_RESTART_COUNT-0}" >>attempts
+hold() { exec {fd}>"$1"; flock -n $fd; }
+for try in 1 2 3 4 5; do for cpu in 0 1 2 3; do hold cpu$cpu && break 2; done; [ $try != 5 ] || echo cpu >>twice; done
+[ -z "$CUDA_VISIBLE_DEVICES" ] || hold gpu$CUDA_VISIBLE_DEVICES || echo gpu >>twice
+sleep 0.01
+"#;
+
+fn is_sound(lab: &Lab) -> bool {
+    lab.database().query_one("PRAGMA integrity_check", [], |row| row.get(0)) == Ok("ok".to_owned())
+}
+
+#[test]
+fn random_kills_lose_nothing_and_repeat_nothing() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.script("witness", WITNESS);
+        let submit = "for i in {1..700}; do sbatch --parsable -o /dev/null $1 witness >>ids 2>>errors || :; done";
+        let mut submitters = ["", "--gpus=1", "--begin=now+1"]
+            .map(|flag| lab.command("bash").args(["-c", submit, "-", flag]).spawn().unwrap());
+        let (mut dice, mut kills) = (DefaultHasher::new(), 0);
+        while submitters.iter_mut().any(|it| it.try_wait().unwrap().is_none()) {
+            kills.hash(&mut dice);
+            let (roll, victims) = (dice.finish(), [supervisors(), processes("sbatch")].concat());
+            kill(victims.get(roll as usize % victims.len().max(1)).copied());
+            kills += 1;
+            std::thread::sleep(Duration::from_micros(roll % 60_000));
+        }
+        until("the queue to empty", || lab.sh("squeue -h -o %i").is_empty());
+        lab.await_quiet();
+
+        let (printed, attempts) = (lab.read("ids"), lab.read("attempts"));
+        assert_eq!((lab.read("errors"), lab.read("twice")), (String::new(), String::new()));
+        assert!(printed.lines().all_unique() && attempts.lines().all_unique());
+        let completed = lab.sh("sacct -nXP -S 2000-01-01 -E now -s CD -o jobidraw");
+        assert!(BTreeSet::from_iter(printed.lines()).is_subset(&completed.lines().collect()));
+        assert_eq!(lab.states().split(',').unique().join(","), "COMPLETED");
+        let requeued = attempts.lines().filter(|line| !line.ends_with(" 0")).count();
+        assert!(printed.lines().count() > 1000 && requeued > 0, "{kills} kills proved too little");
+        assert!(is_sound(lab));
+    });
+}
+
+#[test]
+fn a_dead_supervisors_processes_are_gone_before_their_cpus_are_reused() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.sh(&format!("sbatch --no-requeue -c4 --wrap '{LEAVE_ONE}; ./gate'"));
+        lab.sh("sbatch --wrap 'pgrep -f \"^sleep 7777|^/bin/sh ./gate\" >left; touch ran'");
+        until("the stray", || !processes("sleep 7777").is_empty());
+        lab.await_file("up-1");
+        kill(supervisors());
+        lab.sh("drain");
+        assert_eq!((lab.states(), lab.read("left")), ("NODE_FAIL,COMPLETED".into(), String::new()));
+    });
+}
+
+#[test]
+fn one_supervisor_notices_that_another_has_died() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.sh("sbatch gate; sbatch --wrap 'echo $PPID >pid; touch up${SLURM_RESTART_COUNT-0}; ./gate'");
+        lab.await_file("up0");
+        kill([lab.read("pid").trim().parse().unwrap()]);
+        lab.await_file("up1");
+    });
+}
+
+#[test]
+fn after_everything_is_killed_the_next_command_resumes_the_queue() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.sh("sbatch -c2 gate; sbatch -c2 --no-requeue gate; sbatch gate; sbatch -b now+2 gate");
+        ["up-1", "up-2"].into_iter().for_each(|name| lab.await_file(name));
+        kill([supervisors(), processes("/bin/sh")].concat());
+        lab.await_quiet();
+        // The shared memory of the store's log does not outlast a reboot either.
+        lab.sh("rm ../state/*-shm; touch go; squeue");
+        lab.await_file("up-4");
+        lab.await_quiet();
+        assert_eq!(lab.states(), "COMPLETED,NODE_FAIL,COMPLETED,COMPLETED");
+    });
+}
+
+#[test]
+fn a_full_disk_refuses_a_job_and_keeps_a_result() {
+    in_lab(|lab| {
+        lab.sh("mkdir ../state; mount -t tmpfs -o size=2m tmpfs ../state; sbatch --wrap './gate; touch ended; exit 3'");
+        lab.await_file("up-1");
+        lab.refused("cat /dev/zero >../state/filler");
+        let errors = lab.refused("while sbatch -H gate >>accepted; do :; done; false");
+        assert!(errors.contains("the disk is full") && errors.contains("/state"), "{errors}");
+        lab.sh("touch go");
+        lab.await_file("ended");
+        until("the script to be reaped", || processes("/bin/sh").is_empty());
+        assert_eq!(lab.sh("squeue -h -j1 -o %T"), "RUNNING");
+        lab.sh("rm ../state/filler");
+        lab.await_quiet();
+        assert_eq!(lab.sh("sacct -nXP -j1 -o state,exitcode"), "FAILED|3:0");
+        assert_eq!(lab.sh("squeue -h | wc -l"), lab.sh("wc -l <accepted"));
+        assert!(is_sound(lab));
+    });
+}
+
+#[test]
+fn a_read_only_or_damaged_store_says_the_way_out() {
+    in_lab(|lab| {
+        lab.sh("sbatch -H gate; slotline backup copy; mount --bind -o ro ../state ../state");
+        let errors = lab.refused("sbatch gate");
+        assert!(errors.contains("Read-only") && errors.contains("SLOTLINE_STATE"), "{errors}");
+        lab.sh("umount ../state; rm ../state/*-wal; yes | head -c 9000 >../state/slotline.db");
+        let errors = lab.refused("squeue");
+        assert!(errors.contains("damaged") && errors.contains("backup"), "{errors}");
+        assert_eq!(lab.sh("cp copy ../state/slotline.db; rm -f ../state/*-wal; sbatch --parsable -H gate; squeue -h -S i -o %i"), "2\n1\n2");
+    });
+}
+
+#[test]
+fn a_backup_of_a_busy_store_is_whole() {
+    in_lab(|lab| {
+        lab.sh("sbatch -a 1-200 -o /dev/null --wrap true; slotline backup copy");
+        assert!(lab.refused("slotline backup copy").contains("exists"));
+        assert_eq!(lab.sh("stat -c %a copy"), "600");
+        lab.await_quiet();
+        lab.sh("rm -r ../state; mkdir ../state; cp copy ../state/slotline.db");
+        assert_eq!(lab.sh("sacct -nX --array | wc -l"), "200");
+        assert!(is_sound(lab));
+    });
+}
+
+#[test]
+fn a_store_from_a_later_release_is_refused_untouched() {
+    in_lab(|lab| {
+        lab.sh("sbatch -H gate");
+        lab.database().pragma_update(None, "user_version", 999).unwrap();
+        let before = lab.sh("cksum ../state/slotline.db");
+        for command in ["sbatch gate", "squeue", "scancel 1"] {
+            assert!(lab.refused(command).contains("format 999"), "{command}");
+        }
+        assert_eq!(lab.sh("cksum ../state/slotline.db; cat ../state/*-wal"), before);
+    });
+}
+
+#[test]
+fn an_upgrade_under_running_jobs_loses_nothing() {
+    in_lab(|lab| {
+        lab.sh("mkdir old; cp ../bin/sbatch old; old/sbatch -N2 -c4 gate; old/sbatch --wrap './gate; exit 3'; old/sbatch --wrap './gate; exit 4'");
+        lab.await_file("up-1");
+        // With its file gone, the supervisor must still start another for the jobs behind.
+        lab.sh("rm old/sbatch; touch go-1");
+        ["up-2", "up-3"].into_iter().for_each(|name| lab.await_file(name));
+
+        // The later release is this one, behind a script that waits for its "migration" to be undone.
+        let format: u32 =
+            lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
+        let later = "#!/bin/bash\ncd LAB; touch handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
+        lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
+        lab.database().pragma_update(None, "user_version", format + 1).unwrap();
+        lab.sh("touch go; eventually 2 eval 'ls | grep -c handed'");
+        lab.database().pragma_update(None, "user_version", format).unwrap();
+        assert_eq!(
+            lab.sh("touch migrated; drain; sacct -nXP -o exitcode,restarts"),
+            "0:0|0\n3:0|0\n4:0|0"
+        );
+    });
+}
+
+#[test]
+fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
+    in_lab(|lab| {
+        let (found, library, _) = lab.attempt("ls /usr/lib/*/faketime/libfaketime.so.1");
+        if !found {
+            return skip("it needs libfaketime");
+        }
+        let faked = |commands: &str| {
+            let clock = "FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1";
+            lab.sh(&format!("export LD_PRELOAD={library} {clock}; {commands}"))
+        };
+        let step = |offset| lab.sh(&format!("echo {offset} >next; mv next clock"));
+        step("+0");
+        faked("sbatch -t 5 gate; sbatch -b now+1hour --wrap 'touch ran'");
+        lab.await_file("up-1");
+        step("+2h");
+        lab.await_file("ran");
+        faked(
+            "await 2 COMPLETED; sbatch -d afterok:1 --wrap 'touch after'; sbatch -N2 -c4 --wrap 'touch queued'",
+        );
+        step("-3h");
+        assert_eq!(faked("squeue -h -j1 -o '%T %M'; touch go"), "RUNNING 0:00");
+        ["after", "queued"].into_iter().for_each(|name| lab.await_file(name));
+    });
+}
+
+#[test]
+fn the_log_is_synced_before_an_id_is_printed_and_before_a_job_runs() {
+    in_lab(|lab| {
+        if !lab.attempt("strace -o /dev/null true").0 {
+            return skip("it needs strace");
+        }
+        lab.sh("sinfo; strace -f -y -o trace -e trace=pwrite64,fdatasync,write,execve sbatch --wrap true");
+        let trace = lab.read("trace");
+        let calls = |who: &str, before: &str| {
+            let pid =
+                trace.lines().find(|line| line.contains(who)).unwrap().split(' ').next().unwrap();
+            let earlier = trace.lines().take_while(|line| !line.contains(before));
+            let on_log = earlier
+                .filter(|line| line.split(' ').next() == Some(pid) && line.contains("-wal>"));
+            on_log
+                .filter_map(|line| line.split_whitespace().nth(1)?.split('(').next())
+                .dedup()
+                .join(" ")
+        };
+        assert!(calls("Submitted", "Submitted").ends_with("pwrite64 fdatasync"), "{trace}");
+        assert!(
+            calls("[\"slotline-supervisor", "slurm_script\", [").ends_with("pwrite64 fdatasync"),
+            "{trace}"
+        );
+    });
+}
+
+#[test]
+fn input_past_a_limit_is_refused_in_little_memory() {
+    in_lab(|lab| {
+        lab.sh("sbatch -H gate; echo 'Include loop.conf' >loop.conf");
+        for (command, cause) in [
+            ("(echo '#!/bin/sh'; yes) | sbatch", "large"),
+            ("sbatch --export-file=/dev/zero gate", "large"),
+            ("sbatch -a 1-999999999 gate", "array"),
+            ("sbatch -w 'n[1-999999999]' gate", "node"),
+            ("scontrol show hostnames 'n[1-999999999]'", "n[1-999999999]"),
+            ("sbatch -d afterok$(printf ':1%.0s' {1..20000}) gate", "dependency"),
+            ("SLURM_CONF=loop.conf sinfo", "16 deep"),
+        ] {
+            let errors = lab.refused(&format!("ulimit -v 200000 -t 5; {command}"));
+            assert!(errors.to_lowercase().contains(cause), "{command}: {errors}");
+        }
+    });
+}
+
+#[test]
+fn a_folder_that_is_not_ours_is_named() {
+    with_users(|lab| {
+        let errors = lab.refused("as daemon sbatch gate");
+        assert!(errors.contains("/state") && errors.contains("SLOTLINE_STATE"), "{errors}");
+    });
+}

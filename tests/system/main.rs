@@ -1,0 +1,11 @@
+//! Tests of the real binaries, with real processes and a real store. Each has a lab to itself.
+
+#![allow(clippy::unwrap_used)]
+
+mod faults;
+mod harness;
+#[path = "../lab/mod.rs"]
+mod lab;
+mod processes;
+mod queue;
+mod terminal;
