@@ -33,7 +33,7 @@ impl<'w> Specification<'w> {
     /// reservation a partition, so where several are named the first in [`Entity`] is meant.
     fn read(words: &'w [String]) -> Option<Self> {
         let mut settings = Setting::all(words);
-        let entity = |(place, setting): (usize, &Setting)| {
+        let entity_of = |(place, setting): (usize, &Setting)| {
             let entity = by_keyword! { setting.key;
                 "JobId" => Entity::Job,
                 "StepId" => Entity::Step,
@@ -44,12 +44,14 @@ impl<'w> Specification<'w> {
             };
             (setting.key.len() >= 3).then_some((entity, place))
         };
-        let (entity, place) = settings.iter().enumerate().filter_map(entity).min()?;
+        let (entity, place) = settings.iter().enumerate().filter_map(entity_of).min()?;
         let key = settings.remove(place);
-        let name = match settings.get(place) {
+        // `create reservation ReservationName=x` names its entity twice.
+let again = settings.iter().enumerate().filter_map(entity_of).find(|it| it.0 == entity);
+let name = match settings.get(place) {
             _ if !key.is_bare() => Some(key.value),
             Some(next) if next.is_bare() => Some(settings.remove(place).word),
-            _ => None,
+_ => again.map(|(_, place)| settings.remove(place).value),
         };
         Some(Self { entity, name, settings })
     }
