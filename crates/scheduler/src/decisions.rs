@@ -11,7 +11,7 @@ pub struct Decisions {
     pub moves: Vec<Move>,
     /// When the clock alone may next change the answer.
     pub wake_at: Option<Timestamp>,
-    /// A move has freed room that jobs earlier in the order were not offered: pass again.
+    /// A move has changed the order, or freed room that earlier jobs were not offered: pass again.
     pub unsettled: bool,
 }
 
@@ -67,5 +67,38 @@ pub struct Diagnosis {
     pub holds_slot: bool,
     pub blockers: Vec<Blocker>,
     /// The waiting jobs that hold slots before it, in order.
-    pub ahead: Vec<JobId>,
+    pub ahead: Vec<Ahead>,
+    /// The running jobs that it would preempt now. Its slot counts on that.
+    pub victims: Vec<JobId>,
+}
+
+impl From<Outlook> for Diagnosis {
+    fn from(outlook: Outlook) -> Self {
+        let (blockers, ahead, victims) = Default::default();
+        Self { outlook, holds_slot: false, blockers, ahead, victims }
+    }
+}
+
+/// A job that is earlier in the order than another, with its first slot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ahead {
+    pub job: JobId,
+    pub partition: String,
+    pub priority: u32,
+    pub start: Timestamp,
+    pub tres: Tres,
+    pub by: Advantage,
+}
+
+/// The first rule of the order that tells two jobs apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Advantage {
+    /// Jobs are being preempted for it.
+    Promise,
+    /// It may preempt more.
+    Preemption,
+    Reservation,
+    Tier,
+    Priority,
+    Arrival,
 }

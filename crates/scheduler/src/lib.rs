@@ -25,7 +25,7 @@ mod seat;
 mod timeline;
 
 pub use blocker::{Blocker, Bottleneck, Hold};
-pub use decisions::{Decisions, Diagnosis, Move, Outlook, Slot};
+pub use decisions::{Advantage, Ahead, Decisions, Diagnosis, Move, Outlook, Slot};
 pub use machine::{Machine, total};
 pub use pass::{decide, diagnose, plan, survey};
 pub use queue::{Class, ClassKey, Entry, InMemory, Position, Queue, Size};

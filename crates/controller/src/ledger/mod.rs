@@ -8,6 +8,7 @@ mod admission;
 mod authority;
 mod cluster;
 mod effects;
+mod foresight;
 mod jobs;
 mod reading;
 mod scheduling;
@@ -140,6 +141,8 @@ impl<'t> Ledger<'t> {
             ListHistory(it) => self.list_history(caller, &it)?,
             ReadScript(it) => self.read_script(caller, &it.0)?,
             ListPriorities(it) => self.list_priorities(caller, &it.filter)?,
+            Explain(it) => self.explain(caller, &it.0)?,
+            DescribePlan(_) => self.describe_plan(caller)?,
             DescribeCluster(_) => self.describe_cluster(caller)?,
             DescribeAccounts(_) => self.describe_accounts(caller)?,
         })

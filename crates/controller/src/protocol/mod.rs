@@ -2,6 +2,7 @@
 
 mod accounts;
 mod cluster;
+mod foresight;
 mod jobs;
 mod refusal;
 mod standings;
@@ -11,6 +12,7 @@ use slotline_model::{RawText, Timestamp};
 
 pub use accounts::*;
 pub use cluster::*;
+pub use foresight::*;
 pub use jobs::*;
 pub use refusal::*;
 pub use standings::*;
@@ -73,6 +75,8 @@ calls! {
     false ListHistory       -> History;
     false ReadScript        -> RawText;
     false ListPriorities    -> PriorityList;
+    false Explain           -> Explanation;
+    false DescribePlan      -> PlanView;
     false DescribeCluster   -> ClusterView;
     false DescribeAccounts  -> AccountsView;
 }

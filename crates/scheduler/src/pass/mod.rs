@@ -1,6 +1,7 @@
 //! One pass: each job in order starts if it fits now, preempts if that lets it start, and else
 //! holds the first slot that it fits. So no job delays one that is ahead of it.
 
+mod diagnosis;
 mod order;
 mod quota;
 mod starting;

@@ -10,18 +10,31 @@ use crate::books::Books;
 use crate::priority::Score;
 use crate::route::Routes;
 use crate::seat::Seat;
-use crate::{Class, Entry, Position, Queue, Size, preemption};
+use crate::{Advantage, Class, Entry, Position, Queue, Size, preemption};
 
 /// A lane reads this many jobs at first, and twice as many each time after, up to the most.
 const PAGES: std::ops::Range<usize> = 4..512;
 
 /// What comes before priority in the order of the queue. Greater goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Standing {
+pub struct Standing {
     promised: bool,
     precedence: u32,
     reserved: bool,
     tier: u32,
+}
+
+impl Standing {
+    /// None if it is for priority to decide.
+    pub fn advantage(self, other: Self) -> Option<Advantage> {
+        let rules = [
+            (self.promised != other.promised, Advantage::Promise),
+            (self.precedence != other.precedence, Advantage::Preemption),
+            (self.reserved != other.reserved, Advantage::Reservation),
+            (self.tier != other.tier, Advantage::Tier),
+        ];
+        rules.into_iter().find_map(|(differs, rule)| differs.then_some(rule))
+    }
 }
 
 /// A partition, and perhaps a reservation: jobs in the same line want the same nodes.
@@ -34,7 +47,7 @@ pub struct Lane<'j> {
     pub seat: Seat<'j>,
     pub partition: &'j str,
     pub least: Size,
-    standing: Standing,
+    pub standing: Standing,
     score: Score,
     routes: OnceCell<Routes<'j>>,
 }

@@ -103,11 +103,11 @@ impl<'j> Pass<'j> {
             if mode == PreemptMode::Suspend {
                 self.books.set_grip(victim.index, Grip::AllButCpus);
                 self.suspended.push(victim.index);
-                self.decisions.unsettled = true;
             } else {
                 self.books.cut_short(victim.index, grace_ends);
                 self.doomed.push(victim.index);
             }
+            self.decisions.unsettled = true;
             let victim = self.books.holdings[victim.index].job;
             self.decisions.moves.push(Move::Preempt { victim, mode, grace_ends });
         }

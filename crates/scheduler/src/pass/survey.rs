@@ -61,9 +61,11 @@ pub fn diagnose<Q: Queue>(state: State, queue: &Q, job: &Job) -> Result<Diagnosi
         reason: Some(Reason::PartitionConfig),
         slot: None,
     });
-    let unexplained =
-        Diagnosis { holds_slot: false, outlook, blockers: Vec::new(), ahead: Vec::new() };
-    Ok(pass.diagnosis.filter(|_| unexplained.outlook.reason.is_some()).unwrap_or(unexplained))
+    Ok(match pass.diagnosis {
+        Some(diagnosis) if outlook.reason.is_some() => diagnosis,
+        Some(Diagnosis { victims, .. }) => Diagnosis { victims, ..outlook.into() },
+        None => outlook.into(),
+    })
 }
 
 fn starting(decided: &Move, id: JobId) -> Option<Outlook> {

@@ -2,12 +2,12 @@
 
 use slotline_model::Reason;
 
-use super::order::{Lane, Turn};
+use super::order::{Lane, Standing, Turn};
 use super::{Lesson, Pass, rules_out_larger};
 use crate::books::{Cause, Grip};
-use crate::fit::{Obstacle, Placement};
+use crate::fit::Placement;
 use crate::route::{Route, Want};
-use crate::{Diagnosis, Move, Outlook, Slot};
+use crate::{Move, Outlook, Slot};
 
 /// A slot that a job, or one task of an array, holds.
 pub(super) struct Wait<'j> {
@@ -15,6 +15,7 @@ pub(super) struct Wait<'j> {
     pub holding: usize,
     pub partition: &'j str,
     pub placement: Placement,
+    pub standing: Standing,
     pub priority: u32,
     pub reason: Reason,
     /// Jobs are being preempted for it.
@@ -33,12 +34,7 @@ impl<'j> Pass<'j> {
                 if lane.is_focus() && self.diagnosis.is_none() {
                     let outlook =
                         Outlook { priority: turn.priority, reason: Some(reason), slot: None };
-                    self.diagnosis = Some(Diagnosis {
-                        outlook,
-                        holds_slot: false,
-                        blockers: Vec::new(),
-                        ahead: Vec::new(),
-                    });
+                    self.diagnosis = Some(outlook.into());
                 }
                 lesson
             }
@@ -65,10 +61,14 @@ impl<'j> Pass<'j> {
                 Err(obstacle) => obstacle,
             };
             let reason = self.books.reason(want, &obstacle, self.contested.contains(&lane.line()));
-            if lane.is_focus() && slots == 0 {
+            let (in_focus, decided) = (lane.is_focus() && slots == 0, self.decisions.moves.len());
+            if in_focus {
                 self.diagnose(lane, route, want, turn, &obstacle, &reason);
             }
             let made = self.make_room(want, turn);
+            if let Some(room) = made.as_ref().filter(|_| in_focus) {
+                self.diagnose_preemption(lane, room, decided);
+            }
             if made.as_ref().is_some_and(|room| room.window.start == now) {
                 continue;
             }
@@ -78,6 +78,7 @@ impl<'j> Pass<'j> {
                 (false, true) => self.decisions.moves.push(Move::BreakPromise(id)),
                 _ => {}
             }
+            self.decisions.unsettled |= promised != lane.seat.job.promised;
             let allowed = self.quota.allows(route, turn);
             let Some(placement) =
                 made.or_else(|| allowed.then(|| self.books.earliest(want, from))?)
@@ -120,36 +121,15 @@ impl<'j> Pass<'j> {
                 self.books.close(&route.nodes, window.start);
             }
         }
-        let (partition, priority) = (lane.partition, turn.priority);
-        self.waits.push(Wait { holding, partition, placement, priority, reason, promised });
-    }
-
-    /// Records why the job in focus waits, unless another of its partitions has had a better word.
-    fn diagnose(
-        &mut self,
-        lane: &Lane<'j>,
-        route: &Route<'j>,
-        want: &Want,
-        turn: &Turn,
-        obstacle: &Obstacle,
-        reason: &Reason,
-    ) {
-        if self.diagnosis.as_ref().is_some_and(|it| it.outlook.slot.is_some()) {
-            return;
-        }
-        let id = turn.entry.position.id;
-        let slot = self
-            .books
-            .earliest(want, self.books.state.now)
-            .map(|it| self.slot(id, lane.partition, &it));
-        let mut ahead: Vec<_> =
-            self.waits.iter().map(|wait| self.books.holdings[wait.holding].job).collect();
-        ahead.dedup();
-        self.diagnosis = Some(Diagnosis {
-            holds_slot: slot.is_some() && self.quota.allows(route, turn),
-            outlook: Outlook { priority: turn.priority, reason: Some(reason.clone()), slot },
-            blockers: self.books.blockers(want, obstacle),
-            ahead,
+        let (partition, standing, priority) = (lane.partition, lane.standing, turn.priority);
+        self.waits.push(Wait {
+            holding,
+            partition,
+            placement,
+            standing,
+            priority,
+            reason,
+            promised,
         });
     }
 

@@ -75,6 +75,8 @@ impl Ledger<'_> {
             Request::ListJobs(_)
             | Request::ListHistory(_)
             | Request::ListPriorities(_)
+            | Request::Explain(_)
+            | Request::DescribePlan(_)
             | Request::DescribeCluster(_)
             | Request::DescribeAccounts(_) => Ok(()),
         }

@@ -125,7 +125,7 @@ impl Ledger<'_> {
                 };
                 self.save(Job { hold: Some(hold), ..job })
             }
-            Action::Release => self.release(job),
+            Action::Release => self.save(Self::released(job)),
             Action::Requeue { hold } => self.requeue_on_request(job, hold),
             Action::Suspend => self.suspend(job, Suspender::Operator),
             Action::Resume => self.resume(job),
@@ -158,9 +158,9 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    fn release(&mut self, mut job: Job) -> Result<()> {
+    pub(in crate::ledger) fn released(mut job: Job) -> Job {
         (job.hold, job.ask.fixed_priority) = (None, None);
-        self.save(job)
+        job
     }
 
     fn requeue_on_request(&mut self, job: Job, hold: Option<Hold>) -> Result<()> {

@@ -70,7 +70,7 @@ impl Ledger<'_> {
         self.reconsider(job, None)
     }
 
-    fn settle_eligibility(&self, job: &mut Job) {
+    pub(super) fn settle_eligibility(&self, job: &mut Job) {
         let priority = &self.cluster.config.priority;
         if job.hold.is_none() && job.dependency_progress() == Progress::Met {
             job.eligible.get_or_insert(job.begin.map_or(self.now, |begin| begin.max(self.now)));

@@ -7,12 +7,21 @@ use crate::ledger::{Caller, Ledger, Result, require};
 use crate::protocol::{JobUpdate, PendingUpdate, Refusal, TimeChange};
 
 impl Ledger<'_> {
-    pub(super) fn update(
-        &mut self,
+    pub(super) fn update(&mut self, caller: &Caller, job: Job, update: &JobUpdate) -> Result<()> {
+        let job = self.revised(caller, job, update)?;
+        match job.state {
+            JobState::Pending => self.reconsider(job, None),
+            _ => self.tell_supervisor(job),
+        }
+    }
+
+    /// The job as an update would leave it.
+    pub(in crate::ledger) fn revised(
+        &self,
         caller: &Caller,
         mut job: Job,
         update: &JobUpdate,
-    ) -> Result<()> {
+    ) -> Result<Job> {
         let before = job.ask.clone();
         let pending = job.state == JobState::Pending;
         require(pending || update.pending == PendingUpdate::default(), Refusal::JobNotPending)?;
@@ -21,7 +30,7 @@ impl Ledger<'_> {
         }
         annotate(&mut job, update);
         if !pending {
-            return self.tell_supervisor(job);
+            return Ok(job);
         }
         self.reschedule(caller, &mut job, &update.pending)?;
         reshape(&mut job, &update.pending);
@@ -48,7 +57,7 @@ impl Ledger<'_> {
                 Given { qos: true, memory: true, time_limit: true, already_counted: Some(before) };
             self.admit(caller, &mut job, &given)?;
         }
-        self.reconsider(job, None)
+        Ok(job)
     }
 
     pub(in crate::ledger) fn changed_limit(&self, job: &Job, change: TimeChange) -> TimeLimit {

@@ -74,7 +74,7 @@ impl Ledger<'_> {
     }
 
     /// Each at its current or its next occurrence.
-    fn visible_reservations(&self, caller: &Caller) -> Vec<Reservation> {
+    pub(in crate::ledger) fn visible_reservations(&self, caller: &Caller) -> Vec<Reservation> {
         let hidden = self.withholds(caller, self.cluster.config.private.reservations);
         let visible =
             self.cluster.reservations.iter().filter(|it| !hidden || self.is_open_to(caller, it));

@@ -1,5 +1,5 @@
 use slotline_model::{Reason, Seconds, TimeLimit};
-use slotline_scheduler::Bottleneck;
+use slotline_scheduler::{Advantage, Ahead, Bottleneck};
 
 use crate::lab::{Lab, Spec, job};
 
@@ -110,7 +110,10 @@ fn a_diagnosis_names_what_is_short_who_has_it_and_who_is_ahead() {
     let [blocker] = &diagnosis.blockers[..] else { panic!("{diagnosis:?}") };
     assert_eq!(blocker.what, Bottleneck::Memory);
     assert_eq!(blocker.holders.iter().map(|it| it.job).collect::<Vec<_>>(), [hog, ahead]);
-    assert_eq!((diagnosis.ahead, diagnosis.outlook), (vec![ahead], lab.outlook("stuck")));
+    assert!(
+        matches!(diagnosis.ahead[..], [Ahead { job, by: Advantage::Arrival, .. }] if job == ahead)
+    );
+    assert_eq!(diagnosis.outlook, lab.outlook("stuck"));
 }
 
 #[test]
