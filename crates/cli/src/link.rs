@@ -23,7 +23,7 @@ impl Link {
             None => Ok(link),
             Some(name) => Err(Stop::error(format_args!(
                 "No cluster '{name}' known by database.\n\
-                 --clusters can name only this cluster, '{ours}'."
+                 This one is '{ours}'. Another is named alone, and must be in clusters.conf."
             ))),
         }
     }

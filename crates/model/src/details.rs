@@ -86,6 +86,14 @@ sparse! {
     }
 }
 
+impl Context {
+    /// Each variable as `NAME=value`, with this byte after it.
+    pub fn assignments(&self, end: u8) -> Vec<u8> {
+        let each = self.environment.iter();
+        each.flat_map(|(name, value)| [&name.0[..], b"=", &value.0, &[end]].concat()).collect()
+    }
+}
+
 /// A soft resource limit, by its name without `RLIMIT_`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SoftLimit {

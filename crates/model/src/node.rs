@@ -88,6 +88,9 @@ pub struct Shares {
     /// `shard` or `mps`.
     pub name: String,
     pub count: u64,
+    /// They were declared with their device's type, and are shown so.
+    #[serde(default)]
+    pub typed: bool,
 }
 
 /// Why a node takes no new jobs.

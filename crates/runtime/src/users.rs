@@ -67,6 +67,11 @@ pub fn login(uid: Uid) -> Option<Login> {
     user(uid).map(|user| Login { home: user.dir, shell: user.shell })
 }
 
+/// The first field of the user's GECOS entry.
+pub fn full_name(uid: Uid) -> Option<String> {
+    Some(user(uid)?.gecos.to_string_lossy().split(',').next()?.into())
+}
+
 fn user(uid: Uid) -> Option<User> {
     User::from_uid(uid.0.into()).ok()?
 }

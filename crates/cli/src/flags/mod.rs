@@ -18,6 +18,7 @@ pub use self::getopt::{Occurrence, Scanned};
 pub use self::support::Support;
 use crate::page::print_line;
 use crate::program::{self, SLURM_VERSION, Stop};
+use crate::remote::Remote;
 
 /// A command's flags. Each needs a long name.
 pub trait Flags: Parser {
@@ -25,17 +26,34 @@ pub trait Flags: Parser {
     const VARIABLES: &[(&str, &str)] = &[];
 }
 
-/// A command's definition, with the flags that every command has.
+/// A command's whole definition.
 pub fn definition<F: Flags>() -> Command {
+    documented(parser::<F>(), F::VARIABLES.iter().copied())
+}
+
+/// A command's own flags, and those that every command has.
+pub fn parser<F: Flags>() -> Command {
     let command = F::command().disable_help_flag(true).disable_version_flag(true);
     let h_is_free = command.get_arguments().all(|arg| arg.get_short() != Some('h'));
-    let about = "This is Slotline, which runs Slurm's commands on one host with no daemon.";
-    let more = command.get_after_help().map(|own| format!("{own}\n\n")).unwrap_or_default();
-    command.args_override_self(true).after_help(more + about).args([
+    command.args_override_self(true).args([
         arg!(--help "Describe every option").short(h_is_free.then_some('h')),
         arg!(--usage "Show how the command is called"),
         arg!(-V --version "Print the release of Slurm that is followed"),
     ])
+}
+
+/// Adds to a command's help the variables that stand in for its flags.
+pub fn documented<'a>(
+    command: Command,
+    variables: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Command {
+    let lines =
+        variables.into_iter().map(|(name, flag)| format!("  {name:<24} --{flag}\n")).join("");
+    let variables =
+        (!lines.is_empty()).then(|| format!("Variables that stand in for options:\n{lines}"));
+    let own = command.get_after_help().map(|own| format!("{own}\n"));
+    let about = "This is Slotline, which runs Slurm's commands on one host with no daemon.";
+    command.after_help(own.into_iter().chain(variables).chain([about.into()]).join("\n"))
 }
 
 /// Reads a whole command line. Flags outrank the variables that stand in for them.
@@ -45,6 +63,9 @@ pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, Stop> {
     let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
     implied.retain(|implied| scanned.flags.iter().all(|given| given.flag != implied.flag));
     scanned.flags.splice(..0, implied);
+    if let Some(remote) = Remote::named_in(&scanned.flags)? {
+        return Err(remote.hand_over(&scanned));
+    }
     check(&command, &scanned.flags)?;
     typed(command, scanned)
 }

@@ -86,6 +86,7 @@ impl JobOptions {
                 std::env::current_dir().ok().filter(|_| !inside_job).map(RawText::from),
             ),
             ("SLURM_GPUS_PER_NODE", self.given("gpus-per-node").map(|given| given.raw())),
+            ("SLURM_GPUS_PER_NODE", self.unread.gpus_per_node.clone().map(RawText::from)),
             ("SLURM_DISTRIBUTION", self.distribution.clone().map(RawText::from)),
         ];
         let set = for_steps.chain(general).filter_map(|(name, value)| Some((name, value?)));

@@ -138,7 +138,10 @@ impl JobOptions {
 
 /// The definition of a command whose own flags are `F`, with the job options added.
 pub fn definition<F: Flags>(submitter: Submitter) -> Command {
-    flags::definition::<F>().args(table::options(submitter).map(table::JobOption::arg))
+    let command = flags::parser::<F>().args(table::options(submitter).map(table::JobOption::arg));
+    let shared = variables::of(submitter);
+    let shared = shared.iter().map(|(name, option)| (name.as_str(), *option));
+    flags::documented(command, shared.chain(F::VARIABLES.iter().copied()))
 }
 
 /// Reads the command line of srun or salloc.
@@ -146,7 +149,7 @@ pub fn parse<F: Flags>(
     submitter: Submitter,
     words: Vec<OsString>,
 ) -> Result<(F, JobOptions), Stop> {
-    CommandLine::scan(submitter, words)?.finish(Vec::new())
+    CommandLine::scan(submitter, words)?.finish(&Scanned::default())
 }
 
 /// A command line that has been split, so that sbatch can find the script that has the rest.
@@ -164,15 +167,17 @@ impl<F: Flags> CommandLine<F> {
         Ok(Self { scanned, submitter, command, own: PhantomData })
     }
 
-    fn directives(&self, words: Vec<OsString>) -> Result<Vec<Occurrence>, Stop> {
-        let scanned = flags::scan(&self.command, words, MISUSE)?;
-        let Some(word) = scanned.operands.first() else { return Ok(scanned.flags) };
-        let word = word.display();
-        if ["hetjob", "packjob"].contains(&&*word.to_string()) {
-            return Err(Stop::error("Heterogeneous jobs (hetjob) are not supported"));
-        }
-        let complaint = format!("Invalid directive found in batch script: {word}");
-        Err(Stop::error(complaint).with_status(MISUSE))
+    /// The uses of options in each place, the lowest in rank first.
+    pub fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
+        [
+            (Source::Directive, directives.flags.clone()),
+            (Source::Variable, self.variables()),
+            (Source::Flag, self.scanned.flags.clone()),
+        ]
+    }
+
+    pub fn directives(&self, words: Vec<OsString>) -> Result<Scanned, Stop> {
+        flags::scan(&self.command, words, MISUSE)
     }
 
     fn variables(&self) -> Vec<Occurrence> {
@@ -181,13 +186,9 @@ impl<F: Flags> CommandLine<F> {
         flags::from_variables(&self.command, shared.chain(F::VARIABLES.iter().copied()))
     }
 
-    /// The command's own flags and the job's options, with the words of any directives beneath.
-    pub fn finish(self, directives: Vec<OsString>) -> Result<(F, JobOptions), Stop> {
-        let layers = [
-            (Source::Directive, self.directives(directives)?),
-            (Source::Variable, self.variables()),
-            (Source::Flag, self.scanned.flags),
-        ];
+    /// The command's own flags and the job's options, with any directives beneath.
+    pub fn finish(self, directives: &Scanned) -> Result<(F, JobOptions), Stop> {
+        let layers = self.layers(directives);
         let mut job = JobOptions { submitter: self.submitter, ..JobOptions::default() };
         let mut own = Scanned { flags: Vec::new(), operands: self.scanned.operands };
         for (source, occurrences) in layers {
@@ -203,9 +204,18 @@ impl<F: Flags> CommandLine<F> {
                 }
             }
         }
+        directives.operands.first().map_or(Ok(()), |word| Err(stray_directive(word)))?;
         if job.verbose {
             job.describe();
         }
-        Ok((flags::typed(flags::definition::<F>(), own)?, job))
+        Ok((flags::typed(flags::parser::<F>(), own)?, job))
     }
+}
+
+fn stray_directive(word: &OsString) -> Stop {
+    if word == "hetjob" || word == "packjob" {
+        return Stop::error("Heterogeneous jobs (hetjob) are not supported");
+    }
+    let word = word.display();
+    Stop::error(format_args!("Invalid directive found in batch script: {word}")).with_status(MISUSE)
 }

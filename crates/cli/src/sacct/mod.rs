@@ -6,7 +6,7 @@ mod selection;
 use std::ffi::OsString;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::{JobRecord, ReadScript};
+use slotline_controller::protocol::{JobRecord, ReadContext, ReadScript};
 use slotline_model::JobRef;
 use slotline_syntax::size::{Scale, Unit};
 
@@ -40,7 +40,6 @@ const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,Max
     arg!(--"whole-hetjob" [WHETHER] "There are no heterogeneous jobs"),
 ].map(|arg| Support::Needless.mark(arg)), args = [
     arg!(-c --completion "There is no log of completions but the accounting records"),
-    arg!(--"env-vars" "A job's environment is not given out"),
     arg!(-f --file <FILE> "There is no log of completions but the accounting records"),
     arg!(-R --reason <LIST> "Why a job waited is not recorded"),
 ].map(|arg| Support::Refused.mark(arg)))]
@@ -66,6 +65,9 @@ struct Sacct {
     /// Use this in place of | in parsable output
     #[arg(long, value_name = "TEXT")]
     delimiter: Option<String>,
+    /// Print the environment of each job that --jobs names
+    #[arg(long, requires = "jobs")]
+    env_vars: bool,
     /// Fill in the patterns of StdIn, StdOut and StdErr
     #[arg(long)]
     expand_patterns: bool,
@@ -136,8 +138,10 @@ impl Sacct {
             Report { qos_ids: history.qos_ids, window, expand_patterns: self.expand_patterns };
         let own_row = |record| job_row(record, &scene, &report);
         let jobs = history.records.iter().map(own_row).filter(|row| query.admits(row));
-        if self.batch_script {
-            return jobs.into_iter().try_for_each(|row| print_script(page, &mut link, row.job));
+        if self.batch_script || self.env_vars {
+            return jobs
+                .into_iter()
+                .try_for_each(|row| self.print_contents(page, &mut link, row.job));
         }
         if self.structured.is_json() {
             let jobs = jobs.map(|row| json::record::job(row.job, row.steps)).collect();
@@ -151,6 +155,20 @@ impl Sacct {
         Ok(())
     }
 
+    fn print_contents(&self, page: &mut Page, link: &mut Link, job: ShownJob) -> Result<(), Stop> {
+        let (id, title) =
+            (job.id.into(), if self.env_vars { "Environment used" } else { "Batch Script" });
+        let text = match self.env_vars {
+            _ if !job.is_batch() => b"NONE\n".into(),
+            true => link.call(ReadContext(id))?.assignments(b'\n'),
+            false => link.call(ReadScript(id))?.0,
+        };
+        page.line(format_args!("{title} for {}\n{:-<80}", job.label(), ""));
+        page.passage(&text);
+        page.line("");
+        Ok(())
+    }
+
     /// A job's rows, and then those of its steps.
     fn rows<'a>(&self, row: Row<'a>, ids: &[JobRef]) -> impl Iterator<Item = Row<'a>> {
         let tasks = row.job.spread(self.array).map(move |job| Row { job, ..row });
@@ -161,13 +179,4 @@ impl Sacct {
 
 fn job_row<'a>(record: &'a JobRecord, scene: &'a Scene, report: &'a Report) -> Row<'a> {
     Row { report, job: ShownJob::new(&record.job, scene), steps: &record.steps, step: None }
-}
-
-fn print_script(page: &mut Page, link: &mut Link, job: ShownJob) -> Result<(), Stop> {
-    let script =
-        if job.is_batch() { link.call(ReadScript(job.id.into()))? } else { "NONE\n".into() };
-    page.line(format_args!("Batch Script for {}\n{:-<80}", job.label(), ""));
-    page.passage(script.as_bytes());
-    page.line("");
-    Ok(())
 }

@@ -1,11 +1,12 @@
 //! sbatch: submits a script.
 
+mod forward;
 mod script;
 
 use std::ffi::OsString;
 
 use clap::{Command, Parser};
-use slotline_controller::protocol::{Payload, Submitted};
+use slotline_controller::protocol::Payload;
 use slotline_model::{Exit, Job, RawText};
 
 use self::script::Script;
@@ -14,6 +15,7 @@ use crate::job_options::{self, CommandLine, Submitter};
 use crate::link::Link;
 use crate::page::print_line;
 use crate::program::Stop;
+use crate::remote::Remote;
 use crate::wording;
 
 /// Submit a script to run when there is room for it
@@ -45,8 +47,12 @@ pub fn definition() -> Command {
 pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     let line = CommandLine::<Sbatch>::scan(Submitter::Sbatch, words)?;
     let (script, wrapped) = find_script(&line.scanned)?;
-    let (flags, options) =
-        line.finish(if wrapped { Vec::new() } else { script.directives()? })?;
+    let directives = line.directives(if wrapped { Vec::new() } else { script.directives()? })?;
+    let layers = line.layers(&directives);
+    if let Some(remote) = Remote::named_in(layers.iter().flat_map(|(_, uses)| uses))? {
+        return forward::submit(&remote, &layers, &script, &line.scanned.operands);
+    }
+    let (flags, options) = line.finish(&directives)?;
     if flags.wrap.is_some() && !wrapped {
         return Err(Stop::error("--wrap cannot be given in a #SBATCH line"));
     }
@@ -68,7 +74,11 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     let submitted =
         submitted.map_err(|why| wording::submission_failed("Batch job submission failed", &why))?;
     if !options.quiet {
-        print_line(receipt(&submitted, flags.parsable, options.clusters.is_some()))?;
+        print_line(receipt(
+            submitted.job.array_id(),
+            options.clusters.as_ref().map(|_| &*submitted.cluster_name),
+            flags.parsable,
+        ))?;
     }
     if !flags.wait {
         return Ok(());
@@ -91,13 +101,12 @@ fn find_script(scanned: &Scanned) -> Result<(Script, bool), Stop> {
     }
 }
 
-fn receipt(submitted: &Submitted, parsable: bool, name_cluster: bool) -> String {
-    let (id, cluster) = (submitted.job.array_id(), &submitted.cluster_name);
-    match (parsable, name_cluster) {
-        (true, true) => format!("{id};{cluster}"),
-        (true, false) => id.to_string(),
-        (false, true) => format!("Submitted batch job {id} on cluster {cluster}"),
-        (false, false) => format!("Submitted batch job {id}"),
+fn receipt(id: impl std::fmt::Display, cluster: Option<&str>, parsable: bool) -> String {
+    match (parsable, cluster) {
+        (true, Some(cluster)) => format!("{id};{cluster}"),
+        (true, None) => id.to_string(),
+        (false, Some(cluster)) => format!("Submitted batch job {id} on cluster {cluster}"),
+        (false, None) => format!("Submitted batch job {id}"),
     }
 }
 

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use slotline_controller::protocol::{
-    ActOnJobs, Acted, Action, JobFilter, ListJobs, ReadScript, Refusal,
+    ActOnJobs, Acted, Action, DescribeCluster, JobFilter, ListJobs, ReadScript, Refusal,
 };
 use slotline_model::{Hold, JobRef, Status};
-use slotline_syntax::job_ref;
+use slotline_syntax::{conf, date, job_ref};
 
 use super::Scontrol;
 use crate::keyword::{self, Setting, by_keyword, resolve};
@@ -116,9 +116,18 @@ impl Scontrol {
         };
         by_keyword! { what;
             "batch_script" => self.write_script(words),
-            "config" => Err(Stop::unsupported("write config", "Use slotline export")),
+            "config" => self.write_config(words.first()),
             _ => Err(Stop::plain(format_args!("invalid write argument:{what}"))),
         }
+    }
+
+    fn write_config(&self, file: Option<&String>) -> Result<(), Stop> {
+        let backdrop = self.link()?.call(DescribeCluster)?.backdrop;
+        let usual = backdrop.config.origin.file.as_deref().unwrap_or("slurm.conf");
+        let named = file.cloned().or_else(|| program::variable("SLURM_CONF_OUT"));
+        let file = named.unwrap_or_else(|| format!("{usual}.{}", date::write(backdrop.now)));
+        save(&file, conf::write(&backdrop.config).as_bytes())?;
+        print_line(format_args!("Slurm config saved to {file}"))
     }
 
     fn write_script(&self, words: &[String]) -> Result<(), Stop> {
@@ -139,10 +148,14 @@ impl Scontrol {
             page.passage(script.as_bytes());
             return page.print();
         }
-        std::fs::write(&file, script.as_bytes())
-            .map_err(|error| Stop::plain(format_args!("failed to open file `{file}`: {error}")))?;
+        save(&file, script.as_bytes())?;
         print_line(format_args!("batch script for job {id} written to {file}"))
     }
+}
+
+fn save(file: &str, contents: &[u8]) -> Result<(), Stop> {
+    std::fs::write(file, contents)
+        .map_err(|error| Stop::plain(format_args!("failed to open file `{file}`: {error}")))
 }
 
 fn one_job(keyword: &str, words: &[String]) -> Result<JobRef, Stop> {

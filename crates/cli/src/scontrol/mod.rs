@@ -32,6 +32,7 @@ Commands:
   top JOBS                 Put jobs ahead of their owner's others
   wait_job JOB             Return once the job runs
   write batch_script JOB [FILE|-]
+  write config [FILE]
   reconfigure              Load slurm.conf again, undoing changes made by hand
   completing, ping, version
 

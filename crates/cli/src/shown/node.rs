@@ -179,7 +179,8 @@ impl<'a> ShownNode<'a> {
     fn share_groups(&self) -> Vec<(String, Vec<(&'a Device, u64)>)> {
         let shared = self.node.devices.iter().filter_map(|device| {
             let shares = device.shares.as_ref()?;
-            Some((labelled(&shares.name, &device.kind), (device, shares.count)))
+            let kind = device.kind.clone().filter(|_| shares.typed);
+            Some((labelled(&shares.name, &kind), (device, shares.count)))
         });
         shared.into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).collect()
     }

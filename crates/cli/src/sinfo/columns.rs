@@ -112,7 +112,7 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "NodeList" % 'N' as "NODELIST" => r.node_list();
         "Nodes" % 'D' as "NODES" => r.nodes.len();
         "OverSubscribe" % 'h' as "OVERSUBSCRIBE" => partition::oversubscribe(r.partition);
-        "Partition" % 'P' as "PARTITION" => r.starred();
+        "Partition" % 'P' as "PARTITION" => Cell { ending: r.starred().bytes().last().filter(|&last| last == b'*'), ..r.starred().into() };
         "PartitionName" % 'R' as "PARTITION" => &r.partition.name;
         "PartitionOrder" as "ORDER" => r.place();
         "Port" as "PORT" => "0";

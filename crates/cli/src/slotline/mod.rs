@@ -1,6 +1,8 @@
 //! slotline: all that Slurm has no command for.
 
 mod backup;
+mod complete;
+mod export;
 mod serve;
 
 use std::ffi::OsString;
@@ -16,7 +18,11 @@ use crate::program::Stop;
 #[derive(Parser)]
 #[command(name = "slotline", version)]
 enum Slotline {
+    Efficiency(crate::seff::Seff),
+    Export(export::Export),
     Backup(backup::Backup),
+    #[command(hide = true)]
+    Complete(complete::Complete),
     Serve(serve::Serve),
 }
 
@@ -26,6 +32,9 @@ pub fn definition() -> Command {
 
 pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     match Slotline::parse_from(["slotline".into()].into_iter().chain(words)) {
+        Slotline::Efficiency(it) => it.run(),
+        Slotline::Export(it) => it.run(),
+        Slotline::Complete(it) => it.run(),
         Slotline::Backup(it) => it.run(),
         Slotline::Serve(it) => it.run(),
     }

@@ -14,6 +14,8 @@ pub struct Cell<'a> {
     pub tint: Option<AnsiColors>,
     /// It overflows a narrow column instead of being cut, as lengths of time do in squeue.
     pub whole: bool,
+    /// A last byte that it keeps when it is cut, as the default partition does its star.
+    pub ending: Option<u8>,
 }
 
 impl<'a> Cell<'a> {

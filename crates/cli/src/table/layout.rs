@@ -74,10 +74,10 @@ impl<R> Layout<R> {
 fn put(page: &mut Page, cell: &Cell, width: Option<usize>, right: bool, mark_cut: bool) {
     let text = page.safe(&cell.text, &[]);
     let width = width.filter(|&width| !cell.whole || text.len() <= width).unwrap_or(text.len());
-    let marked = usize::from(mark_cut && text.len() > width);
+    let mark = cell.ending.or(mark_cut.then_some(b'+')).filter(|_| text.len() > width);
     let padding = width.saturating_sub(text.len());
     page.repeat(b' ', if right { padding } else { 0 });
-    page.tinted(&text[..text.len().min(width).saturating_sub(marked)], cell.tint);
-    page.repeat(b'+', marked);
+    page.tinted(&text[..text.len().min(width).saturating_sub(mark.iter().len())], cell.tint);
+    page.raw(mark.as_slice());
     page.repeat(b' ', if right { 0 } else { padding });
 }

@@ -86,6 +86,7 @@ impl<'t> Ledger<'t> {
     ) -> Result<Self> {
         tx.put_document(&Accounts::founded_by(&owner.name))?;
         let mut ledger = Self::with(tx, Config::default(), now)?;
+        ledger.clock.founded = now;
         ledger.reconfigure(config)?;
         Ok(ledger)
     }
@@ -140,6 +141,7 @@ impl<'t> Ledger<'t> {
             ListJobs(it) => self.list_jobs(caller, &it)?,
             ListHistory(it) => self.list_history(caller, &it)?,
             ReadScript(it) => self.read_script(caller, &it.0)?,
+            ReadContext(it) => self.read_context(caller, &it.0)?,
             ListPriorities(it) => self.list_priorities(caller, &it.filter)?,
             Explain(it) => self.explain(caller, &it.0)?,
             DescribePlan(_) => self.describe_plan(caller)?,

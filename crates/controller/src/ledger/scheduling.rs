@@ -14,6 +14,7 @@ use super::{Ledger, Result};
 #[serde(default)]
 pub(super) struct Clock {
     pub wake_at: Option<Timestamp>,
+    pub founded: Timestamp,
     pub configured: Timestamp,
     pub purged: Timestamp,
 }

@@ -23,6 +23,7 @@ pub struct ClusterView {
     pub reservations: Vec<Reservation>,
     pub licenses_used: BTreeMap<String, u64>,
     pub next_job_id: u32,
+    pub founded: Timestamp,
     /// When the configuration was last loaded.
     pub configured: Timestamp,
 }

@@ -162,6 +162,10 @@ pub struct JobRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadScript(pub JobRef);
 
+/// The environment, umask and limits that a batch job was submitted with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReadContext(pub JobRef);
+
 /// Does one thing to every job that the filter picks, in one transaction.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ActOnJobs {

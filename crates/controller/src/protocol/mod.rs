@@ -8,7 +8,7 @@ mod refusal;
 mod standings;
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{RawText, Timestamp};
+use slotline_model::{Context, RawText, Timestamp};
 
 pub use accounts::*;
 pub use cluster::*;
@@ -74,6 +74,7 @@ calls! {
     false ListJobs          -> JobList;
     false ListHistory       -> History;
     false ReadScript        -> RawText;
+    false ReadContext       -> Context;
     false ListPriorities    -> PriorityList;
     false Explain           -> Explanation;
     false DescribePlan      -> PlanView;

@@ -153,7 +153,7 @@ fn split(ask: &GresAsk, entries: &[&Entry], devices: &mut [Device]) -> Result<()
             None => 0,
         };
         if count > 0 {
-            gpu.shares = Some(Shares { name: ask.name.clone(), count });
+            gpu.shares = Some(Shares { name: ask.name.clone(), count, typed: ask.kind.is_some() });
         }
     }
     Ok(())

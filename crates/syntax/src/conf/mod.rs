@@ -14,6 +14,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod value;
+mod written;
 
 use itertools::Itertools;
 use slotline_model::{Config, Origin, Timestamp};
@@ -22,6 +23,7 @@ pub use keys::{Effect, KEYS, Key};
 pub use partitions::{PartitionError, apply_partition};
 pub use shown::shown;
 pub use source::Source;
+pub use written::{write, write_gres};
 
 use line::{Line, Setting};
 

@@ -47,11 +47,11 @@ impl<'w> Specification<'w> {
         let (entity, place) = settings.iter().enumerate().filter_map(entity_of).min()?;
         let key = settings.remove(place);
         // `create reservation ReservationName=x` names its entity twice.
-let again = settings.iter().enumerate().filter_map(entity_of).find(|it| it.0 == entity);
-let name = match settings.get(place) {
+        let again = settings.iter().enumerate().filter_map(entity_of).find(|it| it.0 == entity);
+        let name = match settings.get(place) {
             _ if !key.is_bare() => Some(key.value),
             Some(next) if next.is_bare() => Some(settings.remove(place).word),
-_ => again.map(|(_, place)| settings.remove(place).value),
+            _ => again.map(|(_, place)| settings.remove(place).value),
         };
         Some(Self { entity, name, settings })
     }

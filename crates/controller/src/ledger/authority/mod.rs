@@ -66,9 +66,10 @@ impl Ledger<'_> {
             Request::Submit(submit) => self.authorise_submission(caller, submit),
             Request::Rehearse(rehearse) => self.authorise_submission(caller, &rehearse.0),
             // Each job is checked by `authorise_action` or `authorise_contents`.
-            Request::ActOnJobs(_) | Request::ReleaseAllocation(_) | Request::ReadScript(_) => {
-                Ok(())
-            }
+            Request::ActOnJobs(_)
+            | Request::ReleaseAllocation(_)
+            | Request::ReadScript(_)
+            | Request::ReadContext(_) => Ok(()),
             // What a coordinator may change depends on the change: see `authorise_accounts`.
             Request::EditAccounts(request) => self.may_try_editing(caller, request),
             // What the caller may not see is left out.

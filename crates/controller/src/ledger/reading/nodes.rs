@@ -28,6 +28,7 @@ impl Ledger<'_> {
             reservations: self.visible_reservations(caller),
             licenses_used,
             next_job_id: self.next_job_id()?.0,
+            founded: self.clock.founded,
             configured: self.clock.configured,
         };
         if self.withholds(caller, config.private.nodes) {

@@ -1,7 +1,8 @@
 //! The queue, with what the plan says of each job.
 
 use slotline_model::{
-    Job, JobRef, JobState, Outcome, Progress, RawText, Reason, Status, Timestamp, Work,
+    BlobId, Context, Job, JobRef, JobState, Outcome, Progress, RawText, Reason, Status, Timestamp,
+    Work,
 };
 use slotline_scheduler::priority::Scales;
 use slotline_scheduler::{Entry, Machine, Outlook, Seat, preemption};
@@ -78,11 +79,26 @@ impl Ledger<'_> {
         caller: &Caller,
         reference: &JobRef,
     ) -> Result<RawText> {
+        Ok(RawText(self.tx.blob(self.contents(caller, reference)?.0)?))
+    }
+
+    pub(in crate::ledger) fn read_context(
+        &self,
+        caller: &Caller,
+        reference: &JobRef,
+    ) -> Result<Context> {
+        Ok(serde_json::from_slice(&self.tx.blob(self.contents(caller, reference)?.1)?)?)
+    }
+
+    /// A batch job's script and context.
+    fn contents(&self, caller: &Caller, reference: &JobRef) -> Result<(BlobId, BlobId)> {
         let job =
             self.resolve(reference, Timestamp(i64::MIN))?.pop().ok_or(Refusal::UnknownJob)?.job;
         self.authorise_contents(caller, &job)?;
-        let Work::Batch { script, .. } = job.work else { return Err(Refusal::NotBatch.into()) };
-        Ok(RawText(self.tx.blob(script)?))
+        let Work::Batch { script, context } = job.work else {
+            return Err(Refusal::NotBatch.into());
+        };
+        Ok((script, context))
     }
 
     /// The priorities of some waiting jobs, before they are rounded or raised to 1.

@@ -50,7 +50,7 @@ fn a_job_keeps_the_same_gpu_throughout() {
 #[test]
 fn shards_and_whole_gpus_exclude_each_other() {
     let mut lab = Lab::new("NodeName=n1 CPUs=8 Gres=gpu:2");
-    let shares = Some(Shares { name: "shard".into(), count: 4 });
+    let shares = Some(Shares { name: "shard".into(), count: 4, typed: false });
     lab.change(|it| {
         it.config.nodes[0].devices.iter_mut().for_each(|it| it.shares = shares.clone())
     });

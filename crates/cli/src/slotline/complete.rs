@@ -1,0 +1,67 @@
+//! slotline complete: the live names that the shells' completions offer.
+
+use clap::{Args, ValueEnum};
+use itertools::Itertools;
+use slotline_controller::protocol::{DescribeAccounts, DescribeCluster, JobFilter, ListJobs};
+use slotline_model::Status;
+
+use crate::link::Link;
+use crate::page::Page;
+use crate::program::Stop;
+
+/// List the names that a shell may complete
+#[derive(Args)]
+pub struct Complete {
+    names: Names,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Names {
+    Jobs,
+    Partitions,
+    Nodes,
+    Reservations,
+    Accounts,
+    Qoses,
+}
+
+impl Complete {
+    pub fn run(self) -> Result<(), Stop> {
+        let (mut link, mut page) = (Link::open(None)?, Page::new());
+        let names = match self.names {
+            Names::Jobs => {
+                let filter = JobFilter { statuses: Status::LIVE.into(), ..JobFilter::default() };
+                let list = link.call(ListJobs { filter, steps: false, unplanned: true })?;
+                list.jobs.iter().map(|view| view.job.array_id().to_string()).unique().collect_vec()
+            }
+            Names::Partitions => link
+                .call(DescribeCluster)?
+                .backdrop
+                .config
+                .partitions
+                .into_iter()
+                .map(|it| it.name)
+                .collect(),
+            Names::Nodes => link
+                .call(DescribeCluster)?
+                .backdrop
+                .config
+                .nodes
+                .into_iter()
+                .map(|it| it.name)
+                .collect(),
+            Names::Reservations => {
+                link.call(DescribeCluster)?.reservations.into_iter().map(|it| it.name).collect()
+            }
+            Names::Accounts => link.call(DescribeAccounts)?.accounts.accounts.into_keys().collect(),
+            Names::Qoses => {
+                link.call(DescribeAccounts)?.accounts.qoses.into_iter().map(|it| it.name).collect()
+            }
+        };
+        // Shells expand what they are offered, and others may have chosen these names.
+        let plain =
+            |name: &&String| name.chars().all(|it| it.is_alphanumeric() || "_-.@".contains(it));
+        names.iter().filter(plain).for_each(|name| page.line(name));
+        page.print()
+    }
+}

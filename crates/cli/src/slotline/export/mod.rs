@@ -1,0 +1,106 @@
+//! slotline export: all that Slurm needs to take this cluster over.
+
+mod options;
+mod resubmit;
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use slotline_controller::protocol::{
+    DescribeAccounts, DescribeCluster, JobFilter, ListJobs, ReadContext, ReadScript,
+};
+use slotline_model::{Config, Job, Status};
+use slotline_runtime::host;
+use slotline_syntax::conf;
+
+use crate::link::Link;
+use crate::page::print_line;
+use crate::program::{self, Stop};
+use crate::sacctmgr::dump;
+use crate::shown::Scene;
+
+/// Write the configuration, the accounts and the waiting jobs as files for Slurm
+///
+/// The folder gets slurm.conf, gres.conf, accounts.cfg for sacctmgr load, and resubmit.sh with
+/// each job's script and environment. Nothing here is changed.
+#[derive(Args)]
+pub struct Export {
+    /// The folder to make
+    folder: PathBuf,
+}
+
+impl Export {
+    pub fn run(self) -> Result<(), Stop> {
+        let mut link = Link::open(None)?;
+        let (cluster, accounts) =
+            (link.call(DescribeCluster)?, link.call(DescribeAccounts)?.accounts);
+        let filter = JobFilter { statuses: Status::LIVE.into(), ..JobFilter::default() };
+        let live = link.call(ListJobs { filter, steps: false, unplanned: true })?.jobs;
+        let (scene, folder) = (Scene::new(cluster.backdrop), self.folder.display());
+        // It holds the jobs' environments.
+        let made = DirBuilder::new().mode(0o700).create(&self.folder);
+        made.and_then(|()| fs::create_dir(self.folder.join("jobs")))
+            .map_err(|error| Stop::error(format_args!("cannot make {folder}: {error}")))?;
+        let (mut waiting, mut staying) = (Vec::new(), Vec::new());
+        for job in live.iter().map(|view| &view.job) {
+            let goes = job.state.status() == Status::Pending && self.save_job(&mut link, job)?;
+            if goes { &mut waiting } else { &mut staying }.push(job);
+        }
+        self.write("slurm.conf", slurm_conf(&scene.config))?;
+        self.write("gres.conf", conf::write_gres(&scene.config))?;
+        self.write("accounts.cfg", dump::write(&accounts, &scene.config.cluster_name))?;
+        self.write(
+            "resubmit.sh",
+            resubmit::script(&waiting, &staying, &cluster.reservations, &scene),
+        )?;
+        print_line(format_args!(
+            "Exported to {folder}, with {} of the queue's {} jobs. Once Slurm runs with its slurm.conf:\n  \
+             sacctmgr -i load {folder}/accounts.cfg\n  sh {folder}/resubmit.sh\n\
+             The jobs still wait here too, until scancel --state=PENDING.",
+            waiting.len(),
+            live.len()
+        ))
+    }
+
+    fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Stop> {
+        let path = self.folder.join(name);
+        fs::write(&path, contents)
+            .map_err(|error| Stop::error(format_args!("cannot write {}: {error}", path.display())))
+    }
+
+    /// False if it has no script that the caller may read.
+    fn save_job(&self, link: &mut Link, job: &Job) -> Result<bool, Stop> {
+        let script = link.call(ReadScript(job.id.into()));
+        let (script, mut context) =
+            match script.and_then(|it| Ok((it, link.call(ReadContext(job.id.into()))?))) {
+                Ok(contents) => contents,
+                Err(why) => {
+                    program::warning(format_args!("job {} is left out: {why}", job.id));
+                    return Ok(false);
+                }
+            };
+        context
+            .environment
+            .retain(|(name, _)| !name.0.starts_with(b"SLOTLINE_") && name.0 != b"SLURM_CONF");
+        self.write(format!("jobs/{}.sh", job.id), script.0)?;
+        self.write(format!("jobs/{}.env", job.id), context.assignments(0)).map(|()| true)
+    }
+}
+
+/// With the keys that Slurm cannot start without, where the file here did without them.
+fn slurm_conf(config: &Config) -> String {
+    let host = host::short_hostname();
+    let needed =
+        [("SlurmctldHost", &*host), ("AccountingStorageType", "accounting_storage/slurmdbd")];
+    let lacks = |name: &str| config.origin.stated.iter().all(|(key, _)| key != name);
+    let added: String = needed
+        .iter()
+        .filter(|it| lacks(it.0))
+        .map(|(key, value)| format!("{key}={value}\n"))
+        .collect();
+    let head =
+        "# Exported by Slotline. Add your site's paths, ports and plugins, and its other nodes.";
+    format!("{head}\n{added}{}", conf::write(config))
+}
