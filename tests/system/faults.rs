@@ -34,7 +34,7 @@ fn random_kills_lose_nothing_and_repeat_nothing() {
     in_lab(|lab| {
         lab.configure(PROMPT_REQUEUE);
         lab.script("witness", WITNESS);
-        let submit = "for i in {1..700}; do sbatch --parsable -o /dev/null $1 witness >>ids 2>>errors || :; done";
+        let submit = "exec 2>/dev/null; for i in {1..700}; do sbatch --parsable -o /dev/null $1 witness >>ids 2>>errors || :; done";
         let mut submitters = ["", "--gpus=1", "--begin=now+1"]
             .map(|flag| lab.command("bash").args(["-c", submit, "-", flag]).spawn().unwrap());
         let (mut dice, mut kills) = (DefaultHasher::new(), 0);
@@ -43,7 +43,11 @@ fn random_kills_lose_nothing_and_repeat_nothing() {
             let (roll, victims) = (dice.finish(), [supervisors(), processes("sbatch")].concat());
             kill(victims.get(roll as usize % victims.len().max(1)).copied());
             kills += 1;
-            std::thread::sleep(Duration::from_micros(roll % 60_000));
+            // The pace of the kills follows that of the work, however busy this host is.
+            let (done, pause) = (lab.read("ids").len(), Duration::from_micros(roll % 20_000));
+            let mut working = || submitters.iter_mut().any(|it| it.try_wait().unwrap().is_none());
+            until("two more ids", || lab.read("ids").len() > done + 8 || !working());
+            std::thread::sleep(pause);
         }
         until("the queue to empty", || lab.sh("squeue -h -o %i").is_empty());
         lab.await_quiet();

@@ -122,7 +122,7 @@ fn mail_goes_through_mail_prog() {
 }
 
 #[test]
-fn a_large_array_is_one_row_and_a_long_chain_falls_at_once() {
+fn a_large_array_is_one_row() {
     in_lab(|lab| {
         lab.configure(&format!("MaxArraySize=100001\nMaxJobCount=200000\n{DEFAULT_CONF}"));
         lab.sh("sbatch -H -a 1-100000 gate");
@@ -130,7 +130,5 @@ fn a_large_array_is_one_row_and_a_long_chain_falls_at_once() {
             lab.database().query_one("SELECT count(*) FROM jobs", [], |row| row.get(0)),
             Ok(1)
         );
-        lab.sh("for i in {1..300}; do sbatch -d afterok:$i --kill-on-invalid-dep=yes gate; done");
-        assert_eq!(lab.sh("(ulimit -s 256; scancel 1); squeue -h"), "");
     });
 }

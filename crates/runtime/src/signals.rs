@@ -61,9 +61,14 @@ pub fn without_broken_pipe<T>(write: impl FnOnce() -> T) -> T {
 
 /// Undoes whatever the parent did to signals: an ignored or blocked one outlives `execve`.
 pub fn reset() {
+    // All zeros is the default action, however this architecture lays the rest out.
+    let (default, set_bytes) = ([0_u64; 8], 8_usize);
     for number in 1..=libc::SIGRTMAX() {
-        // SAFETY: the default action runs no code of ours. Those that cannot be set fail.
-        unsafe { libc::signal(number, libc::SIG_DFL) };
+        // SAFETY: it reads less than `default` holds, and the default action runs no code of ours.
+        // The C library's own call would refuse the two signals that it keeps for itself.
+        unsafe {
+            libc::syscall(libc::SYS_rt_sigaction, number, &raw const default, 0_usize, set_bytes)
+        };
     }
     let _ = SigSet::empty().thread_set_mask();
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::{Result, Transaction, schema};
+use crate::{Error, Result, Transaction, schema};
 
 /// A process that finds no other connected reads the whole log, so it is rewound at this length.
 const REWIND_AT_FRAMES: i64 = 96;
@@ -39,18 +39,11 @@ impl Store {
         Ok(Self { connection, folder: folder.into() })
     }
 
-    /// Whether the store is new, or of an older format.
-    pub fn needs_setup(&self) -> Result<bool> {
-        Ok(schema::version(&self.connection)? < schema::CURRENT)
-    }
-
     /// Creates or migrates the store. The writers' lock must be held.
     pub fn set_up(&self) -> Result<()> {
-        if self.needs_setup()? {
-            self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
-            schema::migrate(&self.connection)?;
-        }
-        Ok(())
+        schema::version(&self.connection)?;
+        self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
+        schema::migrate(&self.connection)
     }
 
     /// A consistent view. End it before printing: a slow pipe would pin the log.
@@ -60,7 +53,10 @@ impl Store {
 
     /// The writers' lock must be held.
     pub fn write(&self) -> Result<Transaction<'_>> {
-        Transaction::begin(&self.connection, "BEGIN IMMEDIATE")
+        let transaction = Transaction::begin(&self.connection, "BEGIN IMMEDIATE")?;
+        // A copy that has been put back has no log yet.
+        let journal: Option<String> = transaction.value("PRAGMA journal_mode", [])?;
+        if journal.as_deref() == Some("wal") { Ok(transaction) } else { Err(Error::NotSetUp) }
     }
 
     /// Rewinds the log if it has grown long. The writers' lock must be held.
@@ -90,9 +86,10 @@ impl Store {
         Ok(self.connection.execute_batch("PRAGMA shrink_memory")?)
     }
 
-    /// Writes a consistent copy to a file that does not exist yet.
+    /// Writes a consistent copy to an empty file.
     pub fn copy_to(&self, file: &Path) -> Result<()> {
-        self.connection.execute("VACUUM INTO ?", [file.as_os_str().as_encoded_bytes()])?;
+        self.connection
+            .execute("VACUUM INTO CAST(? AS TEXT)", [file.as_os_str().as_encoded_bytes()])?;
         Ok(File::open(file)?.sync_all()?)
     }
 

@@ -1,10 +1,11 @@
 //! slotline backup.
 
+use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use clap::Args;
 use slotline_controller::host::Service;
-use slotline_runtime::limits;
 
 use crate::program::Stop;
 
@@ -17,8 +18,13 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self) -> Result<(), Stop> {
+        let service = Service::local()?;
         // It holds every job's script and environment.
-        limits::set_umask(0o077);
-        Ok(Service::local()?.back_up(&self.file)?)
+        let created = File::options().write(true).create_new(true).mode(0o600).open(&self.file);
+        let failed =
+            |error| Stop::error(format_args!("cannot write {}: {error}", self.file.display()));
+        // Made absolute, no name can be taken for one of SQLite's special ones.
+        let path = created.and_then(|_| std::path::absolute(&self.file)).map_err(failed)?;
+        Ok(service.back_up(&path).inspect_err(|_| drop(fs::remove_file(&path)))?)
     }
 }
