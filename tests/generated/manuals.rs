@@ -8,6 +8,7 @@ use slotline_syntax::conf::{Effect, KEYS};
 
 use crate::{Files, sections, tables};
 
+const DATE: &str = "2026-12-25";
 const SOURCE: &str = concat!("Slotline ", env!("CARGO_PKG_VERSION"));
 const INDEPENDENT: &str = "Slotline runs Slurm's commands on one host, with no daemon. \
     It is independent of SchedMD's Slurm.";
@@ -28,8 +29,11 @@ fn closing(roff: &mut Roff, others: &[&str]) {
 }
 
 fn page(command: &Command, name: &str) -> String {
-    let man =
-        Man::new(command.clone()).title(name.to_uppercase()).source(SOURCE).manual("Slotline");
+    let man = Man::new(command.clone())
+        .title(name.to_uppercase())
+        .date(DATE)
+        .source(SOURCE)
+        .manual("Slotline");
     let mut text = Vec::new();
     let parts = [
         Man::render_title,
@@ -64,7 +68,7 @@ fn described(section: &str) -> impl Iterator<Item = (&'static str, &'static str)
 
 fn configuration() -> String {
     let (mut roff, prose) = (Roff::new(), sections(include_str!("keys.txt")));
-    roff.control("TH", ["SLURM.CONF", "5", " ", SOURCE, "Slotline"]);
+    roff.control("TH", ["SLURM.CONF", "5", DATE, SOURCE, "Slotline"]);
     roff.control("SH", ["NAME"]).text([roman("slurm.conf - Slotline's configuration")]);
     roff.control("SH", ["DESCRIPTION"]).text([roman(prose["description"].replace('\n', " "))]);
     let working = KEYS.iter().filter(|key| matches!(key.effect, Effect::Works(_)));

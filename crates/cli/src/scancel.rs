@@ -32,7 +32,7 @@ struct Scancel {
     /// Signal only the batch script's shell
     #[arg(short, long)]
     batch: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Signal the batch script and the steps

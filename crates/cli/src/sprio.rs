@@ -18,7 +18,7 @@ use crate::table::{Cell, Column, Layout, Order, columns};
 #[derive(Parser)]
 #[command(name = "sprio", args = support::federation(), arg = support::verbose())]
 struct Sprio {
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Columns by letter, such as "%.8i %.10Y %.10F"

@@ -34,7 +34,7 @@ struct Sshare {
     /// All users, and not only you
     #[arg(short, long)]
     all: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Columns by name, such as Account,User%20,LevelFS

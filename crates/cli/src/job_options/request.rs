@@ -6,7 +6,7 @@ use itertools::Itertools;
 use slotline_controller::protocol::{Payload, Refusal, Rehearse, Submit};
 use slotline_model::{Details, NodeRange, RawText, Shape};
 use slotline_runtime::host;
-use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license};
+use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license, mail};
 
 use super::JobOptions;
 use crate::link::Link;
@@ -97,6 +97,12 @@ impl JobOptions {
             submit_session: host::session(),
             ..self.request.details.clone()
         };
+        let mailed = details.mail_user.as_ref().filter(|_| !details.mail_events.is_empty());
+        if let Some(address) = mailed.filter(|it| !mail::is_address(it)) {
+            program::warning(format_args!(
+                "--mail-user \"{address}\" is not an address, so gets no mail"
+            ));
+        }
         let waits_for =
             read(&self.unread.dependency, dependency::parse, Refusal::InvalidDependency);
         Ok(Submit {

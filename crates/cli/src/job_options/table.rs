@@ -74,7 +74,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "begin" -'b' = "TIME", "Start no earlier than this, such as now+1hour or 2030-01-31T08:00"
         => job.request.begin = Some(given.moment()?);
     "chdir" -'D' = "FOLDER", "Run in this folder" => job.chdir = Some(given.raw());
-    "clusters" -'M' = "NAMES", "Submit to this cluster: its own name, or all"
+    "clusters" -'M' = "NAMES", "This cluster, or for sbatch a real Slurm that clusters.conf names"
         => job.clusters = given.filled();
     "comment" = "TEXT", "Keep a note with the job" => job.request.details.comment = given.filled();
     "constraint" -'C' = "FEATURES", "Use only nodes with these features, such as (intel|amd)&ssd"

@@ -59,7 +59,7 @@ struct Sacct {
     /// Print only the id, state and exit code
     #[arg(short, long)]
     brief: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Use this in place of | in parsable output

@@ -52,7 +52,7 @@ struct Scontrol {
     /// Include hidden partitions and their jobs
     #[arg(short, long, overrides_with = "hide")]
     all: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Say what a job has on each node, and which devices are in use

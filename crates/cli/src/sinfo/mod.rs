@@ -37,7 +37,7 @@ struct Sinfo {
     /// Include hidden partitions
     #[arg(short, long, overrides_with = "hide")]
     all: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Only nodes that do not respond, of which there are none

@@ -47,7 +47,7 @@ struct Squeue {
     /// Give each task of an array its own line
     #[arg(short = 'r', long)]
     array: bool,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// Columns by letter, such as "%.8i %20j %T"

@@ -46,7 +46,7 @@ yesterday unless it is given. With no report, reports are read from standard inp
 struct Sreport {
     #[command(flatten)]
     tabulation: Tabulation,
-    /// This cluster's name, or all
+    /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
     clusters: Option<String>,
     /// seconds, minutes, hours or percent; or secper, minper or hourper for both

@@ -1,0 +1,46 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_slotline_global_optspecs
+    string join \n h/help V/version
+end
+
+function __fish_slotline_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_slotline_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_slotline_using_subcommand
+    set -l cmd (__fish_slotline_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c slotline -n "__fish_slotline_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c slotline -n "__fish_slotline_needs_command" -s V -l version -d 'Print version'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "efficiency" -d 'Compare the CPU time, memory and time that a job used with what it asked for'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "export" -d 'Write the configuration, the accounts and the waiting jobs as files for Slurm'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "backup" -d 'Write a consistent copy of the store, while jobs run'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "complete" -d 'List the names that a shell may complete'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "serve" -d 'Answer a shared cluster\'s socket, which is standard input; systemd runs this'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c slotline -n "__fish_slotline_using_subcommand efficiency" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c slotline -n "__fish_slotline_using_subcommand backup" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand complete" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand serve" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "efficiency" -d 'Compare the CPU time, memory and time that a job used with what it asked for'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "export" -d 'Write the configuration, the accounts and the waiting jobs as files for Slurm'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "backup" -d 'Write a consistent copy of the store, while jobs run'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "complete" -d 'List the names that a shell may complete'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "serve" -d 'Answer a shared cluster\'s socket, which is standard input; systemd runs this'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export backup complete serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c slotline -n "__fish_seen_subcommand_from efficiency" -f -a "(slotline complete jobs 2>/dev/null)"
