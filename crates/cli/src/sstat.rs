@@ -146,7 +146,7 @@ impl Sstat {
 }
 
 /// None if its supervisor will not say.
-fn measure(link: &Link, job: &Job) -> Option<Vec<Step>> {
+pub fn measure(link: &Link, job: &Job) -> Option<Vec<Step>> {
     let Some(custody) = job.custody() else { return Some(Vec::new()) };
     let deadline = Some(Instant::now() + TIMEOUT);
     let mut channel = link.client.folder()?.call_on(custody).ok()?;

@@ -36,6 +36,11 @@ pub fn busy() -> Vec<u32> {
     each(|index, device| (!device.running_compute_processes().ok()?.is_empty()).then_some(index))
 }
 
+/// Each GPU's index, and for what percentage of the last moment it was computing.
+pub fn loads() -> Vec<(u32, u32)> {
+    each(|index, device| Some((index, device.utilization_rates().ok()?.gpu)))
+}
+
 fn each<T>(read: impl Fn(u32, Device<'_>) -> Option<T>) -> Vec<T> {
     // The name without a version comes only with the development package.
     let Ok(nvml) = Nvml::builder().lib_path(OsStr::new("libnvidia-ml.so.1")).init() else {
