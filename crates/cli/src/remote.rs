@@ -111,12 +111,12 @@ impl Remote {
             flags.into_iter().filter(|given| given.flag != "clusters").map(Occurrence::spelled);
         let divider =
             operands.iter().any(|word| word.as_bytes().starts_with(b"-")).then(|| "--".into());
-        let words = ["env".into()].into_iter().chain(formats).chain([program::name().into()]);
+        let words = [OsString::from("env")].into_iter().chain(formats).chain([program::name().into()]);
         let words = words.chain(flags).chain(divider).chain(operands.iter().cloned());
-        let line = words.map(|word: OsString| quoted(&word)).collect::<Vec<_>>().join(&b' ');
+        
         let mut command = Command::new(self.program.as_os_str());
         command.args(self.arguments.iter().map(RawText::as_os_str));
-        command.arg(OsString::from_vec([before.as_bytes(), &line].concat()));
+        command.arg(OsString::from_vec([before.as_bytes(), &line(words)].concat()));
         command
     }
 
@@ -140,7 +140,9 @@ impl Remote {
     }
 }
 
-/// One word of a shell's command line. No word of ours holds a NUL, which is all that cannot be.
-pub fn quoted(word: &OsStr) -> Vec<u8> {
-    shlex::bytes::Quoter::new().allow_nul(true).quote(word.as_bytes()).unwrap_or_default().into()
+/// A shell's command line of these words. None holds a NUL, which is all that cannot be quoted.
+pub fn line(words: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
+let quoter = shlex::bytes::Quoter::new().allow_nul(true);
+let words: Vec<_> = words.into_iter().collect();
+quoter.join(words.iter().map(|word| word.as_ref().as_bytes())).unwrap_or_default()
 }

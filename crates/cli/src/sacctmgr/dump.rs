@@ -34,15 +34,15 @@ impl Session<'_> {
                 None => return Err(Stop::plain(format_args!(" Unknown option: {setting}"))),
             }
         }
-        std::fs::write(&file, write(&self.view.accounts, self.cluster()))
+        std::fs::write(&file, write(&self.view.accounts, &self.view.accounts.qoses, self.cluster()))
             .map_err(|error| Stop::plain(format_args!("Can't open file {file}, {error}")))
     }
 }
 
-pub fn write(all: &Accounts, cluster: &str) -> String {
+pub fn write(all: &Accounts, qoses: &[Qos], cluster: &str) -> String {
     let tree = all.tree().into_iter().map(|(_, it)| it).collect_vec();
     let children = tree.iter().into_group_map_by(|it| it.parent);
-    let mut entries = all.qoses.iter().map(of_qos).collect_vec();
+    let mut entries = qoses.iter().map(of_qos).collect_vec();
     entries.extend(tree.first().map(|root| entry("Cluster", cluster, of_association(root))));
     for (parent, below) in tree.iter().filter_map(|it| Some((it, children.get(&Some(it.id))?))) {
         entries.push(entry("Parent", &parent.account, Vec::new()));
@@ -109,7 +109,7 @@ fn of_limits(limits: &Limits) -> Settings {
     LimitKind::ALL.iter().copied().map(setting).collect()
 }
 
-fn of_qos(qos: &Qos) -> Entry {
+pub fn of_qos(qos: &Qos) -> Entry {
     let own_mode = qos.preempt_mode.is_some() || qos.preempt_within;
     let before = vec![
         ("Description", qos.description.clone()),

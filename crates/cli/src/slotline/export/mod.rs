@@ -11,20 +11,21 @@ use clap::Args;
 use slotline_controller::protocol::{
     DescribeAccounts, DescribeCluster, JobFilter, ListJobs, ReadContext, ReadScript,
 };
-use slotline_model::{Config, Job, Status};
+use slotline_model::{Config, DEFAULT_QOS, Job, Qos, Status};
 use slotline_runtime::host;
 use slotline_syntax::conf;
 
 use crate::link::Link;
 use crate::page::print_line;
 use crate::program::{self, Stop};
+use crate::remote::line;
 use crate::sacctmgr::dump;
 use crate::shown::Scene;
 
 /// Write the configuration, the accounts and the waiting jobs as files for Slurm
 ///
-/// The folder gets slurm.conf, gres.conf, accounts.cfg for sacctmgr load, and resubmit.sh with
-/// each job's script and environment. Nothing here is changed.
+/// The folder gets slurm.conf, gres.conf, the dump accounts.cfg with accounts.sh to load it, and
+/// resubmit.sh with each job's script and environment. Nothing here is changed.
 #[derive(Args)]
 pub struct Export {
     /// The folder to make
@@ -50,14 +51,15 @@ impl Export {
         }
         self.write("slurm.conf", slurm_conf(&scene.config))?;
         self.write("gres.conf", conf::write_gres(&scene.config))?;
-        self.write("accounts.cfg", dump::write(&accounts, &scene.config.cluster_name))?;
+        self.write("accounts.cfg", dump::write(&accounts, &[], &scene.config.cluster_name))?;
+self.write("accounts.sh", accounts_script(&accounts.qoses))?;
         self.write(
             "resubmit.sh",
             resubmit::script(&waiting, &staying, &cluster.reservations, &scene),
         )?;
         print_line(format_args!(
             "Exported to {folder}, with {} of the queue's {} jobs. Once Slurm runs with its slurm.conf:\n  \
-             sacctmgr -i load {folder}/accounts.cfg\n  sh {folder}/resubmit.sh\n\
+             sh {folder}/accounts.sh\n  sh {folder}/resubmit.sh\n\
              The jobs still wait here too, until scancel --state=PENDING.",
             waiting.len(),
             live.len()
@@ -87,6 +89,20 @@ impl Export {
         self.write(format!("jobs/{}.sh", job.id), script.0)?;
         self.write(format!("jobs/{}.env", job.id), context.assignments(0)).map(|()| true)
     }
+}
+
+/// Older Slurms read no QOS from a dump, so commands add those. All exist before one preempts.
+fn accounts_script(qoses: &[Qos]) -> Vec<u8> {
+let command = |words: Vec<String>| line(["sacctmgr", "-i"].map(String::from).into_iter().chain(words));
+let added = qoses.iter().filter(|qos| qos.name != DEFAULT_QOS);
+let added = added.map(|qos| command(vec!["add".into(), "qos".into(), qos.name.clone()]));
+let set = qoses.iter().map(|qos| {
+let settings = dump::of_qos(qos).settings.into_iter().map(|(key, value)| format!("{key}={value}"));
+command(["modify", "qos", &qos.name, "set"].map(String::from).into_iter().chain(settings).collect())
+});
+let head = b"#!/bin/sh\n# Adds the QOSes, accounts and users that Slotline had.".into();
+let load = b"sacctmgr -i load file=\"$(dirname \"$0\")/accounts.cfg\"\n".into();
+[head].into_iter().chain(added).chain(set).chain([load]).collect::<Vec<Vec<u8>>>().join(&b'\n')
 }
 
 /// With the keys that Slurm cannot start without, where the file here did without them.

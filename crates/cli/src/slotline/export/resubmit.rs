@@ -2,15 +2,15 @@
 //! which the dependencies of later ones are made.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+
 
 use itertools::Itertools;
-use slotline_model::{Condition, Job, JobId, Progress, Reservation, ReservationFlag, Target};
+use slotline_model::{Condition, Job, JobId, Progress, RawText, Reservation, ReservationFlag, Target};
 use slotline_runtime::users;
 use slotline_syntax::{date, time};
 
 use super::options;
-use crate::remote::quoted;
+use crate::remote::line;
 use crate::shown::{self, Scene, ShownReservation};
 
 const HEAD: &str = r#"#!/bin/sh
@@ -43,9 +43,7 @@ pub fn script(
     [HEAD.into()].into_iter().chain(reservations).chain(jobs).collect_vec().join(&b'\n')
 }
 
-fn words(words: impl IntoIterator<Item = OsString>) -> Vec<u8> {
-    words.into_iter().map(|word| quoted(&word)).collect_vec().join(&b' ')
-}
+
 
 fn reserve(it: ShownReservation, scene: &Scene) -> Vec<u8> {
     let derived = [ReservationFlag::SpecificNodes, ReservationFlag::AllNodes];
@@ -67,8 +65,8 @@ fn reserve(it: ShownReservation, scene: &Scene) -> Vec<u8> {
     let set = settings
         .into_iter()
         .filter(|it| !it.1.is_empty())
-        .map(|(key, value)| format!("{key}={value}").into());
-    [b"scontrol create reservation ", &words(set)[..], b"\n"].concat()
+        .map(|(key, value)| format!("{key}={value}"));
+    [b"scontrol create reservation ", &line(set)[..], b"\n"].concat()
 }
 
 fn open_conditions(job: &Job) -> impl Iterator<Item = Condition> {
@@ -142,14 +140,14 @@ impl<'a> Queue<'a> {
                     .map(Into::into),
             );
         }
-        let arguments = job.details.arguments.iter().map(|it| it.as_os_str().into());
+        let arguments = job.details.arguments.iter().map(RawText::as_os_str);
         let (id, note) =
             (job.id, if held { ", held: it waited for a job that was not exported" } else { "" });
         [
             format!("job{id}=$(sbatch --parsable --dependency=\"{dependency}\" ").into_bytes(),
-            words(flags),
+            line(flags),
             format!(" --export-file=\"$jobs/{id}.env\" \"$jobs/{id}.sh\" ").into_bytes(),
-            words(arguments),
+            line(arguments),
             format!(")\njob{id}=${{job{id}%;*}}\necho \"{id} is now $job{id}{note}\"\n")
                 .into_bytes(),
         ]
