@@ -163,16 +163,19 @@ impl Row<'_> {
         names: &[&str],
         parse: impl Fn(&str) -> Result<T, Invalid>,
     ) -> Result<Option<T>, String> {
-        self.text(names)
-            .map(parse)
-            .transpose()
-            .map_err(|cause| format!("{}: {cause}", names.join(" or ")))
+        let value = |(name, text)| parse(text).map_err(|cause| format!("{name}: {cause}"));
+        self.cell(names).map(value).transpose()
     }
 
-    /// The first of these columns that has a value.
     fn text(&self, names: &[&str]) -> Option<&str> {
-        let mut cells = names.iter().filter_map(|name| Some(self.cells[self.header.place(name)?]));
-        cells.find(|cell| !ABSENT.contains(cell))
+        self.cell(names).map(|(_, text)| text)
+    }
+
+    /// The first of these columns that has a value, with its name.
+    fn cell<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
+        let mut cells =
+            names.iter().filter_map(|&name| Some((name, self.cells[self.header.place(name)?])));
+        cells.find(|(_, text)| !ABSENT.contains(text))
     }
 }
 

@@ -143,3 +143,18 @@ fn a_no_reserve_qos_holds_no_slot() {
     ]);
     assert_eq!(lab.running(), "busy long");
 }
+
+#[test]
+fn the_example_in_the_manual() {
+    let mut lab = Lab::new("NodeName=n1 CPUs=32");
+    lab.account("lab", "root", "GrpTRES=cpu=16");
+    let jobs = [("old", 8, 120), ("large", 16, 60), ("long", 8, 180), ("short", 8, 60)];
+    lab.submit_each(
+        jobs.map(|(name, cpus, time)| job(name).account("lab").cpus(cpus).minutes(time)),
+    );
+    lab.submit(job("outside").cpus(16).minutes(300));
+    assert_eq!(
+        (&*lab.running(), lab.start("large"), lab.start("long")),
+        ("old short outside", Some(120), Some(180))
+    );
+}
