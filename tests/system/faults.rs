@@ -55,7 +55,7 @@ fn random_kills_lose_nothing_and_repeat_nothing() {
         let (printed, attempts) = (lab.read("ids"), lab.read("attempts"));
         assert_eq!((lab.read("errors"), lab.read("twice")), (String::new(), String::new()));
         assert!(printed.lines().all_unique() && attempts.lines().all_unique());
-        let completed = lab.sh("sacct -nXP -S 2000-01-01 -E now -s CD -o jobidraw");
+        let completed = lab.sh("sacct -nXP -S 2000-01-01 -o jobidraw");
         assert!(BTreeSet::from_iter(printed.lines()).is_subset(&completed.lines().collect()));
         assert_eq!(lab.states().split(',').unique().join(","), "COMPLETED");
         let requeued = attempts.lines().filter(|line| !line.ends_with(" 0")).count();

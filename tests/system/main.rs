@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod cgroups;
 mod faults;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod processes;
 mod queue;
+mod shared;
 mod terminal;

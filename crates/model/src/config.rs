@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    GpuDefaults, Memory, Node, Outage, Partition, Seconds, TimeLimit, TresKind, TresWeights, sparse,
+    Confinement, GpuDefaults, Memory, Node, Outage, Partition, Seconds, TimeLimit, TresKind,
+    TresWeights, sparse,
 };
 
 /// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
@@ -299,7 +300,7 @@ sparse! {
 }
 
 /// The settings that only supervisors and srun read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Execution {
     pub kill_wait: Seconds,
@@ -323,6 +324,8 @@ pub struct Execution {
     pub pmi_by_default: bool,
     pub mail_program: Option<String>,
     pub mail_domain: Option<String>,
+    /// None where there is no cgroup.conf.
+    pub confinement: Option<Confinement>,
 }
 
 impl Default for Execution {
@@ -344,6 +347,7 @@ impl Default for Execution {
             pmi_by_default: false,
             mail_program: None,
             mail_domain: None,
+            confinement: None,
         }
     }
 }

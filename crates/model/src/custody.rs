@@ -1,6 +1,6 @@
 //! How to find a job's processes once its supervisor is gone.
 
-use crate::sparse;
+use crate::{RawText, sparse};
 
 sparse! {
     /// Written by the supervisor when it claims a job.
@@ -11,5 +11,7 @@ sparse! {
         pub desk: u32,
         /// What every process of this attempt is marked with.
         pub mark: u64,
+        /// The folders that its cgroup may have.
+        pub cgroups: Vec<RawText>,
     }
 }

@@ -76,6 +76,15 @@ fn as_orphan(run: impl FnOnce()) -> io::Result<()> {
     }
 }
 
+/// Splits this process, which must have one thread. Gives the parent the child's id.
+pub fn fork() -> io::Result<Option<u32>> {
+    // SAFETY: there is no other thread to leave a lock held.
+    Ok(match unsafe { unistd::fork() }? {
+        ForkResult::Parent { child } => Some(child.as_raw().cast_unsigned()),
+        ForkResult::Child => None,
+    })
+}
+
 /// Makes a detached process fit to run others' jobs: it adopts their orphans, and sheds the limits,
 /// affinity and mark of whoever started it.
 pub fn become_supervisor() -> io::Result<()> {

@@ -81,13 +81,28 @@ pub struct Processors {
 }
 
 /// Asks what the first process may use, since this one may have been pinned by its caller.
-pub fn processors() -> Processors {
+fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
     let allowed = sched_getaffinity(Pid::from_raw(1)).or_else(|_| sched_getaffinity(Pid::this()));
     let allowed = allowed.unwrap_or_default();
-    let cpus = (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu).unwrap_or(false));
-    let topology = |cpu: usize, part: &str| {
-        fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
-    };
+    (0..CpuSet::count())
+        .filter(move |&cpu| allowed.is_set(cpu).unwrap_or(false))
+        .map(|cpu| cpu as u32)
+}
+
+fn topology(cpu: u32, part: &str) -> Option<String> {
+    fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
+}
+
+/// Ordered so that neighbours share a core, or at least a socket.
+pub fn cpus_by_core() -> Vec<u32> {
+    let number = |cpu, part| topology(cpu, part)?.trim().parse::<i64>().ok();
+    let mut cpus = Vec::from_iter(usable_cpus());
+    cpus.sort_by_cached_key(|&cpu| (number(cpu, "physical_package_id"), number(cpu, "core_id")));
+    cpus
+}
+
+pub fn processors() -> Processors {
+    let cpus = usable_cpus();
     let distinct = |part| {
         let ids: BTreeSet<_> = cpus.clone().map(|cpu| topology(cpu, part)).collect();
         ids.len().max(1) as u32

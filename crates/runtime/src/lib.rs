@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 pub mod bell;
+pub mod cgroup;
 pub mod children;
 pub mod descriptors;
 pub mod detach;

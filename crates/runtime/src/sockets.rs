@@ -47,6 +47,11 @@ fn by_short_path<T>(
     act(&format!("{}/{name}", alias(&folder)))
 }
 
+/// Whether a socket takes connections, as opposed to being one.
+pub fn is_listening(socket: &OwnedFd) -> io::Result<bool> {
+    Ok(socket::getsockopt(socket, sockopt::AcceptConn)?)
+}
+
 /// Who made the connection, as the kernel vouches.
 pub fn peer(stream: &UnixStream) -> io::Result<(Uid, Gid)> {
     let credentials = socket::getsockopt(stream, sockopt::PeerCredentials)?;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::users;
 
+const SCOPE: &str = "slotline-jobs-";
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Whether systemd runs this host.
@@ -29,7 +30,7 @@ pub fn leave_callers_unit(system: bool) {
         return;
     }
     let pid = std::process::id().to_string();
-    let unit = format!("slotline-jobs-{pid}.scope");
+    let unit = format!("{SCOPE}{pid}.scope");
     let mut call = Command::new("/usr/bin/busctl");
     call.args([if system { "--system" } else { "--user" }, "--timeout=2", "call"])
         .args(["org.freedesktop.systemd1", "/org/freedesktop/systemd1"])
@@ -45,4 +46,9 @@ pub fn leave_callers_unit(system: bool) {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
+}
+
+/// Whether this process is in a scope that [`leave_callers_unit`] made.
+pub fn has_own_scope() -> bool {
+    fs::read_to_string("/proc/self/cgroup").is_ok_and(|it| it.contains(SCOPE))
 }

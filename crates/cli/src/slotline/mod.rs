@@ -2,8 +2,10 @@
 
 mod backup;
 mod complete;
+mod doctor;
 mod export;
 mod serve;
+mod setup;
 
 use std::ffi::OsString;
 
@@ -20,6 +22,8 @@ use crate::program::Stop;
 enum Slotline {
     Efficiency(crate::seff::Seff),
     Export(export::Export),
+    Doctor(doctor::Doctor),
+    Setup(setup::Setup),
     Backup(backup::Backup),
     #[command(hide = true)]
     Complete(complete::Complete),
@@ -35,6 +39,8 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
         Slotline::Efficiency(it) => it.run(),
         Slotline::Export(it) => it.run(),
         Slotline::Complete(it) => it.run(),
+        Slotline::Doctor(it) => it.run(),
+        Slotline::Setup(it) => it.run(),
         Slotline::Backup(it) => it.run(),
         Slotline::Serve(it) => it.run(),
     }

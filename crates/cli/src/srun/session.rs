@@ -117,6 +117,7 @@ impl<'a> Session<'a> {
                     Ok(None) => break None,
                     Ok(Some(News::Exited { task, exit })) => exits.push((task, exit)),
                     Ok(Some(News::Aborted(line))) => lines.push(line),
+                    Ok(Some(News::Notice(line))) => program::say(line),
                     Ok(Some(News::Ended)) => break Some(Ok(())),
                     _ => break Some(Err(Stop::error("the job has ended under this step"))),
                 }

@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use slotline_model::JobId;
@@ -12,10 +13,11 @@ use slotline_runtime::locks::ByteLocks;
 use super::{Folder, Site};
 use crate::ledger::{Ledger, Result};
 
-/// A job's byte is its id. The desks' bytes come after every id.
+/// A job's byte is its id. Those of the desks and of the host's CPUs come after every id.
 const FIRST_DESK: i64 = 1 << 32;
+const CPUS: Range<i64> = 2 << 32..3 << 32;
 
-/// A supervisor's locks: one on its desk, and one on the job that it attends.
+/// A supervisor's locks: on its desk, on the job that it attends, and on that job's CPUs.
 pub struct Presence(ByteLocks);
 
 impl Presence {
@@ -29,6 +31,14 @@ impl Presence {
 
     pub fn leave(&self, job: JobId) -> io::Result<()> {
         self.0.release(byte_of(job))
+    }
+
+    pub fn take_cpu(&self, cpu: u32) -> bool {
+        self.0.take(CPUS.start + i64::from(cpu)).unwrap_or(false)
+    }
+
+    pub fn release_cpus(&self) {
+        let _ = self.0.release(CPUS);
     }
 
     /// Takes the lowest desk that is free.
@@ -53,7 +63,7 @@ impl AsFd for Presence {
     }
 }
 
-fn byte_of(job: JobId) -> std::ops::Range<i64> {
+fn byte_of(job: JobId) -> Range<i64> {
     i64::from(job.0)..i64::from(job.0) + 1
 }
 

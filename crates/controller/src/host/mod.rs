@@ -1,6 +1,7 @@
 //! What surrounds the ledger on a real host: finding the cluster, taking turns at its store, and
 //! carrying out what a transaction leaves to be done.
 
+mod acceptor;
 mod channel;
 mod client;
 mod effects;

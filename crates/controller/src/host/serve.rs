@@ -14,7 +14,7 @@ use slotline_runtime::bell::Bell;
 use slotline_runtime::{limits, sockets, users};
 
 use super::location::{Location, SHARED_SOCKET};
-use super::{Channel, Folder, Service};
+use super::{Channel, Folder, Service, acceptor};
 use crate::protocol::{Refusal, Request, Response};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,7 +31,10 @@ pub(super) struct Reply {
 /// Answers a connection or, given a listening socket, all that come until there is a lull.
 pub fn serve(socket: OwnedFd) -> io::Result<()> {
     limits::set_umask(0o077);
-    converse(socket.into())
+    match sockets::is_listening(&socket)? {
+        true => acceptor::accept(socket.into())?.map_or(Ok(()), converse),
+        false => converse(socket.into()),
+    }
 }
 
 fn converse(connection: UnixStream) -> io::Result<()> {

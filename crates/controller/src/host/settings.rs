@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use slotline_model::Origin;
+use slotline_model::{Config, GPU, Origin};
 use slotline_runtime::gpus::{self, Gpu};
 use slotline_runtime::host;
 use slotline_syntax::conf::{Loaded, Problem, Source};
@@ -57,15 +57,31 @@ impl Settings {
 
     pub fn load(&self, in_force: &Origin) -> Result<Loaded, Refusal> {
         let now = host::now();
-        Ok(match (self.remembered(in_force), &self.file) {
+        let mut loaded = match (self.remembered(in_force), &self.file) {
             (Some(path), _) => Source::read(path)?.load(now)?,
             (None, Some((_, source))) => source.load(now)?,
             (None, None) => Source::from_text(&detected_text(), host::boot_id())?.load(now)?,
-        })
+        };
+        if loaded.config.gpus_detected || loaded.config.origin.file.is_none() {
+            find_gpu_files(&mut loaded.config);
+        }
+        Ok(loaded)
     }
 
     fn remembered<'o>(&self, origin: &'o Origin) -> Option<&'o Path> {
         origin.file.as_deref().map(Path::new).filter(|path| self.defers && path.exists())
+    }
+}
+
+/// Matches the GPUs that have no file with this host's, which NVML has in the same order.
+fn find_gpu_files(config: &mut Config) {
+    let devices = config.nodes.iter_mut().flat_map(|node| &mut node.devices);
+    let unplaced: Vec<_> = devices.filter(|it| it.name == GPU && it.file.is_none()).collect();
+    let found = if unplaced.is_empty() { Vec::new() } else { gpus::detect() };
+    config.gpus_detected |= !found.is_empty();
+    for device in unplaced {
+        device.file =
+            found.iter().find(|gpu| gpu.index == device.index).and_then(|gpu| gpu.file.clone());
     }
 }
 

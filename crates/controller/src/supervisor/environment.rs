@@ -12,7 +12,7 @@ use slotline_model::{
 };
 use slotline_runtime::task::Environment;
 use slotline_runtime::users;
-use slotline_syntax::hostlist;
+use slotline_syntax::{dependency, hostlist, license};
 
 use super::StepGrant;
 use crate::host::Folder;
@@ -60,12 +60,21 @@ impl Variables {
         self.0.insert(name.into(), value);
         self.identify(job, config);
         self.set("SLURM_SUBMIT_HOST", &job.details.submit_host);
-        self.set("SLURM_TASKS_PER_NODE", counts(job.nodes().iter().map(|it| it.tasks)));
         self.request(&job.ask.shape);
         let shape = &job.ask.shape;
         let counted = shape.tasks.or(shape.tasks_per_node).or(shape.tasks_per_gpu);
         let tasks = counted.map(|_| job.nodes().iter().map(|it| it.tasks).sum::<u32>());
         self.offer("SLURM_NTASKS SLURM_NPROCS", tasks);
+        // With no count of tasks, this is how many would fit.
+        let room = |it: &NodeGrant| it.tasks.max(it.cpus / shape.cpus_per_task.unwrap_or(1).max(1));
+        let per_node =
+            job.nodes().iter().map(|it| if counted.is_some() { it.tasks } else { room(it) });
+        self.set("SLURM_TASKS_PER_NODE", counts(per_node));
+        self.offer("SLURM_JOB_DEPENDENCY", job.dependency.as_ref().map(dependency::write));
+        self.offer(
+            "SLURM_JOB_LICENSES",
+            Some(license::write(&shape.licenses)).filter(|it| !it.is_empty()),
+        );
     }
 
     pub fn memory(&mut self, memory: Memory) {

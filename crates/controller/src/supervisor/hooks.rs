@@ -101,6 +101,7 @@ impl Hook {
             limits: &[],
             user: None,
             mark: brief.mark(),
+            cgroup: &[],
             streams: Streams::Null,
             channel: None,
             complaint: String::new(),

@@ -187,8 +187,8 @@ impl Supervisor {
                 ledger.orphan(id)?;
                 return Ok(Some(Assignment::Salvage(Box::new(job))));
             }
-            let claimed = ledger.claim(job, self.post.custody())?;
             let config = ledger.cluster().config.clone();
+            let claimed = ledger.claim(job, self.post.custody(&config))?;
             return Ok(Some(Assignment::Run(Box::new(Brief::new(claimed, config)))));
         }
         Ok(None)

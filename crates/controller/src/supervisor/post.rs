@@ -6,11 +6,13 @@ use std::os::unix::fs::{OpenOptionsExt, fchown};
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 
-use slotline_model::{Custody, Identity, RawText};
+use slotline_model::{Config, Confinement, Custody, Identity, RawText};
+use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::Credentials;
-use slotline_runtime::{detach, host, sockets, users};
+use slotline_runtime::{detach, host, sockets, systemd, users};
 
+use super::attempt::enclosure;
 use crate::host::{Folder, Presence, Site};
 
 /// Scripts test for this name to tell that they run as a job.
@@ -21,6 +23,7 @@ pub struct Post {
     pub presence: Presence,
     pub listener: UnixListener,
     pub boot: String,
+    delegated: bool,
     desk: u32,
     desk_path: PathBuf,
 }
@@ -30,19 +33,38 @@ impl Post {
         let desk = presence.take_desk()?;
         let desk_path = site.folder.create_desk(desk)?;
         let listener = sockets::listen(&desk_path, Folder::SOCKET)?;
-        Ok(Self { site, presence, listener, boot: host::boot_id(), desk, desk_path })
+        Ok(Self {
+            site,
+            presence,
+            listener,
+            boot: host::boot_id(),
+            delegated: systemd::has_own_scope(),
+            desk,
+            desk_path,
+        })
     }
 
     /// For a new attempt.
-    pub fn custody(&self) -> Custody {
-        Custody { boot: self.boot.clone(), desk: self.desk, mark: Mark::random().0 }
+    pub fn custody(&self, config: &Config) -> Custody {
+        let (mark, hierarchy) = (Mark::random().0, self.hierarchy(config).unwrap_or_default());
+        let cgroups =
+            hierarchy.bases().iter().map(|base| base.join(enclosure::name(mark)).into()).collect();
+        Custody { boot: self.boot.clone(), desk: self.desk, mark, cgroups }
+    }
+
+    /// With no cgroup.conf, a scope that systemd has delegated is still used to measure and clear.
+    pub fn confinement(&self, config: &Config) -> Option<Confinement> {
+        config.execution.confinement.clone().or_else(|| self.delegated.then(Confinement::default))
+    }
+
+    pub fn hierarchy(&self, config: &Config) -> Option<Hierarchy> {
+        self.confinement(config).map(|rules| Hierarchy::find(rules.version))
     }
 
     /// None where the job is this process's own user's, as in a personal cluster.
     pub fn credentials(&self, owner: &Identity) -> Option<Credentials> {
-        let differs = (owner.uid, owner.gid) != (users::current_uid(), users::current_gid());
-        (self.site.folder.socket.is_some() || differs && owner.uid != users::current_uid())
-            .then(|| Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner) })
+        let needed = self.site.folder.socket.is_some() || owner.uid != users::current_uid();
+        needed.then(|| Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner) })
     }
 
     /// Always a new file, since the last job's owner may still have theirs open.

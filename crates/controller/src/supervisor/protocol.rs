@@ -67,6 +67,8 @@ pub enum News {
     },
     /// The step is being ended from outside. This is the line that says why.
     Aborted(String),
+    /// A line for its standard error.
+    Notice(String),
     Ended,
     /// The running steps, with what they have used so far.
     Measured(Vec<Step>),

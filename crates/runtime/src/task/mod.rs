@@ -24,7 +24,7 @@ use slotline_model::{Gid, OpenMode, SoftLimit, Uid};
 use crate::descriptors::{self, Interest};
 use crate::detach::exit_now;
 use crate::processes::Mark;
-use crate::{limits, signals, sockets, terminal};
+use crate::{cgroup, limits, signals, sockets, terminal};
 
 pub use login::LoginShell;
 
@@ -51,6 +51,8 @@ pub struct Task<'a> {
     /// None is the user of this process.
     pub user: Option<&'a Credentials>,
     pub mark: Mark,
+    /// The folders of the cgroup that it is to be in.
+    pub cgroup: &'a [PathBuf],
     pub streams: Streams,
     /// A socket to its launcher.
     pub channel: Option<OwnedFd>,
@@ -161,6 +163,7 @@ impl Task<'_> {
 
     fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
         unistd::setsid()?;
+        cgroup::join(self.cgroup)?;
         if let Some(user) = self.user {
             unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
             unistd::setgid(user.gid.0.into())?;

@@ -276,7 +276,7 @@ pub static KEYS: &[Key] = &[
     needless("SwitchParameters", NULL),
     needless("SwitchType", NULL),
     warned("TaskEpilog", NULL, NOT_RUN),
-    warned("TaskPlugin", NULL, "tasks are not bound to CPUs"),
+    needless("TaskPlugin", NULL),
     needless("TaskPluginParam", "(null type)"),
     warned("TaskProlog", NULL, NOT_RUN),
     needless("TCPTimeout", "2 sec"),

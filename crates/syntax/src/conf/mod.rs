@@ -3,6 +3,7 @@
 //! Every command reads the files into a [`Source`], which is cheap, to find the state and to notice
 //! an edit. Only then is the source interpreted as a [`Config`].
 
+mod cgroup;
 mod devices;
 mod keys;
 mod line;
@@ -93,6 +94,7 @@ impl Source {
         }
         nodes::define(&mut draft, self, now)?;
         partitions::define(&mut draft, self)?;
+        self.cgroup_lines.iter().try_for_each(|lines| cgroup::define(&mut draft, lines))?;
         Ok(Loaded { config: draft.config, warnings: draft.warnings })
     }
 

@@ -21,10 +21,11 @@ pub struct Source {
     pub(super) fingerprint: String,
     pub(super) lines: Vec<Line>,
     pub(super) gres_lines: Vec<Line>,
+    pub(super) cgroup_lines: Option<Vec<Line>>,
 }
 
 impl Source {
-    /// Reads a slurm.conf, what it includes, and the gres.conf beside it if there is one.
+    /// Reads a slurm.conf, what it includes, and any gres.conf and cgroup.conf beside it.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let mut reader = Reader::default();
         let at_top = |path: &Path, error: io::Error| Problem {
@@ -33,20 +34,30 @@ impl Source {
         };
         let text = reader.text(path).map_err(|error| at_top(path, error))?;
         let lines = reader.lines(path, &text, 0)?;
-        let gres = path.with_file_name("gres.conf");
-        let gres_lines = match reader.text(&gres) {
-            Ok(text) => reader.lines(&gres, &text, 0)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            Err(error) => return Err(at_top(&gres, error)),
+        let mut beside = |name| {
+            let path = path.with_file_name(name);
+            match reader.text(&path) {
+                Ok(text) => reader.lines(&path, &text, 0).map(Some),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+                Err(error) => Err(at_top(&path, error)),
+            }
         };
+        let (gres_lines, cgroup_lines) =
+            (beside("gres.conf")?.unwrap_or_default(), beside("cgroup.conf")?);
         let fingerprint = format!("{:016x}", reader.hasher.finish());
-        Ok(Self { file: Some(path.display().to_string()), fingerprint, lines, gres_lines })
+        Ok(Self {
+            file: Some(path.display().to_string()),
+            fingerprint,
+            lines,
+            gres_lines,
+            cgroup_lines,
+        })
     }
 
     /// A configuration that is in no file.
     pub fn from_text(text: &str, fingerprint: String) -> Result<Self, Problem> {
         let lines = Reader::default().lines(Path::new("slurm.conf"), text, 0)?;
-        Ok(Self { file: None, fingerprint, lines, gres_lines: Vec::new() })
+        Ok(Self { file: None, fingerprint, lines, gres_lines: Vec::new(), cgroup_lines: None })
     }
 
     pub fn fingerprint(&self) -> &str {

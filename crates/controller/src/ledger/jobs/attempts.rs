@@ -4,11 +4,14 @@
 use serde::{Deserialize, Serialize};
 use slotline_model::{
     Consumption, Context, Custody, Exit, Fate, Hold, Job, JobId, JobState, MailEvent, Outcome,
-    RawText, Sequel, Step, StepId, Tres, Work,
+    RawText, Sequel, Signal, Step, StepId, Tres, Work,
 };
 
 use crate::ledger::{Caller, Ledger, Result};
 use crate::protocol::{Refusal, ReleaseAllocation};
+
+/// Slurm's `0:125`, which scripts look for.
+const OUT_OF_MEMORY: Exit = Exit::Signal(Signal(125));
 
 pub struct Claimed {
     pub job: Job,
@@ -108,12 +111,16 @@ impl Ledger<'_> {
         self.while_claimed(id, |ledger, mut job| {
             let Ending { exit, consumed, out_of_memory } = ending;
             let outcome = out_of_memory.then_some(Outcome::OutOfMemory);
+            let exit = if out_of_memory { OUT_OF_MEMORY } else { exit };
             ledger.close_steps(&job, |step| match step.id {
                 StepId::Batch => Step { exit, outcome, consumed: consumed.clone(), ..step },
                 StepId::Numbered(_) => Step { outcome: Some(Outcome::Cancelled(None)), ..step },
             })?;
             if job.is_batch() {
                 job.exit = exit;
+            }
+            if out_of_memory && job.state == JobState::Stopping(Outcome::Failed.into()) {
+                job.stop(Outcome::OutOfMemory.into(), ledger.now)?;
             }
             let fate = outcome.map_or_else(|| ledger.fate_on_exit(&job), Fate::from);
             ledger.conclude(job, fate)

@@ -6,12 +6,13 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use chrono::Local;
-use slotline_model::{Config, Context, Job, OpenMode, Outcome, RawText};
+use slotline_model::{Config, Context, Job, OpenMode, Outcome, RawText, StepId};
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
 use slotline_runtime::users;
 use slotline_syntax::pattern::{self, Writer};
 
+use super::enclosure::Enclosure;
 use crate::ledger::Claimed;
 use crate::supervisor::environment::Variables;
 use crate::supervisor::post::Post;
@@ -22,6 +23,7 @@ pub struct Brief {
     pub config: Config,
     pub(super) batch: Option<(RawText, Context)>,
     pub(super) user: Option<Credentials>,
+    pub enclosure: Enclosure,
 }
 
 /// A batch script, or a task of a step.
@@ -40,7 +42,13 @@ impl Brief {
     pub const SCRIPT: u64 = 1;
 
     pub fn new(claimed: Claimed, config: Config) -> Self {
-        Self { job: claimed.job, config, batch: claimed.batch, user: None }
+        Self {
+            job: claimed.job,
+            config,
+            batch: claimed.batch,
+            user: None,
+            enclosure: Enclosure::default(),
+        }
     }
 
     pub fn mark(&self) -> Mark {
@@ -67,6 +75,7 @@ impl Brief {
             limits: &limits,
             user: self.user.as_ref(),
             mark: self.mark().of_task(program.serial),
+            cgroup: self.enclosure.folders(),
             streams: program.streams,
             channel: program.channel,
             complaint: complaint(""),
@@ -81,7 +90,11 @@ impl Brief {
         let mut variables = Variables::inherit(context);
         variables.allocation(job, &self.config, &post.site.folder);
         variables.batch(job, first);
-        variables.gpus(&Vec::from_iter(first.gpus()), &self.config, None);
+        variables.gpus(
+            &Vec::from_iter(first.gpus()),
+            &self.config,
+            self.enclosure.open_gpus.as_deref(),
+        );
         let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
         Some(post.lay_out_script(text, self.user.as_ref()).and_then(|script| {
             self.start(Program {
@@ -109,6 +122,16 @@ impl Brief {
         let node = self.job.nodes().first().map_or("", |grant| &grant.node);
         let now = Local::now().format("%FT%T");
         complaint(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
+    }
+
+    /// The line that tells a step that the kernel has killed some of it, if it has.
+    pub fn oom_notice(&mut self, step: StepId) -> Option<String> {
+        let (kills, job) = (self.enclosure.new_oom_kills(), self.job.id);
+        let events = if kills == 1 { "event" } else { "events" };
+        let text = format!(
+            "Detected {kills} oom_kill {events} in StepId={job}.{step}. The job has exceeded its memory limit."
+        );
+        (kills > 0).then(|| complaint(&text))
     }
 
     fn files(&self) -> Streams {

@@ -98,6 +98,7 @@ impl Attempt {
     pub(super) fn tend_steps(&mut self, post: &Post) {
         for guest in &mut self.guests {
             guest.watch_clock(&self.brief, &self.countdown);
+            self.out_of_memory |= guest.check_memory(&mut self.brief);
             self.reports.extend(guest.close_step(false, post));
         }
         self.guests.retain(|guest| !guest.has_left());

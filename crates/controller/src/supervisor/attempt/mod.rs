@@ -4,20 +4,22 @@
 //! written never keeps a job alive past its limit.
 
 mod brief;
+pub mod enclosure;
 mod guests;
 mod watch;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use slotline_model::{Exit, Job, JobState, Outcome, Signal, Work};
+use slotline_model::{Exit, Job, JobState, Outcome, Signal, StepId, Work};
 use slotline_runtime::bell::BellPull;
 use slotline_runtime::children::{self, Children};
 use slotline_runtime::descriptors::{self, Interest};
 use slotline_runtime::processes::{self, Mark};
-use slotline_runtime::{signals, task};
+use slotline_runtime::{cgroup, signals, task};
 
 pub use self::brief::{Brief, Program, complaint};
+use self::enclosure::Enclosure;
 use super::countdown::{Countdown, duration};
 use super::hooks::Hooks;
 use super::meter::{self, Meter};
@@ -59,6 +61,7 @@ pub struct Attempt {
 impl Attempt {
     pub fn begin(mut brief: Brief, post: &Post) -> Self {
         brief.user = post.credentials(&brief.job.owner);
+        brief.enclosure = Enclosure::build(&brief.job, &brief.config, post);
         let leased = brief.job.work == Work::Leased;
         let lease = leased.then(|| BellPull::find(&post.site.folder.waiter(brief.job.id)).ok()?);
         Self {
@@ -112,6 +115,7 @@ impl Attempt {
             _ => {}
         }
         self.countdown.follow(&job);
+        self.brief.enclosure.pin(&job, post);
         self.brief.job = job;
         if let JobState::Stopping(fate) = self.brief.job.state {
             self.terminate(fate.outcome);
@@ -194,6 +198,7 @@ impl Attempt {
                 Some(Phase::Epilog(Hooks::after(&self.brief)))
             }
             Phase::Wind(time) if *time <= now => {
+                cgroup::kill(self.brief.enclosure.folders());
                 signal_where(signals::KILL, |_| true);
                 None
             }
@@ -206,15 +211,23 @@ impl Attempt {
                     return None;
                 }
                 self.reports.extend(hooks.failures.drain(..).flatten().map(Report::EpilogFailed));
-                let consumed = meter::consumption([(&self.meter, 0)].into_iter());
-                let ending =
-                    Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory };
-                self.reports.push(Report::Finished(Box::new(ending)));
-                self.lease = None;
+                self.conclude(post);
                 Some(Phase::Over)
             }
             Phase::Wind(_) | Phase::Over => None,
         }
+    }
+
+    fn conclude(&mut self, post: &Post) {
+        let mut consumed = meter::consumption([(&self.meter, 0)].into_iter());
+        // The cgroup's figures are the script's only if it had no steps.
+        if self.next_serial == Brief::SCRIPT + 1 {
+            self.brief.enclosure.complete(&mut consumed);
+        }
+        self.brief.enclosure.dismantle(post);
+        let ending = Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory };
+        self.reports.push(Report::Finished(Box::new(ending)));
+        self.lease = None;
     }
 
     /// Collects the processes that have ended. Says whether any is left.
@@ -230,6 +243,10 @@ impl Attempt {
             let (exit, used) = children::reap(pid);
             if let Some((_, mut report)) = script {
                 self.exit = if report.failed() { Exit::NotLaunched } else { exit };
+                if let Some(line) = self.brief.oom_notice(StepId::Batch) {
+                    report.tell(&line);
+                    self.out_of_memory = true;
+                }
             }
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {
                 hooks.note_exit(pid, exit);

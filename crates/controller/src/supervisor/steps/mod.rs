@@ -151,6 +151,19 @@ impl Guest {
         }
     }
 
+    /// Blames a step that is about to end for what the kernel has killed. True if it ends the job.
+    pub fn check_memory(&mut self, brief: &mut Brief) -> bool {
+        let Some(step) = self.step_mut().filter(|step| step.is_done(true) && step.has_failed())
+        else {
+            return false;
+        };
+        let Some(line) = brief.oom_notice(step.record.id) else { return false };
+        step.record.outcome = Some(Outcome::OutOfMemory);
+        let ends_job = step.ends_job();
+        self.tell(&News::Notice(line));
+        ends_job
+    }
+
     /// Ends its step if that has nothing left to run, and gives what is still to be recorded.
     pub fn close_step(&mut self, regardless: bool, post: &Post) -> Vec<Report> {
         let more_may_come = self.channel.is_some() && !regardless;

@@ -157,6 +157,12 @@ impl Running {
         })
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.tasks
+            .iter()
+            .any(|task| matches!(task.0, Progress::Exited(exit) if exit != Exit::SUCCESS))
+    }
+
     pub fn measured(&self) -> Step {
         let tasks =
             self.tasks.iter().map(|task| &task.1).zip(self.grant.node_of_task.iter().copied());
@@ -188,7 +194,11 @@ impl Running {
         let before =
             self.grant.node_of_task[..task as usize].iter().filter(|&&it| it == node).count();
         variables.devices("SLURM_STEP_GPUS", &gpus);
-        variables.gpus(placement::of_task(&gpus, &self.ask.shape, before), &brief.config, None);
+        variables.gpus(
+            placement::of_task(&gpus, &self.ask.shape, before),
+            &brief.config,
+            brief.enclosure.open_gpus.as_deref(),
+        );
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);
             variables.set("PMI_RANK", task);

@@ -1,0 +1,188 @@
+//! A job's cgroup, over whichever hierarchies have the controllers that it needs.
+
+mod devices;
+mod hierarchy;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use slotline_model::CgroupVersion::{self, V1, V2};
+
+pub use self::devices::Device;
+pub use self::hierarchy::Hierarchy;
+use crate::signals;
+
+/// A cgroup being made. Each constraint gives None where this host has no way to it.
+pub struct Cgroup<'h> {
+    hierarchy: &'h Hierarchy,
+    name: String,
+    fence: Fence,
+}
+
+/// A cgroup that is ready for processes. It is removed by [`remove`], not by being dropped.
+#[derive(Debug, Default)]
+pub struct Fence {
+    /// One in each hierarchy that is used.
+    pub folders: Vec<PathBuf>,
+    memory: Option<(CgroupVersion, PathBuf)>,
+    cpuset: Option<PathBuf>,
+    accounts: Option<(CgroupVersion, PathBuf)>,
+}
+
+impl<'h> Cgroup<'h> {
+    pub fn new(hierarchy: &'h Hierarchy, name: String) -> Self {
+        let mut cgroup = Self { hierarchy, name, fence: Fence::default() };
+        let unified = hierarchy.unified.as_deref().map(|base| (V2, base));
+        let base = unified.or(hierarchy.legacy("cpuacct").map(|base| (V1, base)));
+        cgroup.fence.accounts =
+            base.and_then(|(version, base)| Some((version, cgroup.make_in(base).ok()?)));
+        cgroup.fence.memory = cgroup.with("memory");
+        cgroup
+    }
+
+    /// `swap` is beyond `bytes`. None leaves it unlimited.
+    pub fn limit_memory(&mut self, bytes: u64, swap: Option<u64>) -> Option<()> {
+        let (version, folder) = self.fence.memory.as_ref()?;
+        let (memory_file, swap_file, swap) = match version {
+            V2 => ("memory.max", "memory.swap.max", swap),
+            V1 => (
+                "memory.limit_in_bytes",
+                "memory.memsw.limit_in_bytes",
+                swap.map(|it| it.saturating_add(bytes)),
+            ),
+        };
+        fs::write(folder.join(memory_file), bytes.to_string()).ok()?;
+        // A kernel that does not account for swap has no such file.
+        swap.and_then(|swap| fs::write(folder.join(swap_file), swap.to_string()).ok());
+        Some(())
+    }
+
+    /// Prepares for [`Fence::pin`].
+    pub fn limit_cpus(&mut self) -> Option<()> {
+        let (version, folder) = self.with("cpuset")?;
+        if version == V1 {
+            // A cpuset of the first version starts empty, and nothing can join it so.
+            let inherit =
+                |file| fs::write(folder.join(file), fs::read(folder.with_file_name(file))?);
+            ["cpuset.cpus", "cpuset.mems"].into_iter().try_for_each(inherit).ok()?;
+        }
+        self.fence.cpuset = Some(folder);
+        Some(())
+    }
+
+    pub fn deny(&mut self, denied: &[Device]) -> Option<()> {
+        let unified = self.fence.accounts.as_ref().filter(|(version, _)| *version == V2);
+        unified.and_then(|(_, folder)| devices::deny_by_program(folder, denied).ok()).or_else(
+            || {
+                devices::deny_by_list(
+                    &self.make_in(self.hierarchy.legacy("devices")?).ok()?,
+                    denied,
+                )
+                .ok()
+            },
+        )
+    }
+
+    pub fn finish(self) -> Fence {
+        self.fence
+    }
+
+    fn with(&mut self, controller: &str) -> Option<(CgroupVersion, PathBuf)> {
+        let (version, base) = self.hierarchy.enable(controller)?;
+        Some((version, self.make_in(base).ok()?))
+    }
+
+    fn make_in(&mut self, base: &Path) -> io::Result<PathBuf> {
+        let folder = base.join(&self.name);
+        if !self.fence.folders.contains(&folder) {
+            fs::create_dir(&folder)?;
+            // A job's programs read their limits here, to size their heaps and thread pools.
+            fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            self.fence.folders.push(folder.clone());
+        }
+        Ok(folder)
+    }
+}
+
+impl Fence {
+    pub fn has_cpuset(&self) -> bool {
+        self.cpuset.is_some()
+    }
+
+    pub fn pin(&self, cpus: &[u32]) {
+        let list: Vec<_> = cpus.iter().map(u32::to_string).collect();
+        // Refused, it leaves the job on the CPUs that it had.
+        let _ = self
+            .cpuset
+            .as_ref()
+            .map(|folder| fs::write(folder.join("cpuset.cpus"), list.join(",")));
+    }
+
+    /// How many of its processes the kernel has killed for want of memory.
+    pub fn oom_kills(&self) -> u64 {
+        let file = |version| if version == V2 { "memory.events" } else { "memory.oom_control" };
+        self.memory
+            .as_ref()
+            .and_then(|(version, folder)| figure(folder, file(*version), "oom_kill "))
+            .unwrap_or(0)
+    }
+
+    /// The most memory that it has held at once, less the files that it has in the cache.
+    pub fn peak_bytes(&self) -> Option<u64> {
+        let (version, folder) = self.memory.as_ref()?;
+        let (peak, cached) = if *version == V2 {
+            ("memory.peak", "file ")
+        } else {
+            ("memory.max_usage_in_bytes", "cache ")
+        };
+        Some(figure(folder, peak, "")?.saturating_sub(figure(folder, "memory.stat", cached)?))
+    }
+
+    /// Its user and system time, with that of processes which nobody waited for.
+    pub fn cpu_micros(&self) -> Option<(u64, u64)> {
+        match self.accounts.as_ref()? {
+            (V2, folder) => figure(folder, "cpu.stat", "user_usec ").zip(figure(
+                folder,
+                "cpu.stat",
+                "system_usec ",
+            )),
+            (V1, folder) => {
+                let micros = |file| figure(folder, file, "").map(|nanos| nanos / 1000);
+                micros("cpuacct.usage_user").zip(micros("cpuacct.usage_sys"))
+            }
+        }
+    }
+}
+
+fn figure(folder: &Path, file: &str, label: &str) -> Option<u64> {
+    fs::read_to_string(folder.join(file))
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix(label)?.parse().ok())
+}
+
+/// Puts this process in a cgroup.
+pub(crate) fn join(folders: &[PathBuf]) -> io::Result<()> {
+    folders.iter().try_for_each(|folder| fs::write(folder.join("cgroup.procs"), "0"))
+}
+
+/// Sends SIGKILL to all that is in a cgroup. False if nothing was.
+pub fn kill(folders: &[PathBuf]) -> bool {
+    let mut found = false;
+    for folder in folders {
+        // Where there is this file, not even a fork in progress escapes.
+        let _ = fs::write(folder.join("cgroup.kill"), "1");
+        let members = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
+        members
+            .lines()
+            .filter_map(|pid| pid.parse().ok())
+            .for_each(|pid| signals::send(pid, signals::KILL));
+        found |= !members.is_empty();
+    }
+    found
+}
+
+pub fn remove(folders: &[PathBuf]) {
+    folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+}
