@@ -111,9 +111,10 @@ impl Remote {
             flags.into_iter().filter(|given| given.flag != "clusters").map(Occurrence::spelled);
         let divider =
             operands.iter().any(|word| word.as_bytes().starts_with(b"-")).then(|| "--".into());
-        let words = [OsString::from("env")].into_iter().chain(formats).chain([program::name().into()]);
+        let words =
+            [OsString::from("env")].into_iter().chain(formats).chain([program::name().into()]);
         let words = words.chain(flags).chain(divider).chain(operands.iter().cloned());
-        
+
         let mut command = Command::new(self.program.as_os_str());
         command.args(self.arguments.iter().map(RawText::as_os_str));
         command.arg(OsString::from_vec([before.as_bytes(), &line(words)].concat()));
@@ -142,7 +143,7 @@ impl Remote {
 
 /// A shell's command line of these words. None holds a NUL, which is all that cannot be quoted.
 pub fn line(words: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
-let quoter = shlex::bytes::Quoter::new().allow_nul(true);
-let words: Vec<_> = words.into_iter().collect();
-quoter.join(words.iter().map(|word| word.as_ref().as_bytes())).unwrap_or_default()
+    let quoter = shlex::bytes::Quoter::new().allow_nul(true);
+    let words: Vec<_> = words.into_iter().collect();
+    quoter.join(words.iter().map(|word| word.as_ref().as_bytes())).unwrap_or_default()
 }

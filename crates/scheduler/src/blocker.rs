@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{JobId, Limit, Reason, Reservation, ReservationFlag, Timestamp};
+use slotline_model::{Job, JobId, Limit, Reason, Reservation, ReservationFlag, Timestamp};
 
-use crate::books::{Books, Cause};
+use crate::books::{Books, Cause, Holding};
 use crate::fit::Obstacle;
 use crate::machine::NodeIndex;
 use crate::placement::{Room, devices};
@@ -16,7 +16,8 @@ use crate::timeline::{Counter, Window};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blocker {
     pub what: Bottleneck,
-    /// The jobs that hold it during that time, running or planned, by when they give it up.
+    /// The jobs that hold it during that time or before the job's own start: those that run, by
+    /// when they give it up, and then those that are planned.
     pub holders: Vec<Hold>,
 }
 
@@ -64,9 +65,15 @@ impl Books<'_> {
         }
     }
 
-    /// Everything that is short, the obstacle itself first.
-    pub fn blockers(&self, want: &Want, obstacle: &Obstacle) -> Vec<Blocker> {
+    /// Everything that is short, the obstacle itself first. `start` is when the job fits.
+    pub fn blockers(
+        &self,
+        want: &Want,
+        obstacle: &Obstacle,
+        start: Option<Timestamp>,
+    ) -> Vec<Blocker> {
         let Some(window) = self.window(want, self.state.now) else { return Vec::new() };
+        let until = window.end.max(start.unwrap_or(window.end));
         let alone = |what| Blocker { what, holders: Vec::new() };
         let mut blockers = Vec::from_iter(match obstacle {
             Obstacle::Closed => (want.route.seat.reservation).map(|it| {
@@ -80,7 +87,7 @@ impl Books<'_> {
                     Cause::Limit(limit) => Bottleneck::Limit(limit),
                     Cause::License(name) => Bottleneck::License(name),
                 };
-                Some(self.blocker(what, &[toll.counter].into(), &window))
+                Some(Blocker { what, holders: self.holds(&[toll.counter].into(), until, |_| true) })
             }
             Obstacle::Nodes => None,
         });
@@ -95,14 +102,23 @@ impl Books<'_> {
                     alone(Bottleneck::Reservation(it.name.clone(), at.start, at.end))
                 }));
             }
-            blockers.extend(shortages.into_iter().filter(|it| !it.holders.is_empty()));
+            // A job in another reservation has nothing that this one could have had.
+            let competes = |job: &Job| {
+                job.reservation().is_none()
+                    || job.reservation() == want.route.seat.job.reservation()
+            };
+            let held = shortages.into_iter().map(|what| Blocker {
+                holders: self.holds(&self.counters(want, &what), until, competes),
+                what,
+            });
+            blockers.extend(held.filter(|it| !it.holders.is_empty()));
         }
         blockers
     }
 
     /// The resources of nodes that would keep the job out even if all others were free; if it
     /// takes several together, all that it asks for.
-    fn shortages(&self, want: &Want, window: &Window) -> Vec<Blocker> {
+    fn shortages(&self, want: &Want, window: &Window) -> Vec<Bottleneck> {
         let room = |node| self.room(&want.route.tariff, node, window);
         let fails = |room: &dyn Fn(NodeIndex) -> Room| self.place(want, window, room).is_none();
         if !fails(&room) {
@@ -121,11 +137,7 @@ impl Books<'_> {
         };
         let short: Vec<_> =
             all.iter().filter(|what| fails(&|node| only(what, node))).cloned().collect();
-        let blamed = if short.is_empty() { all } else { short };
-        blamed
-            .into_iter()
-            .map(|what| self.blocker(what.clone(), &self.counters(want, &what), window))
-            .collect()
+        if short.is_empty() { all } else { short }
     }
 
     /// The counters of one resource, on the nodes that are big enough for the job.
@@ -154,19 +166,26 @@ impl Books<'_> {
         counters
     }
 
-    fn blocker(&self, what: Bottleneck, counters: &BTreeSet<Counter>, window: &Window) -> Blocker {
-        let holds = self.holdings.iter().filter(|it| {
+    /// Those on some counters that begin before a time. Of the jobs that run, only those that `count`.
+    fn holds(
+        &self,
+        counters: &BTreeSet<Counter>,
+        until: Timestamp,
+        count: impl Fn(&Job) -> bool,
+    ) -> Vec<Hold> {
+        let holdings = self.holdings.iter().enumerate().filter(|&(index, it)| {
             let mut claims = it.claims(it.grip()).iter();
-            it.window.start < window.end
+            it.window.start < until
+                && self.state.holders.get(index).is_none_or(&count)
                 && claims.any(|it| it.amount > 0 && counters.contains(&it.counter))
         });
-        let hold = |it: &crate::books::Holding| {
+        let hold = |(_, it): (usize, &Holding)| {
             let from = Some(it.window.start).filter(|&from| from > self.state.now);
             Hold { job: it.job, from, until: it.window.end }
         };
-        let mut holders: Vec<_> = holds.map(hold).collect();
-        holders.sort_by_key(|hold| (hold.from, hold.until, hold.job));
-        Blocker { what, holders }
+        let mut holds: Vec<_> = holdings.map(hold).collect();
+        holds.sort_by_key(|hold| (hold.from, hold.until, hold.job));
+        holds
     }
 
     /// The reservations that would keep the job from starting now even on an idle cluster.

@@ -4,8 +4,15 @@ mod backup;
 mod complete;
 mod doctor;
 mod export;
+mod phrases;
+mod plan;
+#[cfg(test)]
+mod rig;
 mod serve;
 mod setup;
+mod simulate;
+mod top;
+pub mod why;
 
 use std::ffi::OsString;
 
@@ -20,6 +27,10 @@ use crate::program::Stop;
 #[derive(Parser)]
 #[command(name = "slotline", version)]
 enum Slotline {
+    Why(why::Why),
+    Plan(plan::Plan),
+    Top(top::Top),
+    Simulate(simulate::Simulate),
     Efficiency(crate::seff::Seff),
     Export(export::Export),
     Doctor(doctor::Doctor),
@@ -36,6 +47,10 @@ pub fn definition() -> Command {
 
 pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     match Slotline::parse_from(["slotline".into()].into_iter().chain(words)) {
+        Slotline::Why(it) => it.run(),
+        Slotline::Plan(it) => it.run(),
+        Slotline::Top(it) => it.run(),
+        Slotline::Simulate(it) => it.run(),
         Slotline::Efficiency(it) => it.run(),
         Slotline::Export(it) => it.run(),
         Slotline::Complete(it) => it.run(),

@@ -29,9 +29,9 @@ impl<'j> Pass<'j> {
             self.waits.iter().map(|wait| self.ahead(wait, lane, turn)).collect();
         ahead.dedup_by_key(|it| it.job);
         self.diagnosis = Some(Diagnosis {
+            blockers: self.books.blockers(want, obstacle, slot.as_ref().map(|it| it.start)),
             holds_slot: slot.is_some() && self.quota.allows(route, turn),
             outlook: Outlook { priority: turn.priority, reason: Some(reason.clone()), slot },
-            blockers: self.books.blockers(want, obstacle),
             ahead,
             victims: Vec::new(),
         });

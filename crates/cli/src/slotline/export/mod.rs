@@ -52,7 +52,7 @@ impl Export {
         self.write("slurm.conf", slurm_conf(&scene.config))?;
         self.write("gres.conf", conf::write_gres(&scene.config))?;
         self.write("accounts.cfg", dump::write(&accounts, &[], &scene.config.cluster_name))?;
-self.write("accounts.sh", accounts_script(&accounts.qoses))?;
+        self.write("accounts.sh", accounts_script(&accounts.qoses))?;
         self.write(
             "resubmit.sh",
             resubmit::script(&waiting, &staying, &cluster.reservations, &scene),
@@ -93,16 +93,24 @@ self.write("accounts.sh", accounts_script(&accounts.qoses))?;
 
 /// Older Slurms read no QOS from a dump, so commands add those. All exist before one preempts.
 fn accounts_script(qoses: &[Qos]) -> Vec<u8> {
-let command = |words: Vec<String>| line(["sacctmgr", "-i"].map(String::from).into_iter().chain(words));
-let added = qoses.iter().filter(|qos| qos.name != DEFAULT_QOS);
-let added = added.map(|qos| command(vec!["add".into(), "qos".into(), qos.name.clone()]));
-let set = qoses.iter().map(|qos| {
-let settings = dump::of_qos(qos).settings.into_iter().map(|(key, value)| format!("{key}={value}"));
-command(["modify", "qos", &qos.name, "set"].map(String::from).into_iter().chain(settings).collect())
-});
-let head = b"#!/bin/sh\n# Adds the QOSes, accounts and users that Slotline had.".into();
-let load = b"sacctmgr -i load file=\"$(dirname \"$0\")/accounts.cfg\"\n".into();
-[head].into_iter().chain(added).chain(set).chain([load]).collect::<Vec<Vec<u8>>>().join(&b'\n')
+    let command =
+        |words: Vec<String>| line(["sacctmgr", "-i"].map(String::from).into_iter().chain(words));
+    let added = qoses.iter().filter(|qos| qos.name != DEFAULT_QOS);
+    let added = added.map(|qos| command(vec!["add".into(), "qos".into(), qos.name.clone()]));
+    let set = qoses.iter().map(|qos| {
+        let settings =
+            dump::of_qos(qos).settings.into_iter().map(|(key, value)| format!("{key}={value}"));
+        command(
+            ["modify", "qos", &qos.name, "set"]
+                .map(String::from)
+                .into_iter()
+                .chain(settings)
+                .collect(),
+        )
+    });
+    let head = b"#!/bin/sh\n# Adds the QOSes, accounts and users that Slotline had.".into();
+    let load = b"sacctmgr -i load file=\"$(dirname \"$0\")/accounts.cfg\"\n".into();
+    [head].into_iter().chain(added).chain(set).chain([load]).collect::<Vec<Vec<u8>>>().join(&b'\n')
 }
 
 /// With the keys that Slurm cannot start without, where the file here did without them.

@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-
 use itertools::Itertools;
-use slotline_model::{Condition, Job, JobId, Progress, RawText, Reservation, ReservationFlag, Target};
+use slotline_model::{
+    Condition, Job, JobId, Progress, RawText, Reservation, ReservationFlag, Target,
+};
 use slotline_runtime::users;
 use slotline_syntax::{date, time};
 
@@ -42,8 +43,6 @@ pub fn script(
     let jobs = queue.in_order(waiting).into_iter().map(|job| queue.submission(job));
     [HEAD.into()].into_iter().chain(reservations).chain(jobs).collect_vec().join(&b'\n')
 }
-
-
 
 fn reserve(it: ShownReservation, scene: &Scene) -> Vec<u8> {
     let derived = [ReservationFlag::SpecificNodes, ReservationFlag::AllNodes];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slotline_model::{Job, Limit, Measure, Outage, Scope, Status, TimeLimit, Tres};
+use slotline_model::{Job, Limit, Measure, Outage, Scope, Status, Tasks, TimeLimit, Tres};
 use slotline_scheduler::{Seat, Slot, limits, plan};
 
 use super::setter;
@@ -24,8 +24,19 @@ impl Ledger<'_> {
         };
         let mut entries =
             Vec::from_iter(holders.into_iter().filter_map(|job| Some((self.held_by(&job)?, job))));
-        for slot in slots {
-            entries.extend(self.tx.job(slot.job)?.map(|job| (slot, job)));
+        // An array's slots are for its first tasks, in order.
+        for slots in slots.chunk_by(|one, next| one.job == next.job) {
+            let Some(job) = self.tx.job(slots[0].job)? else { continue };
+            let all = job.array.as_ref().map(|array| array.tasks.to_set()).unwrap_or_default();
+            let mut tasks = all.iter();
+            for slot in slots {
+                let mut job = job.clone();
+                job.array
+                    .iter_mut()
+                    .zip(tasks.next())
+                    .for_each(|(it, task)| it.tasks = Tasks::One(task));
+                entries.push((slot.clone(), job));
+            }
         }
         for (slot, job) in &entries {
             let caps =

@@ -1,0 +1,45 @@
+//! The plan for programs. Times are seconds since the epoch, and memory is in mebibytes.
+
+use serde_json::{Map, Value, json};
+use slotline_controller::protocol::{Booking, PlanView};
+
+use super::chart::describe_cap;
+
+pub fn plan(view: &PlanView) -> Value {
+    let limits = view
+        .caps
+        .iter()
+        .map(describe_cap)
+        .map(|(name, of, capacity)| json!({ "name": name, "of": of, "capacity": capacity }));
+    let nodes = view.backdrop.config.nodes.iter().map(|node| {
+        let outage = view.outages.get(&node.name).map(|it| &it.reason);
+        json!({ "name": node.name, "cpus": node.usable_cpus(), "memory": node.usable_memory(), "outage": outage })
+    });
+    let reservations = view.reservations.iter().map(|it| {
+        let nodes: Vec<_> = it.nodes.iter().map(|node| &node.name).collect();
+        json!({ "name": it.name, "start": it.start, "end": it.end(), "nodes": nodes })
+    });
+    json!({
+        "now": view.backdrop.now,
+        "jobs": view.bookings.iter().map(booking).collect::<Vec<_>>(),
+        "unplanned": view.unplanned,
+        "nodes": nodes.collect::<Vec<_>>(),
+        "limits": limits.collect::<Vec<_>>(),
+        "reservations": reservations.collect::<Vec<_>>(),
+    })
+}
+
+fn booking(it: &Booking) -> Value {
+    let nodes = it.nodes.iter().map(|grant| {
+        json!({ "name": grant.node, "cpus": grant.cpus, "memory": grant.memory, "gpus": grant.gpus().collect::<Vec<_>>() })
+    });
+    json!({
+        "job": it.job,
+        "state": super::state(it),
+        "start": it.start,
+        "end": (!it.endless).then_some(it.end),
+        "nodes": nodes.collect::<Vec<_>>(),
+        "tres": it.tres.iter().map(|(kind, amount)| (kind.to_string(), amount.into())).collect::<Map<_, _>>(),
+        "limits": it.draws.iter().map(|(place, amount)| json!({ "limit": place, "amount": amount })).collect::<Vec<_>>(),
+    })
+}
