@@ -28,6 +28,9 @@ sparse! {
         pub weight: u32,
         pub features: Vec<String>,
         pub devices: Vec<Device>,
+        /// Notes that `scontrol update` sets.
+        pub comment: Option<String>,
+        pub extra: Option<String>,
     }
 }
 

@@ -124,9 +124,11 @@ impl JobOptions {
         }
         match shape.tasks {
             Some(tasks) if tasks < min => {
-                program::warning(format_args!(
-                    "can't run {tasks} processes on {min} nodes, setting nnodes to {tasks}"
-                ));
+                if !self.quiet {
+                    program::warning(format_args!(
+                        "can't run {tasks} processes on {min} nodes, setting nnodes to {tasks}"
+                    ));
+                }
                 (min, max) = (tasks, tasks);
             }
             None if min == max => {

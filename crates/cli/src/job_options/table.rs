@@ -183,6 +183,7 @@ const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
     "cluster-constraint" = "FEATURES", "There is one cluster";
     "contiguous", "All nodes are on one host";
     "delay-boot" = "MINUTES", "Nodes are never rebooted";
+    "get-user-env" = "[MODE]" for Salloc, "The command runs in this environment";
     "gres-flags" = "FLAGS", "CPUs are not tied to devices";
     "ignore-pbs" for Sbatch, "#PBS and #BSUB lines are never read" => job.ignore_foreign = true;
     "network" = "TYPE", "There is no network between nodes";

@@ -105,6 +105,8 @@ fn fault(text: &[u8]) -> Option<&'static str> {
         "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'."
     } else if text.windows(2).any(|pair| pair == b"\r\n") {
         "Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n)."
+    } else if text.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == b'\r') {
+        "Batch script contains Mac line breaks (\\r)\ninstead of expected UNIX line breaks (\\n)."
     } else {
         return None;
     })

@@ -45,14 +45,14 @@ impl<'a> ShownJob<'a> {
         shared.is_none().then_some(self).into_iter().chain(each)
     }
 
-    /// `7`, `7_3` or `7_[4-9]`. It sorts by the array's id, and then by task.
+    /// `7`, `7_3` or `7_[4-9]`. It sorts by the array's id, and then by task, with a range last.
     pub fn label(&self) -> Cell<'static> {
         let text = match self.only_task {
             Some(task) => format!("{}_{task}", self.array_id()),
             None => job_ref::of(self.job),
         };
-        let task = self.only_task.or_else(|| self.array.as_ref()?.tasks.first());
-        Cell::ranked(text, u64::from(self.array_id().0) << 32 | u64::from(task.unwrap_or(0)))
+        let task = self.only_task.or(self.task());
+        Cell::ranked(text, u64::from(self.array_id().0) << 32 | u64::from(task.unwrap_or(u32::MAX)))
     }
 
     pub fn task_label(&self) -> Option<Cell<'static>> {

@@ -89,14 +89,14 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "AllocNodes" % 'S' as "ALLOCNODES" => "all";
         "Available" % 'a' as "AVAIL" => partition::state(r.partition).to_lowercase();
         "Cluster" % 'V' as "CLUSTER" => "N/A";
-        "Comment" as "COMMENT" => "(null)";
+        "Comment" as "COMMENT" => r.first(|node| Cell::or_null(&node.comment));
         "Cores" % 'Y' as "CORES" => r.range(|node| node.cores_per_socket.into());
         "CPUs" % 'c' as "CPUS" => r.range(|node| node.cpus.into());
         "CPUsLoad" % 'O' as "CPU_LOAD" => format!("{:.2}", host::load());
         "CPUsState" % 'C' as "CPUS(A/I/O/T)" => ShownNode::tally(&r.nodes, |node| (node.view.cpus, node.cpus)).iter().join("/");
         "DefaultTime" % 'L' as "DEFAULTTIME" => Cell::or(r.partition.default_time.map(|it| brief_limit(it, "infinite")), "n/a");
         "Disk" % 'd' as "TMP_DISK" => r.range(|node| node.tmp_disk.0);
-        "Extra" as "EXTRA" => "(null)";
+        "Extra" as "EXTRA" => r.first(|node| Cell::or_null(&node.extra));
         "Features" % 'f' as "AVAIL_FEATURES" => r.first(|node| Cell::or_null(node.features.join(",")));
         "features_act" % 'b' as "ACTIVE_FEATURES" => r.first(|node| Cell::or_null(node.features.join(",")));
         "FreeMem" % 'e' as "FREE_MEM" => host::free_memory().0;

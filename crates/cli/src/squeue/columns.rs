@@ -156,9 +156,12 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "Reservation" % 'v' as "RESERVATION" => Cell::or_null(r.job.reservation());
         "ResizeTime" as "RESIZE_TIME" => "N/A";
         "RestartCnt" as "RESTART_COUNT" => r.job.restarts;
+        "ResvPort" as "RESERVED_PORTS" => "(null)";
         "SchedNodes" % 'Y' as "SCHEDNODES" => Cell::or_null(r.view.planned.as_ref().map(|it| hostlist::fold(&it.nodes)));
         "SCT" % 'z' as "S:C:T" => format!("*:*:{}", r.threads());
         "SiblingsActive" as "ACTIVE_SIBLINGS" => "NA";
+        "SiblingsActiveRaw" as "ACTIVE_SIBLINGS_RAW" => "NA";
+        "SiblingsViableRaw" as "VIABLE_SIBLINGS_RAW" => "NA";
         "SiblingsViable" as "VIABLE_SIBLINGS" => "NA";
         "SLUID" % 's' => "N/A";
         "Sockets" % 'H' as "SOCKETS_PER_NODE" => "*";

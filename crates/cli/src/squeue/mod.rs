@@ -149,6 +149,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
             let request = ListJobs { filter: filter.clone(), steps, unplanned };
             let mut list = link.call(request).map_err(|why| load_failed(&why))?;
             let scene = Scene::new(list.backdrop).unconverted(flags.noconvert);
+            if let Some(name) = filter.nodes.iter().find(|it| scene.config.node(it).is_none()) {
+                return Err(Stop::error(format_args!("Invalid node name {name}")));
+            }
             list.jobs.retain(|view| !impossible && flags.lists(view, &filter, &scene));
             Ok::<_, Stop>((scene, list.jobs, list.steps))
         };
@@ -198,7 +201,8 @@ impl Squeue {
             true if self.start => Ok(vec![Status::Pending]),
             true => Ok(Status::LIVE.into()),
             false => status::parse(&names).map_err(|word| {
-                let valid = status::ALL.iter().map(|words| words.name).format(",");
+                let valid = status::ALL.iter().map(|words| words.name);
+                let valid = valid.chain(status::NEVER.map(|(name, _)| name)).format(",");
                 Stop::error(format_args!(
                     "Invalid job state specified: {word}\nValid job states include: {valid}"
                 ))
@@ -229,8 +233,10 @@ impl Squeue {
             statuses: self.statuses()?,
             ..JobFilter::default()
         };
+        let no_ids = filter.ids.is_empty()
+            && self.jobs.iter().flatten().chain(&self.operands).next().is_some();
         let impossible =
-            filter.statuses.is_empty() || (filter.users.is_empty() && !named.is_empty());
+            no_ids || filter.statuses.is_empty() || (filter.users.is_empty() && !named.is_empty());
         Ok((filter, impossible))
     }
 

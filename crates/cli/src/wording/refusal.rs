@@ -31,6 +31,7 @@ pub fn refusal(refusal: &Refusal) -> Cow<'static, str> {
         TooManyCpus => "More processors requested than permitted",
         NodeCount => "Node count specification invalid",
         TimeLimit => "Requested time limit is invalid (missing or exceeds some limit)",
+        TimeMin => "Invalid time-min specification (exceeds job's time or other limits)",
         MemoryLimit => "Memory required by task is not available",
         NodesBusy => "Requested nodes are busy",
         NodeTransition => "Invalid node state transition",

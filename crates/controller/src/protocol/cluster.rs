@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 use slotline_model::{
     Constraint, DeviceGrant, Mebibytes, Outage, Reservation, ReservationFlag, Seconds, Timestamp,
     Tres,
@@ -41,6 +42,7 @@ pub struct NodeView {
     pub outage: Option<Outage>,
 }
 
+#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpdateNodes {
     pub names: Vec<String>,
@@ -48,6 +50,9 @@ pub struct UpdateNodes {
     pub reason: Option<String>,
     pub weight: Option<u32>,
     pub features: Option<Vec<String>>,
+    /// An inner None clears the note.
+    pub comment: Option<Option<String>>,
+    pub extra: Option<Option<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Requests about jobs.
 
 use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 use slotline_model::{
     ArraySpec, Constraint, Context, Dependency, Details, Exit, GresAsk, Hold, Job, JobId, JobRef,
     LicenseAsk, MailEvent, Mebibytes, Memory, NodeRange, RawText, Reason, Seconds, Shape, Sharing,
@@ -211,6 +212,7 @@ pub struct Acted {
 }
 
 /// `scontrol update job`. An inner None clears the setting.
+#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobUpdate {
     pub name: Option<String>,
@@ -227,6 +229,7 @@ pub struct JobUpdate {
     pub pending: PendingUpdate,
 }
 
+#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PendingUpdate {
     pub partitions: Option<Vec<String>>,
@@ -302,5 +305,18 @@ pub struct PriorityRow {
 impl PendingUpdate {
     pub fn moves_files(&self) -> bool {
         [&self.work_dir, &self.stdin, &self.stdout, &self.stderr].iter().any(|path| path.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clearing_a_setting_survives_the_socket() {
+        let pending = PendingUpdate { dependency: Some(None), ..PendingUpdate::default() };
+        let update = JobUpdate { comment: Some(None), pending, ..JobUpdate::default() };
+        let sent = serde_json::to_string(&update).unwrap();
+        assert_eq!(serde_json::from_str::<JobUpdate>(&sent).unwrap(), update);
     }
 }

@@ -59,6 +59,8 @@ pub enum Refusal {
     NodeCount,
     #[error("the time limit is over the partition's, or cannot meet the deadline")]
     TimeLimit,
+    #[error("the least time is more than the time limit")]
+    TimeMin,
     #[error("the memory is over the partition's limit")]
     MemoryLimit,
     #[error("the nodes are busy")]

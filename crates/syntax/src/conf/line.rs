@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{take_till, take_till1};
-use nom::character::complete::{char, multispace0};
+use nom::bytes::complete::{take_till, take_till1, take_while};
+use nom::character::complete::char;
 use nom::combinator::not;
 use nom::multi::many0;
 use nom::sequence::{delimited, preceded, separated_pair};
@@ -69,8 +69,10 @@ fn setting(input: &str) -> Parsed<'_, Setting> {
     let key = take_till1(|letter: char| letter == '=' || letter.is_whitespace());
     let quoted = delimited(char('"'), take_till(|letter| letter == '"'), char('"'));
     let bare = preceded(not(char('"')), take_till(char::is_whitespace));
-    let equals = (multispace0, char('='), multispace0);
-    let pair = preceded(multispace0, separated_pair(key, equals, alt((quoted, bare))));
+    // A no-break space, as a copy from a web page leaves, is a space too.
+    let space = || take_while(char::is_whitespace);
+    let equals = (space(), char('='), space());
+    let pair = preceded(space(), separated_pair(key, equals, alt((quoted, bare))));
     pair.map(|(key, value): (&str, &str)| Setting { key: key.into(), value: value.into() })
         .parse(input)
 }

@@ -68,6 +68,9 @@ pub fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Result<(), 
 }
 
 fn expand(list: &str) -> Result<Vec<String>, String> {
+    if list.contains('=') {
+        return Err(Invalid::new(list, "a list of nodes").to_string());
+    }
     hostlist::expand(list).map_err(|error| error.to_string())
 }
 

@@ -89,7 +89,8 @@ impl Reader {
             return Err(io::Error::other(limit));
         }
         self.hasher.write(&bytes);
-        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     fn lines(&mut self, path: &Path, text: &str, depth: usize) -> Result<Vec<Line>, Problem> {

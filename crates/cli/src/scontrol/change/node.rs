@@ -17,6 +17,8 @@ pub fn read(names: &str, settings: &[Setting]) -> Result<UpdateNodes, Stop> {
                 invalid().then(Stop::plain("Valid states are: DOWN DRAIN FAIL IDLE RESUME UNDRAIN"))
             })?),
             "Reason" => update.reason = setting.filled(),
+            "Comment" => update.comment = Some(setting.filled()),
+            "Extra" => update.extra = Some(setting.filled()),
             "Weight" => update.weight = Some(setting.value.parse().map_err(|_| invalid())?),
             "AvailableFeatures" | "ActiveFeatures" | "Features" => update.features = Some(setting.names()),
             _ => return Err(not_a_parameter(setting)),

@@ -46,6 +46,8 @@ pub fn node(node: &ShownNode, scene: &Scene, cluster: &ClusterView, details: boo
         "AllocTRES" = scene.tres(&node.allocated_tres());
         "CurrentWatts" = "0", "AveWatts" = "0";
         [reason.is_some()] "Reason" = reason;
+        [node.comment.is_some()] "Comment" = &node.comment;
+        [node.extra.is_some()] "Extra" = &node.extra;
         [node.reservation.is_some()] "ReservationName" = node.reservation.map(|it| &it.name);
     }
 }

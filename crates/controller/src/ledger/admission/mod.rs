@@ -5,7 +5,7 @@ mod names;
 mod size;
 
 use slotline_model::{
-    AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, Reason, Tasks, Work,
+    AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, Memory, Reason, Tasks, Work,
 };
 use slotline_scheduler::Slot;
 
@@ -106,6 +106,9 @@ impl Ledger<'_> {
             serde_json::to_vec(&job)?.len(),
             MAX_RECORD_BYTES,
         )?;
+        let per_gpu =
+            job.ask.shape.cpus_per_gpu.is_some() || matches!(job.ask.memory, Memory::PerGpu(_));
+        require(!per_gpu || job.ask.shape.gres().next().is_some(), Refusal::InvalidGres)?;
         self.admit(caller, &mut job, &given)?;
         Ok(job)
     }

@@ -108,7 +108,7 @@ impl Ledger<'_> {
     fn check_deadline(&self, job: &mut Job, given: &Given) -> Result<()> {
         let longest = self.seats(job).filter_map(|seat| seat.partition).map(|it| it.max_time).max();
         if let Some(least) = job.ask.time_min.map(TimeLimit::Limited) {
-            require(least <= job.ask.time_limit || !given.time_limit, Refusal::TimeLimit)?;
+            require(least <= job.ask.time_limit || !given.time_limit, Refusal::TimeMin)?;
             job.ask.time_limit = job.ask.time_limit.min(longest.unwrap_or_default()).max(least);
         }
         let Some(deadline) = job.deadline else { return Ok(()) };

@@ -17,6 +17,8 @@ impl Ledger<'_> {
             self.cluster.config.nodes.iter_mut().filter(|node| update.names.contains(&node.name))
         {
             node.weight = update.weight.unwrap_or(node.weight);
+            node.comment = update.comment.clone().unwrap_or(node.comment.take());
+            node.extra = update.extra.clone().unwrap_or(node.extra.take());
             if let Some(features) = &update.features {
                 node.features.clone_from(features);
             }
