@@ -38,7 +38,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn trials(folder: &Path) -> Vec<Trial> {
     let group = folder.file_name().unwrap().to_str().unwrap();
     let modes: &[_] = match group {
-        "users" => &["shared"],
+        "users" | "slotline-users" => &["shared"],
         "core" | "jobs" | "policy" => &["personal", "shared"],
         _ => &["personal"],
     };

@@ -156,7 +156,7 @@ impl Session<'_> {
                     edited.users.iter().filter(|it| !old.users.contains_key(*it)),
                 );
                 if clean {
-                    page.line(" Removing the accounts and users that the file lacks");
+                    page.line(" Replacing all accounts and users, and forgetting their usage");
                 }
                 Ok(())
             },
