@@ -26,6 +26,10 @@ end
 
 complete -c slotline -n "__fish_slotline_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c slotline -n "__fish_slotline_needs_command" -s V -l version -d 'Print version'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "why" -d 'Say why a job waits and what would start it sooner, or why it ended'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "plan" -d 'Draw running and planned jobs against time'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "top" -d 'Watch the queue, what jobs use, and the plan'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "simulate" -d 'Replay a job log on a virtual clock, to try a policy or to compare several'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "efficiency" -d 'Compare the CPU time, memory and time that a job used with what it asked for'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "export" -d 'Write the configuration, the accounts and the waiting jobs as files for Slurm'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "doctor" -d 'Check the set-up: the mode, the store, what is enforced, and settings that have no effect'
@@ -34,6 +38,30 @@ complete -c slotline -n "__fish_slotline_needs_command" -f -a "backup" -d 'Write
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "complete" -d 'List the names that a shell may complete'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "serve" -d 'Answer a shared cluster\'s socket, which is standard input; systemd runs this'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c slotline -n "__fish_slotline_using_subcommand why" -l json -d 'Print the same as JSON'
+complete -c slotline -n "__fish_slotline_using_subcommand why" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -l by -d 'What each row stands for' -r -f -a "node\t'Each node\'s CPUs'
+memory\t'Each node\'s memory'
+gpu\t'Each GPU'
+limit\t'Each limit on a sum of running jobs, and each license'"
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -l span -d 'How far ahead to look, such as 90 or 2-0 [default: to the last planned end]' -r
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -l width -d 'In columns [default: the terminal\'s]' -r
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -l svg -d 'Write a picture instead' -r -F
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -l json -d 'Print every job of the plan as JSON instead'
+complete -c slotline -n "__fish_slotline_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c slotline -n "__fish_slotline_using_subcommand top" -s d -l delay -d 'Seconds between looks' -r
+complete -c slotline -n "__fish_slotline_using_subcommand top" -s h -l help -d 'Print help'
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l conf -d 'A slurm.conf to try; give several to compare them' -r -F
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l accounts -d 'Accounts, QOSes and limits from sacctmgr dump: one for all, or one for each --conf' -r -f -a "(slotline complete accounts 2>/dev/null)"
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l policy -d 'Presets of the backfill settings; give several to compare them' -r -f -a "fcfs\t''
+easy\t''
+conservative\t''"
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l processors -d 'The size of the pool that a log runs on without --conf [default: its MaxProcs]' -r
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l starts -d 'Write each job\'s start as CSV' -r -F
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l html -d 'Write a page with charts' -r -F
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l history -d 'Replay this cluster\'s own past, under its own settings and any --conf'
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l json -d 'Print the figures as JSON'
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand efficiency" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c slotline -n "__fish_slotline_using_subcommand doctor" -s h -l help -d 'Print help'
@@ -43,12 +71,17 @@ complete -c slotline -n "__fish_slotline_using_subcommand setup" -s h -l help -d
 complete -c slotline -n "__fish_slotline_using_subcommand backup" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand complete" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand serve" -s h -l help -d 'Print help'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "efficiency" -d 'Compare the CPU time, memory and time that a job used with what it asked for'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "export" -d 'Write the configuration, the accounts and the waiting jobs as files for Slurm'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "doctor" -d 'Check the set-up: the mode, the store, what is enforced, and settings that have no effect'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "setup" -d 'Share this host among its users: write a configuration, and install and start the units'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "backup" -d 'Write a consistent copy of the store, while jobs run'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "complete" -d 'List the names that a shell may complete'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "serve" -d 'Answer a shared cluster\'s socket, which is standard input; systemd runs this'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from efficiency export doctor setup backup complete serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "why" -d 'Say why a job waits and what would start it sooner, or why it ended'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "plan" -d 'Draw running and planned jobs against time'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "top" -d 'Watch the queue, what jobs use, and the plan'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "simulate" -d 'Replay a job log on a virtual clock, to try a policy or to compare several'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "efficiency" -d 'Compare the CPU time, memory and time that a job used with what it asked for'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "export" -d 'Write the configuration, the accounts and the waiting jobs as files for Slurm'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "doctor" -d 'Check the set-up: the mode, the store, what is enforced, and settings that have no effect'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "setup" -d 'Share this host among its users: write a configuration, and install and start the units'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "backup" -d 'Write a consistent copy of the store, while jobs run'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "complete" -d 'List the names that a shell may complete'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "serve" -d 'Answer a shared cluster\'s socket, which is standard input; systemd runs this'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c slotline -n "__fish_seen_subcommand_from why" -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c slotline -n "__fish_seen_subcommand_from efficiency" -f -a "(slotline complete jobs 2>/dev/null)"

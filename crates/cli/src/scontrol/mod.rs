@@ -17,6 +17,7 @@ use crate::keyword::{self, by_keyword};
 use crate::link::Link;
 use crate::page::print_line;
 use crate::program::{SLURM_VERSION, Stop};
+use crate::slotline::why::Why;
 use crate::wording;
 
 const COMMANDS: &str = "\
@@ -30,6 +31,7 @@ Commands:
   requeue, requeuehold JOBS
   suspend, resume JOBS
   top JOBS                 Put jobs ahead of their owner's others
+  why JOB                  Say why a job waits and what would help, or why it ended
   wait_job JOB             Return once the job runs
   write batch_script JOB [FILE|-]
   write config [FILE]
@@ -108,6 +110,7 @@ impl Scontrol {
             "suspend" => self.act(keyword, words, Action::Suspend),
             "resume" => self.act(keyword, words, Action::Resume),
             "top" => self.act(keyword, words, Action::Top),
+            "why" => self.why(keyword, words),
             "wait_job" => self.wait_job(words),
             "write" => self.write(words),
             "completing" => self.completing(),
@@ -129,6 +132,11 @@ impl Scontrol {
             | "fsdampeningfactor" => Err(Stop::unsupported(keyword, "Slotline lacks it")),
             _ => Err(keyword::invalid(keyword)),
         }
+    }
+
+    fn why(&self, keyword: &str, words: &[String]) -> Result<(), Stop> {
+        let [job] = words else { return Err(Stop::error(format_args!("{keyword} takes one job"))) };
+        Why { job: job.clone(), json: self.structured.is_json() }.ask(&mut self.link()?)
     }
 
     fn reconfigure(&self) -> Result<(), Stop> {

@@ -137,7 +137,9 @@ impl Simulate {
                 (Some(file), _) => read_config(file)?,
                 (None, Some(own)) => own.config.clone(),
                 (None, None) => {
-                    return Err(Stop::error("--accounts needs --conf, which says what is enforced"));
+                    return Err(Stop::error(
+                        "--accounts needs --conf, which says what is enforced",
+                    ));
                 }
             };
             let accounts = match dump {

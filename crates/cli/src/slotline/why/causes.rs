@@ -158,9 +158,12 @@ impl Story<'_> {
             }
             Advantage::Arrival => "has the same priority, and came first".into(),
             Advantage::Priority => {
-                let leads =
-                    rival.leads.iter().map(|(factor, lead)| format!("{factor} +{lead}")).join(", ");
-                let leads = if leads.is_empty() { leads } else { format!(": {leads}") };
+                let leads = rival
+                    .leads
+                    .iter()
+                    .map(|(factor, lead)| format!("{lead} more from {factor}"))
+                    .join(", ");
+                let leads = if leads.is_empty() { leads } else { format!(", with {leads}") };
                 format!("has priority {} to its {}{leads}", rival.priority, self.it.priority)
             }
         };
