@@ -64,7 +64,10 @@ pub fn all(commands: &[Command]) -> String {
         );
     }
     let working = KEYS.iter().filter(|key| matches!(key.effect, Effect::Works(_)));
-    lines.push("\n## Keys of slurm.conf\n\n`man slurm.conf` describes those that work, and the keys of nodes and partitions.".into());
+    lines.push("\n## Keys of slurm.conf\n".into());
+    lines.push(
+        "`man slurm.conf` describes those that work, and those of nodes and partitions.".into(),
+    );
     lines.push(format!(
         "\n| Effect | Keys |\n| --- | --- |\n| Works | {} |",
         code(working.map(|key| key.name))

@@ -188,7 +188,8 @@ fn columns<'a>() -> Vec<Column<Row<'a>>> {
         "QOSNAME" % 'n' => r.job.map(|it| &it.job.ask.qos);
         "CLUSTER" % 'c' => &r.config.cluster_name;
         "PRIORITY" % 'Y' => r.job.map(|it| it.priority);
-        "PRIORITY" % 'y' => r.job.map(|it| Cell::ranked(format!("{:.14}", fraction(it.priority)), it.priority));
+        "PRIORITY" % 'y'
+            => r.job.map(|it| Cell::ranked(format!("{:.14}", fraction(it.priority)), it.priority));
         "SITE" % 'S' => r.job.map_or(1, |it| it.job.ask.site_factor);
         "NICE" % 'N' => r.job.map(|it| it.job.ask.nice);
         "AGE" % 'A' => r.weighted(Age);

@@ -53,7 +53,7 @@ impl JobOptions {
                 asks.filter(|ask: &slotline_model::GresAsk| ask.amount() > 0).collect(),
             )
         };
-        let (named, gpus): (fn(&str) -> _, fn(&str) -> _) = (gres::parse, gres::parse_gpus);
+        let [named, gpus] = [gres::parse, gres::parse_gpus];
         let nodes = |text| {
             let names = read(text, hostlist::expand, Refusal::UnknownNode)?;
             Ok::<_, Refusal>(names.into_iter().flatten().unique().collect())

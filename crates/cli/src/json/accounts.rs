@@ -24,7 +24,8 @@ pub fn account(name: &str, own: &[&Association], all: &Accounts, scene: &Scene) 
         |user: &str| json!({ "name": user, "direct": account.coordinators.contains(user) });
     json!({
         "associations": own.iter().map(|it| brief(it, scene)).collect_vec(),
-        "coordinators": association::coordinators(all, name).into_iter().map(coordinator).collect_vec(),
+        "coordinators":
+            association::coordinators(all, name).into_iter().map(coordinator).collect_vec(),
         "description": account.description, "name": name, "organization": account.organization,
         "flags": [],
     })
@@ -38,7 +39,8 @@ pub fn user(name: &str, own: &[&Association], all: &Accounts, scene: &Scene) -> 
     json!({
         "administrator_level": [format!("{:?}", user.admin_level)],
         "associations": own.iter().map(|it| brief(it, scene)).collect_vec(),
-        "coordinators": association::coordinated_by(all, name).into_iter().map(coordinated).collect_vec(),
+        "coordinators":
+            association::coordinated_by(all, name).into_iter().map(coordinated).collect_vec(),
         "default": { "qos": 0, "account": user.default_account, "wckey": "" },
         "flags": ["NONE"], "name": name, "old_name": "", "wckeys": [],
     })
@@ -71,7 +73,8 @@ pub fn association(it: &Association, all: &Accounts, scene: &Scene) -> Value {
                     "count": limit(GrpJobs), "accruing": limit(GrpJobsAccrue),
                     "submitted": limit(GrpSubmitJobs), "wall_clock": limit(MaxWall),
                 },
-                "active": limit(MaxJobs), "accruing": limit(MaxJobsAccrue), "total": limit(MaxSubmitJobs),
+                "active": limit(MaxJobs), "accruing": limit(MaxJobsAccrue),
+                "total": limit(MaxSubmitJobs),
             },
             "tres": {
                 "total": limit(GrpTres),
@@ -113,7 +116,8 @@ pub fn qos(qos: &Qos, scene: &Scene) -> Value {
                         "total": limit(GrpTresMins),
                         "per": {
                             "qos": limit(GrpTresRunMins), "job": limit(MaxTresMins),
-                            "account": limit(MaxTresRunMinsPerAccount), "user": limit(MaxTresRunMinsPerUser),
+                            "account": limit(MaxTresRunMinsPerAccount),
+                            "user": limit(MaxTresRunMinsPerUser),
                         },
                     },
                     "per": {
@@ -125,11 +129,15 @@ pub fn qos(qos: &Qos, scene: &Scene) -> Value {
                 "accruing": { "per": per(MaxJobsAccruePerAccount, MaxJobsAccruePerUser) },
             },
             "factor": or_infinite(qos.limit_factor),
-            "min": { "priority_threshold": limit(MinPrioThreshold), "tres": { "per": { "job": limit(MinTres) } } },
+            "min": {
+                "priority_threshold": limit(MinPrioThreshold),
+                "tres": { "per": { "job": limit(MinTres) } },
+            },
         },
         "name": qos.name,
         "preempt": {
-            "list": qos.preempts, "mode": [qos.preempt_mode.map_or("DISABLED", partition::mode_name)],
+            "list": qos.preempts,
+            "mode": [qos.preempt_mode.map_or("DISABLED", partition::mode_name)],
             "exempt_time": or_infinite(qos.preempt_exempt_time.map(|length| length.0)),
         },
         "priority": number(qos.priority),
@@ -153,14 +161,16 @@ pub fn share(
     };
     let parent = it.parent.and_then(|id| all.associations.get(&id));
     json!({
-        "id": it.id, "cluster": scene.config.cluster_name, "name": it.user.as_ref().unwrap_or(&it.account),
+        "id": it.id, "cluster": scene.config.cluster_name,
+        "name": it.user.as_ref().unwrap_or(&it.account),
         "parent": text(parent.map(|parent| &parent.account)), "partition": text(&it.partition),
         "shares_normalized": number(standing.shares),
         "shares": or_unset(parent.map(|_| association::share_number(it.share))),
         "tres": {
             "run_seconds": each(&|kind| number(load.run_minutes.get(kind).saturating_mul(60))),
             "group_minutes": each(&|kind| or_infinite(budget(kind))),
-            "usage": each(&|kind| (load.spent.tres_seconds.get(kind).map_or(0, |&it| it as u64)).into()),
+            "usage":
+                each(&|kind| (load.spent.tres_seconds.get(kind).map_or(0, |&it| it as u64)).into()),
         },
         "effective_usage": number(standing.effective_usage),
         "usage_normalized": or_unset(parent.map(|_| standing.normalised_usage)),

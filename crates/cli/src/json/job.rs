@@ -34,11 +34,15 @@ fn identity(job: ShownJob) -> Value {
         "array_task_id": or_unset(job.task()),
         "array_max_tasks": number(array.and_then(|it| it.throttle).unwrap_or(0)),
         "array_task_string": text(job.task_label().filter(|_| job.task().is_none())),
-        "step_id": { "sluid": "", "job_id": number(job.id.0), "step_het_component": unset(), "step_id": "entire" },
+        "step_id": {
+            "sluid": "", "job_id": number(job.id.0), "step_het_component": unset(),
+            "step_id": "entire",
+        },
         "allocating_node": details.submit_host, "batch_flag": job.is_batch(),
         "comment": text(&details.comment), "admin_comment": text(&details.admin_comment),
         "extra": text(&details.extra), "wckey": text(&details.wckey),
-        "mail_type": items(&mail::write(&details.mail_events)).filter(|it| *it != "NONE").collect_vec(),
+        "mail_type":
+            items(&mail::write(&details.mail_events)).filter(|it| *it != "NONE").collect_vec(),
         "mail_user": details.mail_user.as_ref().unwrap_or(&owner.name),
     })
 }
@@ -49,7 +53,8 @@ fn standing(job: ShownJob, view: &JobView) -> Value {
         "state_reason": wording::reason(&job, view.reason.as_ref()), "state_description": "",
         "dependency": text(job.remaining_dependency()), "hold": job.hold.is_some(),
         "priority": number(view.priority), "nice": job.ask.nice,
-        "requeue": job.requeueable, "restart_cnt": job.restarts, "resv_name": text(job.reservation()),
+        "requeue": job.requeueable, "restart_cnt": job.restarts,
+        "resv_name": text(job.reservation()),
         "exit_code": exit(job.exit), "derived_exit_code": exit(job.derived_exit),
         "nodes": job.node_list(), "batch_host": text(job.batch_host()),
         "scheduled_nodes": text(view.planned.as_ref().map(|slot| hostlist::fold(&slot.nodes))),
@@ -91,7 +96,8 @@ fn size(job: ShownJob) -> Value {
         "minimum_tmp_disk_per_node": number(shape.tmp_disk.0),
         "memory_per_cpu": per_cpu, "memory_per_node": per_node,
         "memory_per_tres": text(job.memory_per_tres()), "cpus_per_tres": text(job.cpus_per_tres()),
-        "tres_per_job": gres::write(&shape.gres_per_job), "tres_per_node": gres::write(&shape.gres_per_node),
+        "tres_per_job": gres::write(&shape.gres_per_job),
+        "tres_per_node": gres::write(&shape.gres_per_node),
         "tres_per_task": job.tres_per_task(), "tres_req_str": scene.tres(&job.requested),
         "tres_alloc_str": text(run.map(|run| scene.tres(&run.tres))),
         "billable_tres": or_unset(run.map(|run| run.tres.billing)),
@@ -116,8 +122,10 @@ fn files(job: ShownJob) -> Value {
         "command": text(&details.command), "submit_line": text(&details.submit_line),
         "current_working_directory": text(&details.work_dir),
         "standard_input": text(job.input()), "standard_error": placed(&details.stderr),
-        "standard_output": if details.stdout.is_some() { placed(&details.stdout) } else { text(job.output()) },
-        "stdin_expanded": text(job.file(job.input())), "stdout_expanded": text(job.file(job.output())),
+        "standard_output":
+            if details.stdout.is_some() { placed(&details.stdout) } else { text(job.output()) },
+        "stdin_expanded": text(job.file(job.input())),
+        "stdout_expanded": text(job.file(job.output())),
         "stderr_expanded": text(job.file(details.stderr.clone())),
     })
 }
@@ -169,9 +177,11 @@ pub fn step(job: ShownJob, step: &Step) -> Value {
     json!({
         "id": format!("{}.{}", job.id, step.id), "name": step.name, "user_id": job.owner.uid,
         "state": [status::of(job.state.status()).name], "partition": job.partition(),
-        "nodes": hostlist::fold(&step.nodes), "number_cpus": step.tres.cpus, "number_tasks": step.tasks,
+        "nodes": hostlist::fold(&step.nodes), "number_cpus": step.tres.cpus,
+        "number_tasks": step.tasks,
         "start_time": moment(step.started), "run_time": (job.scene.now - step.started).0,
         "time_limit": infinite(), "submit_line": text(&step.submit_line),
-        "cluster": job.scene.config.cluster_name, "tres": { "allocation": job.scene.tres(&step.tres) },
+        "cluster": job.scene.config.cluster_name,
+        "tres": { "allocation": job.scene.tres(&step.tres) },
     })
 }

@@ -128,7 +128,9 @@ fn exit(exit: Exit) -> Value {
     json!({
         "status": [status],
         "return_code": or_unset(code),
-        "signal": { "id": or_unset(signal.map(|it| it.0)), "name": text(signal.and_then(signal::name)) },
+        "signal": {
+            "id": or_unset(signal.map(|it| it.0)), "name": text(signal.and_then(signal::name)),
+        },
     })
 }
 

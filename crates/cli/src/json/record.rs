@@ -34,12 +34,18 @@ pub fn job(job: ShownJob, steps: &[Step]) -> Value {
     let failed = job.state.outcome() == Some(Outcome::Failed);
     json!({
         "account": text(&job.ask.account),
-        "comment": { "administrator": text(&details.admin_comment), "job": text(&details.comment), "system": "" },
+        "comment": {
+            "administrator": text(&details.admin_comment), "job": text(&details.comment),
+            "system": "",
+        },
         "allocation_nodes": job.tres().nodes,
         "array": {
             "job_id": array.map_or(0, |it| it.id.0),
-            "limits": { "max": { "running": { "tasks": array.and_then(|it| it.throttle).unwrap_or(0) } } },
-            "task_id": or_unset(job.task()), "task": text(job.task_label().filter(|_| job.task().is_none())),
+            "limits": {
+                "max": { "running": { "tasks": array.and_then(|it| it.throttle).unwrap_or(0) } },
+            },
+            "task_id": or_unset(job.task()),
+            "task": text(job.task_label().filter(|_| job.task().is_none())),
         },
         "association": {
             "account": "", "cluster": scene.config.cluster_name, "partition": "", "user": "",
@@ -50,17 +56,24 @@ pub fn job(job: ShownJob, steps: &[Step]) -> Value {
         "time": times(job, steps), "exclusive": job.exclusive(),
         "exit_code": exit(if failed { job.exit } else { Exit::SUCCESS }),
         "extra": text(&details.extra), "failed_node": "",
-        "flags": run.iter().flat_map(|run| [started_by(run.backfilled), "START_RECEIVED"]).collect_vec(),
+        "flags":
+            run.iter().flat_map(|run| [started_by(run.backfilled), "START_RECEIVED"]).collect_vec(),
         "group": scene.group(job.owner.gid), "het": { "job_id": 0, "job_offset": unset() },
         "job_id": job.id, "name": job.name, "licenses": job.licenses(), "mcs": { "label": "" },
         "nodes": if run.is_some() { job.node_list() } else { "None assigned".into() },
-        "oversubscribe": job.oversubscribe(), "partition": job.partition(), "hold": job.hold.is_some(),
+        "oversubscribe": job.oversubscribe(), "partition": job.partition(),
+        "hold": job.hold.is_some(),
         "priority": number(run.map_or(0, |run| run.priority)), "qos": job.ask.qos, "qosreq": "",
-        "required": { "CPUs": job.requested.cpus, "memory_per_cpu": per_cpu, "memory_per_node": per_node },
+        "required": {
+            "CPUs": job.requested.cpus, "memory_per_cpu": per_cpu, "memory_per_node": per_node,
+        },
         "kill_request_user": canceller(job.state.outcome()), "restart_cnt": job.restarts,
-        "reservation": { "id": 0, "name": text(job.reservation()), "requested": text(&job.ask.reservation) },
+        "reservation": {
+            "id": 0, "name": text(job.reservation()), "requested": text(&job.ask.reservation),
+        },
         "script": "", "segment_size": 0, "original_sluid": "",
-        "stdin_expanded": text(job.file(job.input())), "stdout_expanded": text(job.file(job.output())),
+        "stdin_expanded": text(job.file(job.input())),
+        "stdout_expanded": text(job.file(job.output())),
         "stderr_expanded": text(job.file(details.stderr.clone())),
         "stdout": text(job.output()), "stderr": text(&details.stderr), "stdin": text(job.input()),
         "state": { "current": [status::of(job.accounted_status(None)).name], "reason": "None" },
@@ -70,7 +83,8 @@ pub fn job(job: ShownJob, steps: &[Step]) -> Value {
             "allocated": run.map(|run| tres_list(&run.tres, scene)).unwrap_or_default(),
             "requested": tres_list(&job.requested, scene),
         },
-        "used_gres": "", "user": job.owner.name, "wckey": { "wckey": text(&details.wckey), "flags": [] },
+        "used_gres": "", "user": job.owner.name,
+        "wckey": { "wckey": text(&details.wckey), "flags": [] },
         "working_directory": text(&details.work_dir),
     })
 }
@@ -82,8 +96,10 @@ fn times(job: ShownJob, steps: &[Step]) -> Value {
     json!({
         "elapsed": job.elapsed(now), "eligible": seconds(job.eligible), "end": seconds(job.ended),
         "planned": number(job.waited_while_eligible().0), "start": seconds(job.started()),
-        "submission": job.submitted, "suspended": job.suspended_for(now), "system": cpu_time(system),
-        "limit": minutes(job.ask.time_limit), "total": cpu_time(user + system), "user": cpu_time(user),
+        "submission": job.submitted, "suspended": job.suspended_for(now),
+        "system": cpu_time(system),
+        "limit": minutes(job.ask.time_limit), "total": cpu_time(user + system),
+        "user": cpu_time(user),
     })
 }
 
@@ -94,10 +110,13 @@ fn step(job: ShownJob, step: &Step) -> Value {
             "elapsed": (step.ended.unwrap_or(scene.now) - step.started).max(Seconds::ZERO),
             "end": moment(step.ended), "start": moment(step.started), "suspended": 0,
             "system": cpu_time(used.system_micros), "limit": infinite(),
-            "total": cpu_time(used.user_micros + used.system_micros), "user": cpu_time(used.user_micros),
+            "total": cpu_time(used.user_micros + used.system_micros),
+            "user": cpu_time(used.user_micros),
         },
         "exit_code": exit(step.exit),
-        "nodes": { "count": step.nodes.len(), "range": hostlist::fold(&step.nodes), "list": step.nodes },
+        "nodes": {
+            "count": step.nodes.len(), "range": hostlist::fold(&step.nodes), "list": step.nodes,
+        },
         "tasks": { "count": step.tasks },
         "CPU": { "requested_frequency": { "min": number(0), "max": number(0) }, "governor": "0" },
         "kill_request_user": canceller(step.outcome),
@@ -107,7 +126,8 @@ fn step(job: ShownJob, step: &Step) -> Value {
             "id": format!("{}.{}", job.id, step.id), "name": step.name, "stderr": "", "stdin": "",
             "stdout": "", "stderr_expanded": "", "stdin_expanded": "", "stdout_expanded": "",
         },
-        "submit_line": text(&step.submit_line), "task": { "distribution": crate::shown::layout(step) },
+        "submit_line": text(&step.submit_line),
+        "task": { "distribution": crate::shown::layout(step) },
         "tres": usage(step, scene),
     })
 }
@@ -137,7 +157,8 @@ fn usage(step: &Step, scene: &Scene) -> Value {
         };
         json!({
             "max": spreads.iter().map(|(kind, it)| tres(kind, it.most.value, scene)).collect_vec(),
-            "min": Vec::from_iter(cpu.map(|_| tres(&TresKind::Cpu, used.least_cpu_micros.value / 1000, scene))),
+            "min":
+                Vec::from_iter(cpu.map(|_| tres(&TresKind::Cpu, used.least_cpu_micros.value / 1000, scene))),
             "average": over(step.tasks), "total": over(1),
         })
     };

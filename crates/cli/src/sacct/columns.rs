@@ -194,8 +194,10 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "OverSubscribe" in 13 => r.own(r.job.oversubscribe());
         "Partition" in 10 => r.own(r.job.partition());
         "Planned|Reserved" in 10 => r.own(time::write(r.job.waited_while_eligible()));
-        "PlannedCPU|ResvCPU" in 10 => r.own(time::write(times(r.job.waited_while_eligible(), r.requested().cpus)));
-        "PlannedCPURAW|ResvCPURAW" in 13 => r.own(times(r.job.waited_while_eligible(), r.requested().cpus).0);
+        "PlannedCPU|ResvCPU" in 10
+            => r.own(time::write(times(r.job.waited_while_eligible(), r.requested().cpus)));
+        "PlannedCPURAW|ResvCPURAW" in 13
+            => r.own(times(r.job.waited_while_eligible(), r.requested().cpus).0);
         "Priority" in 10 => r.own(r.run().map_or(0, |run| run.priority));
         "QOS" in 10 => r.own(&r.job.ask.qos);
         "QOSRAW" in 6 => r.own(r.qos_id());
@@ -211,7 +213,8 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "Restarts" in 8 => r.own(r.job.restarts);
         "SegmentSize" in 11 => "";
         "SLUID" in 14 => "";
-        "Start" in 19 => r.job.scene.date(r.start(), if r.job.ended.is_some() { "None" } else { "Unknown" });
+        "Start" in 19
+            => r.job.scene.date(r.start(), if r.job.ended.is_some() { "None" } else { "Unknown" });
         "State" in 10 => r.state();
         "StdErr" in 20 => r.file(r.job.details.stderr.clone());
         "StdIn" in 20 => r.file(r.job.input());
@@ -222,7 +225,8 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "SystemComment" in 15 => "";
         "SystemCPU" in 10 => r.cpu_time(|used| used.system_micros);
         "Timelimit" in 10 => r.own(time::write_limit(r.job.ask.time_limit));
-        "TimelimitRaw" in 10 => r.own(Cell::or(r.job.ask.time_limit.length().map(Seconds::minutes), "UNLIMITED"));
+        "TimelimitRaw" in 10
+            => r.own(Cell::or(r.job.ask.time_limit.length().map(Seconds::minutes), "UNLIMITED"));
         "TotalCPU" in 10 => r.cpu_time(|used| used.user_micros + used.system_micros);
         "UID" in 6 => r.own(r.job.owner.uid.0);
         "User" in 9 => r.own(&r.job.owner.name);

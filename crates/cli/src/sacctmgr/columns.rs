@@ -98,23 +98,27 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "DefaultAccount" as "Def Acct" in 10 => r.user().map(|it| &it.default_account);
         "DefaultQOS|DefQOS" as "Def QOS" in 9 => r.own(|it| &it.default_qos);
         "DefaultWCKey" as "Def WCKey" in 10 => "";
-        "Description" as "Descr" in 20 => r.qos.map(|it| &it.description).or(r.account().map(|it| &it.description));
+        "Description" as "Descr" in 20
+            => r.qos.map(|it| &it.description).or(r.account().map(|it| &it.description));
         "Share|Shares|Fairshare" in 9 => r.own(|it| association::share(it.share));
-        "Flags" in 40 => r.qos.map(|it| it.flags.iter().map(|&flag| flag_name(flag)).sorted().join(","));
+        "Flags" in 40
+            => r.qos.map(|it| it.flags.iter().map(|&flag| flag_name(flag)).sorted().join(","));
         "GraceTime" in 10 => r.qos.map(|it| time::write(it.grace_time));
         "GrpCPUs" in 8 => r.amount(GrpTres, Cpu);
         "GrpCPUMins" in 11 => r.amount(GrpTresMins, Cpu);
         "GrpCPURunMins" in 13 => r.amount(GrpTresRunMins, Cpu);
         "GrpJobs" in 7 => r.limit(GrpJobs);
         "GrpJobsAccrue" in 13 => r.limit(GrpJobsAccrue);
-        "GrpMem|GrpMemory" in 7 => r.amount(GrpTres, Memory).map(|it| size::write(slotline_model::Mebibytes(it)));
+        "GrpMem|GrpMemory" in 7
+            => r.amount(GrpTres, Memory).map(|it| size::write(slotline_model::Mebibytes(it)));
         "GrpNodes" in 8 => r.amount(GrpTres, Node);
         "GrpSubmit|GrpSubmitJobs" in 9 => r.limit(GrpSubmitJobs);
         "GrpTRES" in 13 => r.limit(GrpTres);
         "GrpTRESMins" in 13 => r.limit(GrpTresMins);
         "GrpTRESRunMins" in 13 => r.limit(GrpTresRunMins);
         "GrpWall" in 11 => r.limit(GrpWall);
-        "ID" in 6 => r.association.as_ref().map(|it| it.id.0).or(r.qos.map(|it| it.id)).or(r.tres.as_ref().map(|it| it.0));
+        "ID" in 6
+            => r.association.as_ref().map(|it| it.id.0).or(r.qos.map(|it| it.id)).or(r.tres.as_ref().map(|it| it.0));
         "LimitFactor" in 11 => r.qos.and_then(|it| factor(it.limit_factor));
         "Lineage" in -20 => r.own(|it| association::lineage(r.all, it));
         "MaxCPUs|MaxCPUsPerJob" in 8 => r.amount(MaxTres, Cpu);
@@ -147,7 +151,8 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "Partition" in 10 => r.own(|it| &it.partition);
         "ParentName" in 10 => r.own(|it| association::parent(r.all, it).map(|it| &it.account));
         "ParentID" in 8 => r.own(|it| it.parent.unwrap_or_default().0);
-        "Priority" in 10 => r.qos.map(|it| it.priority).or(r.association.as_ref().and_then(|it| it.priority));
+        "Priority" in 10
+            => r.qos.map(|it| it.priority).or(r.association.as_ref().and_then(|it| it.priority));
         "Preempt" in 10 => r.qos.map(|it| it.preempts.iter().join(","));
         "PreemptMode" in 11 => r.qos.map(association::preempt_mode);
         "PreemptExemptTime" in 19 => r.qos.and_then(|it| it.preempt_exempt_time).map(time::write);

@@ -112,9 +112,14 @@ impl Session<'_> {
             "tres" => (Entity::Tres, Subject::Account),
             "problems" => (Entity::Problem, Subject::Account),
             // The queue and the accounting records are one, so they cannot disagree.
-            "runawayjobs" => return print_line(format_args!("Runaway Jobs: No runaway jobs found on cluster {}", self.cluster())),
-            "configuration" | "reservations" => return Err(Stop::unsupported(first, "Use scontrol show")),
-            "events" | "federation" | "instances" | "resources" | "stats" | "transactions" | "txn" | "wckeys" => {
+            "runawayjobs" => return print_line(format_args!(
+                "Runaway Jobs: No runaway jobs found on cluster {}", self.cluster()
+            )),
+            "configuration" | "reservations" => {
+                return Err(Stop::unsupported(first, "Use scontrol show"));
+            },
+            "events" | "federation" | "instances" | "resources" | "stats"
+            | "transactions" | "txn" | "wckeys" => {
                 return Err(Stop::unsupported(first, "Slotline keeps no record of it"));
             },
             _ => return Err(Stop::plain(

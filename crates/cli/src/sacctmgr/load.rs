@@ -51,9 +51,16 @@ impl Dump {
                 self.parent = Some(lowered);
                 return Ok(());
             },
-            "Cluster" | "Machine" => (Selection::of(Subject::Account, vec![ROOT_ACCOUNT.into()]), vec![]),
-            "Account" | "Project" => (Selection::of(Subject::Account, vec![lowered]), vec![Change::Parent(parent)]),
-            "User" => (Selection { accounts: vec![parent], ..Selection::of(Subject::User, vec![entry.name.clone()]) }, vec![]),
+            "Cluster" | "Machine" => {
+                (Selection::of(Subject::Account, vec![ROOT_ACCOUNT.into()]), vec![])
+            },
+            "Account" | "Project" => {
+                (Selection::of(Subject::Account, vec![lowered]), vec![Change::Parent(parent)])
+            },
+            "User" => {
+                let user = Selection::of(Subject::User, vec![entry.name.clone()]);
+                (Selection { accounts: vec![parent], ..user }, vec![])
+            },
             "QOS" => {
                 self.qoses.push(lowered.clone());
                 (Selection::of(Subject::Qos, vec![lowered]), vec![])

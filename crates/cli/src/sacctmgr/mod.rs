@@ -92,7 +92,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
             "rollup" | "reconfigure" => Ok(()),
             "version" => print_line(format_args!("slurm {SLURM_VERSION}")),
             "help" => print_line(COMMANDS),
-            "archive" | "clear" | "shutdown" => Err(Stop::unsupported(keyword, "There is no database server")),
+            "archive" | "clear" | "shutdown" => {
+                Err(Stop::unsupported(keyword, "There is no database server"))
+            },
             _ => Err(keyword::invalid(keyword)),
         }
     })

@@ -118,8 +118,13 @@ fn of_association(subject: Subject, setting: &Setting) -> Read<Vec<Change>> {
         "Organization" => only(Subject::Account, Change::Organization(lowered))?,
         "Parent" => only(Subject::Account, Change::Parent(lowered))?,
         "DefaultAccount" => only(Subject::User, Change::DefaultAccount(lowered))?,
-        "DefaultQOS" | "DefQOS" => Change::DefaultQos(Some(lowered).filter(|it| !["", "-1"].contains(&&**it))),
-        "AdminLevel" => only(Subject::User, Change::AdminLevel(admin_level(text).ok_or(Mistake::BadNumber("AdminLevel"))?))?,
+        "DefaultQOS" | "DefQOS" => {
+            Change::DefaultQos(Some(lowered).filter(|it| !["", "-1"].contains(&&**it)))
+        },
+        "AdminLevel" => {
+            let level = admin_level(text).ok_or(Mistake::BadNumber("AdminLevel"))?;
+            only(Subject::User, Change::AdminLevel(level))?
+        },
         "NewName" => only(Subject::User, Change::Rename(text.into()))?,
         _ => return Err(Mistake::UnknownKey),
     }])
@@ -145,10 +150,13 @@ fn of_qos(setting: &Setting) -> Read<Change> {
         "Flags" => Change::Flags(setting.edit(flags(setting)?)),
         "Preempt" => Change::Preempts(setting.edit(setting.lowered())),
         "PreemptMode" => preempt_mode(setting)?,
-        "PreemptExemptTime" => Change::PreemptExemptTime(
-            (text != "-1").then(|| time::parse_length(text)).transpose().or(Err(Mistake::BadTime("PreemptExemptTime")))?,
-        ),
-        "GraceTime" => Change::GraceTime(Seconds(number::<u32>("GraceTime", text)?.unwrap_or(0).into())),
+        "PreemptExemptTime" => {
+            let length = (text != "-1").then(|| time::parse_length(text)).transpose();
+            Change::PreemptExemptTime(length.or(Err(Mistake::BadTime("PreemptExemptTime")))?)
+        },
+        "GraceTime" => {
+            Change::GraceTime(Seconds(number::<u32>("GraceTime", text)?.unwrap_or(0).into()))
+        },
         "UsageFactor" => Change::UsageFactor(factor("UsageFactor", text)?),
         "UsageThreshold" => Change::UsageThreshold(factor("UsageThreshold", text)?),
         "LimitFactor" => Change::LimitFactor(factor("LimitFactor", text)?),

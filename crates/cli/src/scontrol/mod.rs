@@ -115,7 +115,9 @@ impl Scontrol {
             "write" => self.write(words),
             "completing" => self.completing(),
             "reconfigure" => self.reconfigure(),
-            "ping" => self.link()?.call(DescribeCluster).map_err(Stop::from).and_then(|_| print_line(pong())),
+            "ping" => {
+                self.link()?.call(DescribeCluster).map_err(Stop::from).and_then(|_| print_line(pong()))
+            },
             "version" => print_line(format_args!("slurm {SLURM_VERSION}")),
             "help" => print_line(COMMANDS),
             "all" => switch(&mut self.all, true),
@@ -126,7 +128,9 @@ impl Scontrol {
             "verbose" => switch(&mut self.quiet, false),
             "abort" | "shutdown" | "takeover" | "setdebug" | "setdebugflags" | "schedloglevel"
             | "token" | "getaddrs" => Err(Stop::unsupported(keyword, "There is no daemon")),
-            "reboot" | "cancel_reboot" | "power" => Err(Stop::unsupported(keyword, "Nodes are logical")),
+            "reboot" | "cancel_reboot" | "power" => {
+                Err(Stop::unsupported(keyword, "Nodes are logical"))
+            },
             "cluster" => Err(Stop::unsupported(keyword, "Use --clusters")),
             "notify" | "listpids" | "listjobs" | "liststeps" | "pidinfo" | "errnumstr"
             | "fsdampeningfactor" => Err(Stop::unsupported(keyword, "Slotline lacks it")),

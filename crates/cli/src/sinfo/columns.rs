@@ -93,17 +93,21 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "Cores" % 'Y' as "CORES" => r.range(|node| node.cores_per_socket.into());
         "CPUs" % 'c' as "CPUS" => r.range(|node| node.cpus.into());
         "CPUsLoad" % 'O' as "CPU_LOAD" => format!("{:.2}", host::load());
-        "CPUsState" % 'C' as "CPUS(A/I/O/T)" => ShownNode::tally(&r.nodes, |node| (node.view.cpus, node.cpus)).iter().join("/");
-        "DefaultTime" % 'L' as "DEFAULTTIME" => Cell::or(r.partition.default_time.map(|it| brief_limit(it, "infinite")), "n/a");
+        "CPUsState" % 'C' as "CPUS(A/I/O/T)"
+            => ShownNode::tally(&r.nodes, |node| (node.view.cpus, node.cpus)).iter().join("/");
+        "DefaultTime" % 'L' as "DEFAULTTIME"
+            => Cell::or(r.partition.default_time.map(|it| brief_limit(it, "infinite")), "n/a");
         "Disk" % 'd' as "TMP_DISK" => r.range(|node| node.tmp_disk.0);
         "Extra" as "EXTRA" => r.first(|node| Cell::or_null(&node.extra));
         "Features" % 'f' as "AVAIL_FEATURES" => r.first(|node| Cell::or_null(node.features.join(",")));
-        "features_act" % 'b' as "ACTIVE_FEATURES" => r.first(|node| Cell::or_null(node.features.join(",")));
+        "features_act" % 'b' as "ACTIVE_FEATURES"
+            => r.first(|node| Cell::or_null(node.features.join(",")));
         "FreeMem" % 'e' as "FREE_MEM" => host::free_memory().0;
         "Gres" % 'G' as "GRES" => r.first(|node| Cell::or_null(node.gres()));
         "GresUsed" as "GRES_USED" => r.first(|node| Cell::or_null(node.gres_used()));
         "Groups" % 'g' as "GROUPS" => Cell::filled(r.partition.allow_groups.join(","), "all");
-        "MaxCPUsPerNode" % 'B' as "MAX_CPUS_PER_NODE" => Cell::or(r.partition.max_cpus_per_node, "UNLIMITED");
+        "MaxCPUsPerNode" % 'B' as "MAX_CPUS_PER_NODE"
+            => Cell::or(r.partition.max_cpus_per_node, "UNLIMITED");
         "Memory" % 'm' as "MEMORY" => r.range(|node| node.memory.0);
         "NodeAddr" % 'o' as "NODE_ADDR" => r.first(ShownNode::address);
         "NodeAI" % 'A' as "NODES(A/I)" => r.node_tally()[..2].iter().join("/");
@@ -112,7 +116,8 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "NodeList" % 'N' as "NODELIST" => r.node_list();
         "Nodes" % 'D' as "NODES" => r.nodes.len();
         "OverSubscribe" % 'h' as "OVERSUBSCRIBE" => partition::oversubscribe(r.partition);
-        "Partition" % 'P' as "PARTITION" => Cell { ending: r.starred().bytes().last().filter(|&last| last == b'*'), ..r.starred().into() };
+        "Partition" % 'P' as "PARTITION"
+            => Cell { ending: r.starred().bytes().last().filter(|&last| last == b'*'), ..r.starred().into() };
         "PartitionName" % 'R' as "PARTITION" => &r.partition.name;
         "PartitionOrder" as "ORDER" => r.place();
         "Port" as "PORT" => "0";
@@ -120,7 +125,8 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "PriorityJobFactor" % 'I' as "PRIO_JOB_FACTOR" => r.partition.priority_job_factor;
         "PriorityTier|Priority" % 'p' as "PRIO_TIER" => r.partition.priority_tier;
         "Reason" % 'E' as "REASON" => Cell::or(r.outage().map(|outage| &outage.reason), "none");
-        "Reservation" % 'i' as "RESERVATION" => r.nodes.first().and_then(|node| node.reservation).map(|it| &it.name);
+        "Reservation" % 'i' as "RESERVATION"
+            => r.nodes.first().and_then(|node| node.reservation).map(|it| &it.name);
         "Root" % 'r' as "ROOT" => if r.partition.root_only { "yes" } else { "no" };
         "Size" % 's' as "JOB_SIZE" => r.job_size();
         "SocketCoreThread" % 'z' as "S:C:T" => r.layout();
@@ -130,9 +136,11 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "StateLong|State" % 'T' as "STATE" => r.state(true);
         "Threads" % 'Z' as "THREADS" => r.range(|node| node.threads_per_core.into());
         "Time" % 'l' as "TIMELIMIT" => brief_limit(r.partition.max_time, "infinite");
-        "TimeStamp" % 'H' as "TIMESTAMP" => r.scene.date(r.outage().map(|outage| outage.since), "Unknown");
+        "TimeStamp" % 'H' as "TIMESTAMP"
+            => r.scene.date(r.outage().map(|outage| outage.since), "Unknown");
         "User" % 'u' as "USER" => Cell::or(r.outage().map(|it| users::user_name(it.by)), "Unknown");
-        "UserLong" % 'U' as "USER" => Cell::or(r.outage().map(|it| format!("{}({})", users::user_name(it.by), it.by)), "Unknown");
+        "UserLong" % 'U' as "USER"
+            => Cell::or(r.outage().map(|it| format!("{}({})", users::user_name(it.by), it.by)), "Unknown");
         "Version" % 'v' as "VERSION" => SLURM_VERSION;
         "Weight" % 'w' as "WEIGHT" => r.range(|node| node.weight.into());
     }

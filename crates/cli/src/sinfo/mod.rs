@@ -149,7 +149,8 @@ impl Sinfo {
             let each = cluster.reservations.iter().map(|it| json::cluster::reservation(it, scene));
             return json::print(scene, [("reservations", each.collect())]);
         }
-        let telling = "Partition,StateComplete,Features,Gres,GresUsed,Reason,Reservation,AllocMem,CPUs,Memory";
+        let telling = "Partition,StateComplete,Features,Gres,GresUsed,Reason,Reservation,\
+                       AllocMem,CPUs,Memory";
         let lines =
             self.lines(self.partitions(scene, cluster)?, &Layout::named(telling, &columns::all()));
         let item = |line: &Row| {

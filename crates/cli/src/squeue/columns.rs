@@ -81,7 +81,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "AllocSID" as "ALLOC_SID" => r.job.details.submit_session;
         "ArrayJobID" % 'F' as "ARRAY_JOB_ID" => r.job.array_id().0;
         "ArrayTaskID" % 'K' as "ARRAY_TASK_ID" => or_none(r.job.task_label());
-        "AssocID" as "ASSOC_ID" => r.job.run.as_ref().and_then(|run| run.association).unwrap_or_default().0;
+        "AssocID" as "ASSOC_ID"
+            => r.job.run.as_ref().and_then(|run| run.association).unwrap_or_default().0;
         "BatchFlag" as "BATCH_FLAG" => r.job.is_batch();
         "BatchHost" % 'B' as "EXEC_HOST" => Cell::or(r.job.batch_host(), "n/a");
         "BoardsPerNode" as "BOARDS_PER_NODE" => "0";
@@ -118,7 +119,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "LastSchedEval" as "LAST_SCHED_EVAL" => r.date(r.job.started().unwrap_or(r.job.scene.now));
         "Licenses" % 'W' as "LICENSES" => Cell::or_null(r.job.licenses());
         "MaxCPUs" as "MAX_CPUS" => r.job.tres().cpus;
-        "MaxNodes" as "MAX_NODES" => r.job.ask.shape.nodes.map_or(r.job.tres().nodes, |it| it.max.into());
+        "MaxNodes" as "MAX_NODES"
+            => r.job.ask.shape.nodes.map_or(r.job.tres().nodes, |it| it.max.into());
         "MCSLabel" as "MCSLABEL" => "(null)";
         "mem-per-tres" as "MEM_PER_TRES" => or_none(r.job.memory_per_tres());
         "MinCpus" % 'c' as "MIN_CPUS" => r.job.min_cpus_per_node();
@@ -143,7 +145,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "PendingTime" as "PENDING_TIME" => r.waited().0;
         "PreemptTime" as "PREEMPT_TIME" => r.date(r.job.run.as_ref().and_then(|run| run.preempted));
         "Prefer" as "PREFER" => Cell::or_null(r.job.ask.shape.prefer.as_ref().map(|it| &it.text));
-        "Priority" % 'p' as "PRIORITY" => Cell::ranked(format!("{:.14}", fraction(r.view.priority)), r.view.priority);
+        "Priority" % 'p' as "PRIORITY"
+            => Cell::ranked(format!("{:.14}", fraction(r.view.priority)), r.view.priority);
         "PriorityLong" % 'Q' as "PRIORITY" => r.view.priority;
         "Profile" as "PROFILE" => "NotSet";
         "QOS" % 'q' => &r.job.ask.qos;
@@ -157,7 +160,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "ResizeTime" as "RESIZE_TIME" => "N/A";
         "RestartCnt" as "RESTART_COUNT" => r.job.restarts;
         "ResvPort" as "RESERVED_PORTS" => "(null)";
-        "SchedNodes" % 'Y' as "SCHEDNODES" => Cell::or_null(r.view.planned.as_ref().map(|it| hostlist::fold(&it.nodes)));
+        "SchedNodes" % 'Y' as "SCHEDNODES"
+            => Cell::or_null(r.view.planned.as_ref().map(|it| hostlist::fold(&it.nodes)));
         "SCT" % 'z' as "S:C:T" => format!("*:*:{}", r.threads());
         "SiblingsActive" as "ACTIVE_SIBLINGS" => "NA";
         "SiblingsActiveRaw" as "ACTIVE_SIBLINGS_RAW" => "NA";
@@ -182,7 +186,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "tres-bind" as "TRES_BIND" => "N/A";
         "tres-freq" as "TRES_FREQ" => "N/A";
         "tres-per-job" as "TRES_PER_JOB" => or_none(gres::write(&r.job.ask.shape.gres_per_job));
-        "tres-per-node|gres" % 'b' as "TRES_PER_NODE" => or_none(gres::write(&r.job.ask.shape.gres_per_node));
+        "tres-per-node|gres" % 'b' as "TRES_PER_NODE"
+            => or_none(gres::write(&r.job.ask.shape.gres_per_node));
         "tres-per-socket" as "TRES_PER_SOCKET" => "N/A";
         "tres-per-task" as "TRES_PER_TASK" => or_none(r.job.tres_per_task());
         "UserID" % 'U' as "UID" => r.job.owner.uid.0;

@@ -165,7 +165,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
         by_keyword! { keyword;
             "cluster" => report("cluster"),
             "user" => report("user"),
-            "job" | "reservation" => Err(Stop::unsupported(format_args!("A {keyword} report"), "Use sacct")),
+            "job" | "reservation" => {
+                Err(Stop::unsupported(format_args!("A {keyword} report"), "Use sacct"))
+            },
             "version" => print_line(format_args!("slurm {SLURM_VERSION}")),
             "help" => print_line(COMMANDS),
             _ => Err(keyword::invalid(keyword)),

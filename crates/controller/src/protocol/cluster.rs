@@ -42,7 +42,8 @@ pub struct NodeView {
     pub outage: Option<Outage>,
 }
 
-#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
+#[serde_with::apply(Option<Option<_>> =>
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpdateNodes {
     pub names: Vec<String>,

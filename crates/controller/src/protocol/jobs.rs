@@ -212,7 +212,8 @@ pub struct Acted {
 }
 
 /// `scontrol update job`. An inner None clears the setting.
-#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
+#[serde_with::apply(Option<Option<_>> =>
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobUpdate {
     pub name: Option<String>,
@@ -229,7 +230,8 @@ pub struct JobUpdate {
     pub pending: PendingUpdate,
 }
 
-#[serde_with::apply(Option<Option<_>> => #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
+#[serde_with::apply(Option<Option<_>> =>
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PendingUpdate {
     pub partitions: Option<Vec<String>>,

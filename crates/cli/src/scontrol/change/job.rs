@@ -36,7 +36,9 @@ pub fn read(settings: &[Setting]) -> Result<JobUpdate, Stop> {
             "MailUser" => update.mail_user = setting.filled(),
             "MailType" => update.mail_events = value("MailType", text, mail::parse)?,
             "Requeue" => update.requeue = value("Requeue", text, yes_or_no)?,
-            "ArrayTaskThrottle" => update.array_throttle = Some(value("ArrayTaskThrottle", text, str::parse)?),
+            "ArrayTaskThrottle" => {
+                update.array_throttle = Some(value("ArrayTaskThrottle", text, str::parse)?);
+            },
             "TimeLimit" => update.time_limit = value("TimeLimit", text, |_| time_change(setting))?,
             "EndTime" => update.time_limit = value("EndTime", text, moment)?.map(TimeChange::EndAt),
             _ => read_standing(&mut update.pending, setting)?,
@@ -57,7 +59,9 @@ fn read_standing(update: &mut PendingUpdate, setting: &Setting) -> Result<(), St
         "StartTime" | "EligibleTime" => update.begin = value("StartTime", text, moment)?,
         "Deadline" => update.deadline = value("Deadline", text, moment)?,
         "Dependency" => update.dependency = value("Dependency", text, dependency::parse)?,
-        "Nice" => update.nice = value("Nice", if setting.is_bare() { "100" } else { text }, str::parse)?,
+        "Nice" => {
+            update.nice = value("Nice", if setting.is_bare() { "100" } else { text }, str::parse)?;
+        },
         "SiteFactor" => update.site_factor = value("SiteFactor", text, str::parse)?,
         "Priority" => update.priority = value("Priority", text, str::parse)?,
         "ResetAccrueTime" => update.reset_accrue_time = true,

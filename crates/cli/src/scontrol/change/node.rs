@@ -20,7 +20,9 @@ pub fn read(names: &str, settings: &[Setting]) -> Result<UpdateNodes, Stop> {
             "Comment" => update.comment = Some(setting.filled()),
             "Extra" => update.extra = Some(setting.filled()),
             "Weight" => update.weight = Some(setting.value.parse().map_err(|_| invalid())?),
-            "AvailableFeatures" | "ActiveFeatures" | "Features" => update.features = Some(setting.names()),
+            "AvailableFeatures" | "ActiveFeatures" | "Features" => {
+                update.features = Some(setting.names());
+            },
             _ => return Err(not_a_parameter(setting)),
         }
     }

@@ -141,7 +141,9 @@ fn of_association(own: &Association, view: &AccountsView, scene: &Scene) -> Opti
         "UserName" = it.user.as_deref().map(with_uid), "Partition" = &it.partition,
         "Priority" = it.priority.unwrap_or(0), "ID" = it.id.0;
         "SharesRaw/Norm/Level/Factor" = format!("{shares}/{:.2}/{level}/{factor:.2}", standing.shares);
-        "UsageRaw/Norm/Efctv" = format!("{:.2}/{:.2}/{:.2}", load.spent.raw, standing.normalised_usage, standing.effective_usage);
+        "UsageRaw/Norm/Efctv" = format!(
+            "{:.2}/{:.2}/{:.2}", load.spent.raw, standing.normalised_usage, standing.effective_usage
+        );
         "ParentAccount" = parent, "Lineage" = association::lineage(accounts, &it),
         "DefAssoc" = if association::is_default(accounts, &it) { "Yes" } else { "No" };
         "GrpJobs" = gauges.count(GrpJobs, load.running),

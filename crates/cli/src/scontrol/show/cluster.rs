@@ -70,7 +70,8 @@ pub fn partition(partition: &Partition, total: &Tres, scene: &Scene) -> Record {
     record.line(&fields);
     record = record.and([record! {
         "DefaultTime" = Cell::or(it.default_time.map(time::write_limit), "NONE"),
-        "DisableRootJobs" = yes_no(it.disable_root_jobs), "Exclusive" = shown::partition::exclusive(it),
+        "DisableRootJobs" = yes_no(it.disable_root_jobs),
+        "Exclusive" = shown::partition::exclusive(it),
         "GraceTime" = it.grace_time.0, "Hidden" = yes_no(it.hidden);
         "MaxNodes" = unlimited(it.max_nodes), "MaxTime" = time::write_limit(it.max_time),
         "MinNodes" = it.min_nodes, "LLN" = yes_no(it.least_loaded),
@@ -125,10 +126,12 @@ pub fn reservation(reservation: &Reservation, scene: &Scene) -> Record {
     .and(parts)
     .and([record! {
         "TRES" = null(it.tres());
-        "AllowedPartitions" = null(shown::signed(&it.partitions)), "QOS" = null(shown::signed(&it.qoses));
+        "AllowedPartitions" = null(shown::signed(&it.partitions)),
+        "QOS" = null(shown::signed(&it.qoses));
         "Users" = null(shown::signed(&it.users)), "Groups" = null(it.groups.join(",")),
         "Accounts" = null(shown::signed(&it.accounts)), "Licenses" = null(it.license_list()),
-        "State" = if it.is_active(scene.now) { "ACTIVE" } else { "INACTIVE" }, "BurstBuffer" = "(null)";
+        "State" = if it.is_active(scene.now) { "ACTIVE" } else { "INACTIVE" },
+        "BurstBuffer" = "(null)";
         "MaxStartDelay" = "(null)";
         [it.comment.is_some()] "Comment" = &it.comment;
     }])

@@ -100,7 +100,8 @@ fn placement(job: ShownJob, view: &JobView) -> Record {
         "ReqTRES" = scene.tres(&job.requested);
         "AllocTRES" = Cell::or_null(job.run.as_ref().map(|run| scene.tres(&run.tres)));
         "Socks/Node" = "*",
-        "NtasksPerN:B:S:C" = format!("{}:0:*:*", shape.tasks_per_node.unwrap_or(0)), "CoreSpec" = "*";
+        "NtasksPerN:B:S:C" = format!("{}:0:*:*", shape.tasks_per_node.unwrap_or(0)),
+        "CoreSpec" = "*";
     }
 }
 
@@ -136,7 +137,8 @@ fn request(job: ShownJob) -> Record {
         [shape.prefer.is_some()] "Prefer" = shape.prefer.as_ref().map(|it| &it.text);
         [job.reservation().is_some()] "Reservation" = job.reservation();
         "OverSubscribe" = job.oversubscribe(), "Exclusive" = job.exclusive(), "Contiguous" = "0",
-        "Licenses" = Cell::or_null(job.licenses()), "LicensesAlloc" = Cell::or_null(job.licenses_held()),
+        "Licenses" = Cell::or_null(job.licenses()),
+        "LicensesAlloc" = Cell::or_null(job.licenses_held()),
         "Network" = "(null)";
     }])
 }

@@ -59,7 +59,9 @@ impl Scontrol {
             // There are none of these, and Slurm prints nothing when it has none.
             "burstbuffer" | "federation" | "daemons" => Ok(()),
             "topology" => Err(Stop::error("No topology information available")),
-            "slurmd" | "bbstat" | "dwstat" | "frontend" => Err(Stop::unsupported(first, "There is no daemon")),
+            "slurmd" | "bbstat" | "dwstat" | "frontend" => {
+                Err(Stop::unsupported(first, "There is no daemon"))
+            },
             _ => Err(Stop::plain(format_args!("invalid entity:{} for keyword:show", entity.key))),
         };
         page.print().and(result)

@@ -52,12 +52,14 @@ pub fn of(job: &Job, held: bool) -> Vec<OsString> {
         "input" => &details.stdin;
         "output" => &details.stdout;
         "error" => &details.stderr;
-        "open-mode" => details.open_mode.map(|it| if it == OpenMode::Append { "append" } else { "truncate" });
+        "open-mode"
+            => details.open_mode.map(|it| if it == OpenMode::Append { "append" } else { "truncate" });
         "comment" => &details.comment;
         "wckey" => &details.wckey;
         "mail-user" => &details.mail_user;
         "mail-type" => (!details.mail_events.is_empty()).then(|| mail::write(&details.mail_events));
-        "signal" => details.warning.map(|it| format!("{}{}@{}", if it.batch_only { "B:" } else { "" }, it.signal, it.lead.0));
+        "signal"
+            => details.warning.map(|it| format!("{}{}@{}", if it.batch_only { "B:" } else { "" }, it.signal, it.lead.0));
     };
     let switches = switches.into_iter().filter(|it| it.1).map(|(name, _)| option(name, None));
     valued.chain(of_shape(&ask.shape)).chain(switches).collect()

@@ -85,10 +85,11 @@ impl Coordinator<'_> {
 
     /// The account that they were appointed to is not theirs to change: its limits are what bind them.
     fn has_association(&self, it: &Association) -> bool {
-        let parents = [self.before, self.after].into_iter().filter_map(|all| {
-            all.associations.contains_key(&it.id).then(|| all.lineage(it.id).nth(1))
-        });
-        parents.into_iter().all(|parent| parent.is_some_and(|parent| self.has(&parent.account)))
+        let trees = [self.before, self.after].into_iter();
+        let mut parents = trees
+            .filter(|all| all.associations.contains_key(&it.id))
+            .map(|all| all.lineage(it.id).nth(1));
+        parents.all(|parent| parent.is_some_and(|parent| self.has(&parent.account)))
     }
 
     fn has_user(&self, name: &str) -> bool {
