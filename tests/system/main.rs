@@ -4,6 +4,7 @@
 
 mod cgroups;
 mod faults;
+mod foresight;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;

@@ -14,7 +14,7 @@ fn nothing_outlives_its_job() {
         lab.sh("touch go-1; await 1 COMPLETED");
         assert_eq!(processes("sleep 7777").len(), 1);
         lab.sh("scancel 2; await 2 CANCELLED");
-        assert_eq!(processes("sleep 7777"), []);
+        assert_eq!(processes("sleep 7777"), [0; 0]);
     });
 }
 

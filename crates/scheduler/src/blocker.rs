@@ -140,12 +140,20 @@ impl Books<'_> {
         if short.is_empty() { all } else { short }
     }
 
-    /// The counters of one resource, on the nodes that are big enough for the job.
+    /// Those that the job names if it needs no others, and else those that could take a part of it.
+    fn useful_nodes<'a>(&'a self, want: &'a Want<'a>) -> impl Iterator<Item = NodeIndex> {
+        let (route, layout) = (want.route, self.layout(want, &want.geometry));
+        let named_all = route.required.len() as u64 >= want.least.nodes.max(1);
+        let nodes = if named_all { &route.required[..] } else { &route.nodes[..] };
+        nodes.iter().copied().filter(move |&node| {
+            layout.least_piece(node, &Room::all_of(&self.machine.nodes[node])).is_some()
+        })
+    }
+
+    /// The counters of one resource, on the nodes that are of use to the job.
     fn counters(&self, want: &Want, what: &Bottleneck) -> BTreeSet<Counter> {
         let (route, mut counters) = (want.route, BTreeSet::new());
-        let named_all =
-            route.required.len() as u64 >= want.least.nodes && !route.required.is_empty();
-        for &node in if named_all { &route.required[..] } else { &route.nodes[..] } {
+        for node in self.useful_nodes(want) {
             match what {
                 Bottleneck::Cpus => {
                     counters.extend(self.cpu_claims(&route.tariff, node, 0).map(|it| it.counter))
@@ -214,8 +222,9 @@ impl Books<'_> {
         let others = self.state.cluster.reservations.iter().filter(move |it| own != Some(&it.name));
         others.filter_map(|it| {
             let at = it.occurrences(window.start).next().filter(|at| at.start < window.end)?;
-            let mut nodes = it.nodes.iter().filter_map(|node| self.machine.node(&node.name));
-            nodes.any(|node| want.route.nodes.contains(&node)).then_some((it, at))
+            let reserved: BTreeSet<_> =
+                it.nodes.iter().filter_map(|node| self.machine.node(&node.name)).collect();
+            self.useful_nodes(want).any(|node| reserved.contains(&node)).then_some((it, at))
         })
     }
 }

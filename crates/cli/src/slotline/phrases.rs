@@ -49,7 +49,8 @@ impl Calendar {
     /// `15:20 (in 50 min)`.
     pub fn moment(self, at: Timestamp) -> String {
         match at - self.now {
-            ahead if ahead >= Seconds::ZERO => format!("{} (in {})", self.clock(at), length(ahead)),
+            Seconds::ZERO => format!("{} (just now)", self.clock(at)),
+            ahead if ahead > Seconds::ZERO => format!("{} (in {})", self.clock(at), length(ahead)),
             _ => format!("{} ({} ago)", self.clock(at), length(self.now - at)),
         }
     }

@@ -58,7 +58,7 @@ pub struct Shortage {
     pub more_holders: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Holding {
     pub job: Option<JobTag>,
     pub tres: Tres,

@@ -75,7 +75,7 @@ impl Books<'_> {
         self.price(want, layout.place(&nodes, room)?, window).ok()
     }
 
-    fn layout<'a>(&'a self, want: &Want<'a>, geometry: &'a Geometry) -> Layout<'a> {
+    pub fn layout<'a>(&'a self, want: &Want<'a>, geometry: &'a Geometry) -> Layout<'a> {
         let (required, busy_gpus) = (&want.route.required, self.state.busy_gpus);
         Layout { geometry, nodes: self.machine.nodes, required, busy_gpus }
     }

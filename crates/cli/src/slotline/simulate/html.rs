@@ -24,7 +24,7 @@ pub fn page(heading: &str, reports: &[Report]) -> String {
     });
     let key = format!(r#"<div class="key">{}</div>"#, key.join(" "));
     let charts = [
-        ("The wait that each part of the jobs stayed within", waits(reports)),
+        ("Waits, by percentile", waits(reports)),
         (
             "Utilisation, by time since the first arrival",
             over_time(

@@ -81,7 +81,7 @@ impl Simulate {
             reports.push(Report::new(name, &trace, &replay));
         }
         let heading = format!(
-            "{} from {source}; {} left out for not having run, or for an unknown size.",
+            "{} from {source}; {} left out as unfinished or incomplete.",
             count(trace.records.len(), "job"),
             trace.skipped
         );

@@ -9,10 +9,26 @@ use super::{Paragraph, Story};
 use crate::slotline::phrases::{self, amount, count, length};
 
 impl Story<'_> {
-    pub(super) fn shortage(&self, shortage: &Shortage) -> Paragraph {
-        let kind = resource(&shortage.what);
-        let needs =
-            kind.as_ref().map(|kind| amount(kind, self.needs().get(kind))).unwrap_or_default();
+    /// Resources that the same jobs hold share a paragraph.
+    pub(super) fn shortages(&self) -> impl Iterator<Item = Paragraph> {
+        let of_nodes = |it: &Shortage| {
+            matches!(it.what, Bottleneck::Cpus | Bottleneck::Memory | Bottleneck::Gres(_))
+        };
+        let alike = move |one: &Shortage, next: &Shortage| {
+            of_nodes(one)
+                && of_nodes(next)
+                && (&one.holders, one.more_holders) == (&next.holders, next.more_holders)
+        };
+        self.it.shortages.chunk_by(alike).map(|alike| {
+            self.shortage(
+                &alike[0],
+                &alike.iter().filter_map(|it| resource(&it.what)).collect_vec(),
+            )
+        })
+    }
+
+    fn shortage(&self, shortage: &Shortage, kinds: &[TresKind]) -> Paragraph {
+        let needs = amounts(kinds, self.needs()).unwrap_or_default();
         let (text, lead) = match &shortage.what {
             Bottleneck::Limit(limit) => (self.limit(limit), "Counting against that"),
             Bottleneck::Throttle => {
@@ -23,8 +39,7 @@ impl Story<'_> {
             Bottleneck::Reservation(name, from, until) => (self.reservation(name, *from, *until), ""),
             _ => (format!("It needs {needs}{}, and that much is not free for that long.", self.for_its_time()), "In the way"),
         };
-        let mut items: Vec<_> =
-            shortage.holders.iter().map(|it| self.holding(it, kind.as_ref())).collect();
+        let mut items: Vec<_> = shortage.holders.iter().map(|it| self.holding(it, kinds)).collect();
         items.extend(
             (shortage.more_holders > 0).then(|| format!("and {} more", shortage.more_holders)),
         );
@@ -110,9 +125,9 @@ impl Story<'_> {
             .map_or(" for an unlimited time".into(), |it| format!(" for {}", length(it)))
     }
 
-    fn holding(&self, holding: &Holding, kind: Option<&TresKind>) -> String {
+    fn holding(&self, holding: &Holding, kinds: &[TresKind]) -> String {
         let calendar = self.calendar;
-        let has = kind.map(|kind| amount(kind, holding.tres.get(kind)));
+        let has = amounts(kinds, &holding.tres);
         let what = match (holding.from, has) {
             (None, Some(has)) => format!("has {has}"),
             (None, None) => "runs".into(),
@@ -169,6 +184,13 @@ impl Story<'_> {
         };
         format!("{} {why}", phrases::job(rival.job.as_ref()))
     }
+}
+
+/// `2 GPUs and 8 CPUs`.
+fn amounts(kinds: &[TresKind], tres: &Tres) -> Option<String> {
+    let mut amounts = kinds.iter().map(|kind| amount(kind, tres.get(kind)));
+    let last = amounts.next_back()?;
+    Some(if kinds.len() > 1 { format!("{} and {last}", amounts.join(", ")) } else { last })
 }
 
 /// What a bottleneck is counted in, unless that is jobs.

@@ -95,7 +95,7 @@ impl<'e> Story<'e> {
             format!("{subject} is waiting. squeue says: {}.", wording::reason(job, Some(reason)))
                 .into(),
         ];
-        paragraphs.extend(self.it.shortages.iter().map(|shortage| self.shortage(shortage)));
+        paragraphs.extend(self.shortages());
         if self.it.shortages.is_empty() {
             paragraphs.push(self.reason(reason));
         }

@@ -46,7 +46,7 @@ impl Story<'_> {
             (Outcome::Completed, _) => "completed, with exit code 0.".into(),
             (Outcome::Failed, Exit::Code(code)) => format!("failed: it exited with code {code}."),
             (Outcome::Failed, Exit::Signal(signal)) => format!("failed: signal {signal} ({}) killed it.", signals::describe(signal)),
-            (Outcome::Failed, Exit::NotLaunched) => "failed before its script ran: its input, output or error file could not be opened. Their folders must exist beforehand.".into(),
+            (Outcome::Failed, Exit::NotLaunched) => "failed before its script ran: its input, output or error file could not be opened.".into(),
             (Outcome::Cancelled(Some(uid)), _) => format!("was cancelled by {}.", users::user_name(uid)),
             (Outcome::Cancelled(None), _) => match job.dependency.as_ref().filter(|it| it.progress() == Progress::Failed) {
                 Some(failed) => format!("was cancelled because its dependency, {}, could no longer be met.", dependency::write(failed)),

@@ -98,7 +98,9 @@ impl Lab {
     }
 
     pub fn settle(&mut self) {
+        let mut passes = 0..20;
         self.sandbox.settle(|sandbox, decisions| {
+            assert!(passes.next().is_some(), "the passes go round in circles: {decisions:?}");
             audit::pass(sandbox, decisions);
             (self.watch)(sandbox, decisions);
         });
