@@ -1,0 +1,124 @@
+//! A throwaway cluster of one node: Slotline's, or a real Slurm's with the same policy.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use slotline_runtime::host;
+
+use crate::timing::{output, wait_until};
+
+pub const CPUS: u32 = 8;
+
+/// Slurm is told not to delay or batch its scheduling.
+const POLICY: &str = "\
+ClusterName=bench
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+PriorityType=priority/multifactor
+PriorityWeightAge=1000
+PriorityWeightFairshare=1000
+DefMemPerCPU=10
+MaxJobCount=3000000
+MaxArraySize=1000001
+PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+";
+
+pub struct Cluster {
+    pub folder: PathBuf,
+    /// Where its commands are.
+    commands: PathBuf,
+}
+
+impl Cluster {
+    fn configured(folder: &Path, commands: &Path, site: &str, node: &str) -> Self {
+        fs::create_dir_all(folder).unwrap();
+        let state = folder.join("state");
+        let node = format!("NodeName=n1 CPUs={CPUS} RealMemory=16000 {node}");
+        let text = format!("{site}StateSaveLocation={}\n{node}\n{POLICY}", state.display());
+        fs::write(folder.join("slurm.conf"), text).unwrap();
+        Self { folder: folder.into(), commands: commands.into() }
+    }
+
+    pub fn slotline(folder: &Path) -> Self {
+        Self::configured(folder, Path::new(env!("CARGO_BIN_EXE_sbatch")).parent().unwrap(), "", "")
+    }
+
+    /// None unless Debian's slurmctld, slurmd and munge are installed.
+    pub fn slurm(folder: &Path) -> Option<Self> {
+        let daemons =
+            ["munged", "slurmctld", "slurmd"].map(|name| Path::new("/usr/sbin").join(name));
+        daemons.iter().all(|daemon| daemon.exists()).then_some(())?;
+        let (host, at) = (host::short_hostname(), folder.display());
+        let site = format!(
+            "SlurmctldHost={host}(127.0.0.1)\nSlurmUser=root\nAuthInfo=socket={at}/munge\n\
+             SlurmdSpoolDir={at}/spool\nSlurmctldPidFile={at}/ctld.pid\nSlurmdPidFile={at}/d.pid\n\
+             SlurmdParameters=config_overrides\nProctrackType=proctrack/linuxproc\nMailProg=/bin/true\n"
+        );
+        let node = format!("NodeHostname={host} NodeAddr=127.0.0.1");
+        let cluster = Self::configured(folder, Path::new("/usr/bin"), &site, &node);
+        // Slurm resolves no name while 127.0.0.1 is the only address.
+        output(
+            Command::new("sh").args(["-c", "ip link set lo up && ip addr add 127.0.0.2/8 dev lo"]),
+        );
+        let key = File::options().write(true).create_new(true).mode(0o600).open(folder.join("key"));
+        key.unwrap().write_all(&[7; 128]).unwrap();
+        let files = ["key", "pid", "log", "seed"].map(|name| format!("--{name}-file={at}/{name}"));
+        output(
+            Command::new(&daemons[0])
+                .args(["--force", &format!("--socket={at}/munge")])
+                .args(files),
+        );
+        for (daemon, words) in [(&daemons[1], &["-i"][..]), (&daemons[2], &["-N", "n1"])] {
+            assert!(
+                cluster.command(daemon, words).stderr(Stdio::null()).status().unwrap().success()
+            );
+        }
+        let state = || cluster.command("sinfo", &["-h", "-o", "%T"]).output().unwrap().stdout;
+        wait_until(|| state() == b"idle\n");
+        Some(cluster)
+    }
+
+    pub fn command(&self, name: impl AsRef<Path>, words: &[&str]) -> Command {
+        let mut command = Command::new(self.commands.join(name));
+        command.args(words).current_dir(&self.folder).env_clear().env("PATH", "/usr/bin:/bin");
+        command.env("SLURM_CONF", self.folder.join("slurm.conf"));
+        command
+    }
+
+    pub fn run(&self, name: &str, words: &[&str]) -> String {
+        output(&mut self.command(name, words))
+    }
+
+    pub fn submission(&self, options: &[&str], job: &str) -> Command {
+        self.command(
+            "sbatch",
+            &[&["--parsable", "-o", "/dev/null", "--wrap", job], options].concat(),
+        )
+    }
+
+    /// Gives the job's id.
+    pub fn submit(&self, options: &[&str], job: &str) -> String {
+        output(&mut self.submission(options, job))
+    }
+
+    /// Runs a job on all CPUs but one, until it is cancelled.
+    pub fn occupy(&self) {
+        let id =
+            self.submit(&["-c", &(CPUS - 1).to_string(), "-t", "600"], "touch up; sleep 30000");
+        wait_until(|| fs::remove_file(self.folder.join("up")).is_ok());
+        assert_eq!(self.run("squeue", &["-h", "-j", &id, "-o", "%t"]), "R");
+    }
+
+    pub fn drain(&self) {
+        wait_until(|| self.run("squeue", &["-h", "-o", "%i"]).is_empty());
+    }
+
+    pub fn clear(&self) {
+        self.run("scancel", &["--me"]);
+        self.drain();
+    }
+}
