@@ -132,3 +132,13 @@ fn a_large_array_is_one_row() {
         );
     });
 }
+
+#[test]
+fn an_empty_folder_will_do_for_the_state() {
+    in_lab(|lab| {
+        assert_eq!(
+            lab.sh("unset SLURM_CONF; mkdir state; SLOTLINE_STATE=state srun echo ran"),
+            "ran"
+        );
+    });
+}

@@ -39,7 +39,7 @@ fn scripts_and_environments_are_their_owners() {
                    cat slotline.db slotline.db-wal supervisors/0/slurm_script /proc/*/environ";
         let (_, seen, _) = lab.attempt(&format!("as bin sh -c '{pry}'"));
         assert!(!seen.contains("hush") && !seen.contains("slotline.db"), "{seen}");
-        let (_, seen, _) = lab.attempt(pry);
+        let (_, seen, _) = lab.attempt(&format!("sh -c '{pry}'"));
         assert!(seen.contains("hush-one") && seen.contains("hush-two"));
     });
 }

@@ -11,7 +11,10 @@ use crate::processes::Usage;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Children {
     /// This one has ended. It can still be looked at until it is [reaped](reap).
-    Ended(u32),
+    Ended {
+        pid: u32,
+        signalled: bool,
+    },
     AllRunning,
     /// For a subreaper this means that it has no descendant of any depth.
     None,
@@ -25,9 +28,11 @@ pub fn poll() -> Children {
         return Children::None;
     }
     // SAFETY: it is either still all zeros, or describes a child.
-    match unsafe { info.assume_init().si_pid() } {
-        0 => Children::AllRunning,
-        pid => Children::Ended(pid.cast_unsigned()),
+    match unsafe { (info.assume_init().si_pid(), info.assume_init().si_code) } {
+        (0, _) => Children::AllRunning,
+        (pid, cause) => {
+            Children::Ended { pid: pid.cast_unsigned(), signalled: cause != libc::CLD_EXITED }
+        }
     }
 }
 

@@ -90,6 +90,7 @@ pub struct Process {
     pub mark: Option<Mark>,
     /// It has ended, and only waits to be reaped.
     pub defunct: bool,
+    only_forked: bool,
     parent: u32,
     usage: Usage,
 }
@@ -123,8 +124,14 @@ impl Process {
         };
         // A process whose first thread has ended shows as a zombie while its others run on.
         let defunct = matches!(*fields.first()?, "Z" | "X") && field(20)? <= 1;
-        Some(Self { pid, mark: None, defunct, parent: field(4)? as u32, usage })
+        let only_forked = field(9)? & u64::from(libc::PF_FORKNOEXEC.cast_unsigned()) != 0;
+        Some(Self { pid, mark: None, defunct, only_forked, parent: field(4)? as u32, usage })
     }
+}
+
+/// Whether a process, which may have ended but has not been reaped, never executed a program.
+pub fn is_only_forked(pid: u32) -> bool {
+    Process::read(pid).is_some_and(|process| process.only_forked)
 }
 
 /// All that descend from this process, each parent before its children. Signalled in this order,

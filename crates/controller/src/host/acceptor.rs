@@ -37,7 +37,7 @@ pub fn accept(listener: UnixListener) -> io::Result<Option<UnixStream>> {
             waiting.extend((waiting.len() < MOST_WAITING).then_some(connection));
         }
         while exits.take().is_some() {}
-        while let Children::Ended(pid) = children::poll() {
+        while let Children::Ended { pid, .. } = children::poll() {
             children::reap(pid);
             lines.values_mut().for_each(|line| line.answering.retain(|&other| other != pid));
         }

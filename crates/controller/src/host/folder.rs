@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{Custody, JobId, RawText};
-use slotline_runtime::sockets;
+use slotline_runtime::{host, sockets};
 
 use super::Channel;
 
@@ -27,7 +27,10 @@ impl Folder {
     pub(crate) const SOCKET: &str = "socket";
 
     pub(super) fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.waiters())
+        match host::network_file_system(self.path.as_path()) {
+            Some(kind) => Err(io::Error::other(format!("it is on {kind}, where SQLite is unsafe"))),
+            None => DirBuilder::new().recursive(true).mode(0o700).create(self.waiters()),
+        }
     }
 
     /// Makes a supervisor's folder, where jobs find their script and its socket.

@@ -45,7 +45,6 @@ impl Site {
         options.write(true).create(true).mode(0o600);
         let turnstile = match options.open(folder.turnstile()) {
             Err(error) if error.kind() == ErrorKind::NotFound && role == Role::Command => {
-                refuse_network(&folder)?;
                 folder.create()?;
                 options.open(folder.turnstile())?
             }
@@ -73,6 +72,7 @@ impl Site {
     pub fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
         let (_turn, store) = (self.turn()?, self.store()?);
         let path = self.folder.path.as_path();
+        self.folder.create()?;
         fs::set_permissions(path.join(Store::FILE), Permissions::from_mode(0o600))?;
         store.set_up()?;
         let tx = store.write()?;
@@ -168,11 +168,4 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let _ = self.site.turnstile.unlock();
     }
-}
-
-fn refuse_network(folder: &Folder) -> io::Result<()> {
-    let kind = host::network_file_system(folder.path.as_path());
-    kind.map_or(Ok(()), |kind| {
-        Err(io::Error::other(format!("it is on {kind}, where SQLite is unsafe")))
-    })
 }

@@ -180,7 +180,7 @@ impl Attempt {
             Phase::Launch(time) if *time > now || self.brief.job.is_suspended() => None,
             Phase::Launch(_) => Some(match self.brief.start_script(post).transpose() {
                 Ok(script) => {
-                    (self.script, self.brief.batch) = (script, None);
+                    self.script = script;
                     Phase::Work
                 }
                 Err(_) => Phase::Launch(now + LAUNCH_RETRY_DELAY),
@@ -233,19 +233,23 @@ impl Attempt {
     /// Collects the processes that have ended. Says whether any is left.
     fn reap(&mut self) -> Children {
         loop {
-            let pid = match children::poll() {
-                Children::Ended(pid) => pid,
+            let (pid, signalled) = match children::poll() {
+                Children::Ended { pid, signalled } => (pid, signalled),
                 rest => return rest,
             };
             let script = self.script.take_if(|(script, _)| *script == pid);
             let mark = script.as_ref().map_or_else(|| Mark::of_process(pid), |_| None);
             let serial = mark.map_or(Brief::SCRIPT, Mark::serial);
+            let stillborn = script.is_some() && signalled && processes::is_only_forked(pid);
             let (exit, used) = children::reap(pid);
             if let Some((_, mut report)) = script {
                 self.exit = if report.failed() { Exit::NotLaunched } else { exit };
                 if let Some(line) = self.brief.oom_notice(StepId::Batch) {
                     report.tell(&line);
                     self.out_of_memory = true;
+                } else if stillborn && exit == Exit::Signal(signals::KILL) && self.is_under_way() {
+                    // It was killed while it still looked like a supervisor, and nothing has run.
+                    self.phase = Phase::Launch(Instant::now());
                 }
             }
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {
