@@ -73,6 +73,12 @@ pub fn reset() {
     let _ = SigSet::empty().thread_set_mask();
 }
 
+/// Undoes what a supervisor, which began with a [`reset`], has done to signals since.
+pub(crate) fn hand_on() {
+    die_on_broken_pipe();
+    let _ = SigSet::empty().thread_set_mask();
+}
+
 /// Makes a command start with no signal blocked, whatever an [`Inbox`] here has taken over.
 pub fn unblock_in(command: &mut Command) -> &mut Command {
     // SAFETY: setting the mask is async-signal-safe.

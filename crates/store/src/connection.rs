@@ -11,6 +11,8 @@ use crate::{Error, Result, Transaction, schema};
 
 /// A process that finds no other connected reads the whole log, so it is rewound at this length.
 const REWIND_AT_FRAMES: i64 = 96;
+/// While one stays connected nobody does, and the syncs of a rewind can be spread further.
+const REWIND_WATCHED_AT_FRAMES: i64 = 240;
 /// At this length readers have kept it from being rewound for too long, and are waited for.
 const INSIST_AT_FRAMES: i64 = 1024;
 /// Writers queue on the caller's lock, so this only covers another process's log recovery.
@@ -32,6 +34,8 @@ impl Store {
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(48);
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // Without this a statement is compiled again for each new value that is bound to it.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
              PRAGMA journal_size_limit = 1048576",
@@ -60,9 +64,9 @@ impl Store {
     }
 
     /// Rewinds the log if it has grown long. The writers' lock must be held.
-    pub fn tidy(&self) -> Result<()> {
+    pub fn tidy(&self, staying_connected: bool) -> Result<()> {
         let (frames, _) = self.checkpoint("NOOP")?;
-        if frames < REWIND_AT_FRAMES {
+        if frames < if staying_connected { REWIND_WATCHED_AT_FRAMES } else { REWIND_AT_FRAMES } {
             return Ok(());
         }
         let mode = if frames < INSIST_AT_FRAMES { "PASSIVE" } else { "RESTART" };

@@ -72,6 +72,11 @@ impl Folder {
         self.join("doorbell")
     }
 
+    /// Those that have no job listen here too, and are asked first.
+    pub(crate) fn bench(&self) -> PathBuf {
+        self.join("bench")
+    }
+
     /// One supervisor listens here, while jobs wait on the clock.
     pub(crate) fn alarm(&self) -> PathBuf {
         self.join("alarm")

@@ -56,6 +56,11 @@ pub(super) fn see_to(site: &Site, ledger: &Ledger, alarm_was: Option<Timestamp>)
     if jobs.is_empty() && !liveness::lacks_sleeper(&site.folder, ledger)? {
         return Ok(());
     }
+    // One that is idle takes a job, and then sees to the rest in its own turn.
+    if let Some(bench) = BellPull::find(&site.folder.bench())? {
+        bench.ring();
+        return Ok(());
+    }
     // A launch that fails is tried again by whoever next finds the job unattended.
     match site.role {
         Role::Supervisor => jobs.into_iter().for_each(|job| drop(launch(site, Some(job)))),

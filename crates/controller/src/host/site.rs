@@ -95,14 +95,14 @@ impl Site {
 
     /// Returns once the change is durable.
     pub fn write<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        let (result, sequel) = self.turn()?.transact(change)?;
+        let (result, sequel) = self.turn()?.transact(true, change)?;
         sequel.carry_out(self)?;
         Ok(result)
     }
 
     /// A change that nothing is done on the strength of, and that a crash may therefore lose.
     pub fn note<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        let (result, sequel) = self.turn()?.transact(change)?;
+        let (result, sequel) = self.turn()?.transact(false, change)?;
         if !sequel.is_empty() {
             sequel.carry_out(self)?;
         }
@@ -140,8 +140,11 @@ impl Site {
 
 impl Turn<'_> {
     /// Commits a change, with the pass that it calls for. End the turn before the sequel.
+    ///
+    /// It first `checks` who has died, unless the caller has other occasions for that.
     pub fn transact<T>(
         &self,
+        checks: bool,
         change: impl FnOnce(&mut Ledger) -> Result<T>,
     ) -> Result<(T, Sequel)> {
         let (site, store) = (self.site, self.site.store()?);
@@ -149,17 +152,18 @@ impl Turn<'_> {
         let mut ledger = Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?;
         ledger.probe_gpus_with(gpus::busy);
         let alarm_was = ledger.wake_at();
-        let gone = liveness::note_deaths(site, &mut ledger)?;
+        let gone = if checks { liveness::note_deaths(site, &mut ledger)? } else { Vec::new() };
         let result = change(&mut ledger)?;
         ledger.schedule()?;
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
         launch::see_to(site, &ledger, alarm_was)?;
+        let watched = site.role == Role::Supervisor && ledger.has_live_jobs()?;
         let sequel = Sequel::of(ledger)?;
         tx.commit()?;
         gone.into_iter().for_each(|job| drop(fs::remove_file(site.folder.waiter(job))));
         // The change stands whether or not the log can be shortened.
-        let _ = store.tidy();
+        let _ = store.tidy(watched);
         Ok((result, sequel))
     }
 }

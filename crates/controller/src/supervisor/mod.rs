@@ -34,6 +34,10 @@ const PATROL_PERIOD: Duration = Duration::from_secs(3);
 /// How long it waits after a round that failed, as on a full disk.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
+/// How long it stays after a brief job, in case another comes. Starting a supervisor costs more
+/// than such a job does, and a script submits one every few milliseconds.
+const LINGER: Duration = Duration::from_millis(25);
+
 /// Every `main` calls this first. In a process that was started as a supervisor it never returns.
 pub fn become_one_if_asked() {
     if let Some(mandate) = Mandate::received() {
@@ -47,6 +51,8 @@ struct Supervisor {
     children: Inbox,
     /// None once it has decided to leave.
     doorbell: Option<Bell>,
+    /// Some while it lingers.
+    bench: Option<Bell>,
     /// The sleeper's bell, and when the next pass is due.
     alarm: Option<(Bell, Timestamp)>,
     /// The job whose lock it holds.
@@ -56,6 +62,8 @@ struct Supervisor {
     reports: Vec<Report>,
     next_round: Option<Instant>,
     next_patrol: Instant,
+    /// Its patrol has found something wrong.
+    troubled: bool,
 }
 
 /// What a round gives a supervisor that is free.
@@ -67,7 +75,9 @@ enum Assignment {
 
 enum Event {
     Doorbell,
+    Bench,
     Alarm,
+    Knock,
     Other,
 }
 
@@ -89,6 +99,8 @@ impl Supervisor {
             post,
             children,
             doorbell,
+            bench: None,
+            troubled: false,
             alarm,
             attended,
             attempt,
@@ -124,7 +136,8 @@ impl Supervisor {
     fn round(&mut self) -> Result<()> {
         let (site, mut alarm, mut taken) = (&self.post.site, None, None);
         let turn = site.turn()?;
-        let outcome = turn.transact(|ledger| {
+        self.bench = None;
+        let outcome = turn.transact(self.troubled, |ledger| {
             if let Some(job) = self.attended {
                 self.reports.iter().try_for_each(|report| ledger.record(job, report.clone()))?;
             }
@@ -150,7 +163,11 @@ impl Supervisor {
         let ((assignment, wake_at), sequel) = outcome?;
         self.reports.clear();
         self.alarm = alarm.or(self.alarm.take().map(|(bell, _)| bell)).zip(wake_at);
-        if self.attended.is_none() && self.alarm.is_none() {
+        self.troubled = false;
+        if self.attended.is_none() && self.attempt.as_ref().is_some_and(Attempt::was_brief) {
+            self.bench = Bell::listen(&site.folder.bench()).ok();
+            self.next_round = Some(Instant::now() + LINGER);
+        } else if self.attended.is_none() && self.alarm.is_none() {
             self.doorbell = None;
         }
         drop(turn);
@@ -165,7 +182,7 @@ impl Supervisor {
                 self.reports.push(Report::Lost);
                 self.next_round = Some(Instant::now());
             }
-            None if self.attempt.is_none() => self.post.clear_desk(),
+            None if self.attempt.is_none() && self.bench.is_none() => self.post.clear_desk(),
             None => {}
         }
         Ok(())
@@ -217,7 +234,7 @@ impl Supervisor {
         while self.children.take().is_some() {}
         match &mut self.attempt {
             Some(attempt) => self.reports.extend(attempt.advance(&self.post)),
-            None => while self.post.listener.accept().is_ok() {},
+            None => while self.post.next_caller().is_some() {},
         }
         let alarm_due = self.alarm.as_ref().is_some_and(|(_, time)| *time <= host::now());
         if !self.reports.is_empty() || alarm_due {
@@ -241,6 +258,7 @@ impl Supervisor {
             attempt.follow(job, &self.post);
         }
         self.post.rest();
+        self.troubled |= troubled;
         if troubled || !site.folder.liveness().exists() {
             self.call_round();
         }
@@ -248,16 +266,19 @@ impl Supervisor {
 
     /// One that is being retried keeps its delay.
     fn call_round(&mut self) {
-        self.next_round.get_or_insert_with(Instant::now);
+        if self.next_round.is_none() || self.bench.is_some() {
+            self.next_round = Some(Instant::now());
+        }
     }
 
     fn wait(&mut self) {
         let mut waiting = Waiting::default();
         waiting.add(&self.children, Interest::Read, Event::Other);
         self.doorbell.iter().for_each(|bell| waiting.add(bell, Interest::Read, Event::Doorbell));
+        self.bench.iter().for_each(|bell| waiting.add(bell, Interest::Read, Event::Bench));
         self.alarm.iter().for_each(|(bell, _)| waiting.add(bell, Interest::Read, Event::Alarm));
         if self.attempt.as_ref().is_none_or(Attempt::admits_guests) {
-            waiting.add(&self.post.listener, Interest::Read, Event::Other);
+            waiting.add(&self.post.listener, Interest::Read, Event::Knock);
         }
         for (descriptor, interest) in self.attempt.iter().flat_map(Attempt::descriptors) {
             waiting.add_borrowed(descriptor, interest, Event::Other);
@@ -270,6 +291,11 @@ impl Supervisor {
         let rung = waiting.until(Some(deadline)).into_iter().filter(|event| match event {
             Event::Doorbell => self.doorbell.as_ref().is_some_and(Bell::answer),
             Event::Alarm => self.alarm.as_ref().is_some_and(|(bell, _)| bell.answer()),
+            Event::Bench => self.bench.as_ref().is_some_and(Bell::answer),
+            Event::Knock => {
+                self.post.knocked.set(true);
+                false
+            }
             Event::Other => false,
         });
         if rung.count() > 0 {

@@ -1,9 +1,10 @@
 //! What a supervisor keeps from one job to the next: its locks, and a desk for a script and socket.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, fchown};
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
 use slotline_model::{Config, Confinement, Custody, Identity, RawText};
@@ -22,6 +23,8 @@ pub struct Post {
     pub site: Site,
     pub presence: Presence,
     pub listener: UnixListener,
+    /// The listener has been found ready.
+    pub knocked: Cell<bool>,
     pub boot: String,
     delegated: bool,
     desk: u32,
@@ -37,11 +40,18 @@ impl Post {
             site,
             presence,
             listener,
+            knocked: Cell::new(false),
             boot: host::boot_id(),
             delegated: systemd::has_own_scope(),
             desk,
             desk_path,
         })
+    }
+
+    pub fn next_caller(&self) -> Option<UnixStream> {
+        let caller = self.knocked.get().then(|| self.listener.accept().ok()).flatten();
+        self.knocked.set(caller.is_some());
+        caller.map(|(stream, _)| stream)
     }
 
     /// For a new attempt.
@@ -67,14 +77,17 @@ impl Post {
         needed.then(|| Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner) })
     }
 
-    /// Always a new file, since the last job's owner may still have theirs open.
+    /// For another user it is always a new file, since the last job's owner may have theirs open.
     pub fn lay_out_script(
         &self,
         text: &RawText,
         owner: Option<&Credentials>,
     ) -> io::Result<PathBuf> {
-        self.clear_desk();
         let path = self.desk_path.join(SCRIPT);
+        if owner.is_none() && fs::read(&path).is_ok_and(|laid_out| laid_out == text.as_bytes()) {
+            return Ok(path);
+        }
+        self.clear_desk();
         let mut file = File::options().write(true).create_new(true).mode(0o700).open(&path)?;
         file.write_all(text.as_bytes())?;
         owner.map(|owner| fchown(&file, Some(owner.uid.0), Some(owner.gid.0))).transpose()?;

@@ -138,7 +138,7 @@ impl Task<'_> {
         if matches!(self.streams, Streams::Files { .. }) {
             let _ = sockets::send(&report, &[READY], &[io::stderr().as_fd()]);
         }
-        signals::reset();
+        signals::hand_on();
         exit_now(self.execute())
     }
 

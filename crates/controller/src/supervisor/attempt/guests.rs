@@ -31,7 +31,7 @@ impl Attempt {
 
     pub(super) fn hear_guests(&mut self, post: &Post) {
         while self.admits_guests()
-            && let Ok((stream, _)) = post.listener.accept()
+            && let Some(stream) = post.next_caller()
         {
             let (Ok((uid, _)), Ok(mut channel)) =
                 (sockets::peer(&stream), Channel::answering(stream))

@@ -29,6 +29,7 @@ use crate::ledger::{Ending, Report};
 
 /// How soon to look again at processes that were sent SIGKILL, which may have forked meanwhile.
 const SWEEP_PERIOD: Duration = Duration::from_millis(100);
+const BRIEF: Duration = Duration::from_millis(100);
 const LAUNCH_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 enum Phase {
@@ -82,6 +83,10 @@ impl Attempt {
 
     pub fn is_over(&self) -> bool {
         matches!(self.phase, Phase::Over)
+    }
+
+    pub fn was_brief(&self) -> bool {
+        self.countdown.used() < BRIEF
     }
 
     /// Does all that is due, and gives what is to be recorded.
