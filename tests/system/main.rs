@@ -8,6 +8,7 @@ mod foresight;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
+mod manual;
 mod processes;
 mod queue;
 mod shared;

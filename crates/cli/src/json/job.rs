@@ -58,7 +58,7 @@ fn standing(job: ShownJob, view: &JobView) -> Value {
         "exit_code": exit(job.exit), "derived_exit_code": exit(job.derived_exit),
         "nodes": job.node_list(), "batch_host": text(job.batch_host()),
         "scheduled_nodes": text(view.planned.as_ref().map(|slot| hostlist::fold(&slot.nodes))),
-        "job_resources": if job.run.is_some() { resources(job) } else { json!({}) },
+        "job_resources": job.run.is_some().then(|| resources(job)),
         "gres_detail": job.nodes().iter().filter(|it| !it.devices.is_empty())
             .map(|it| ShownNode::granted(it.devices.iter(), true)).collect_vec(),
     })

@@ -102,7 +102,7 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
             => r.qos.map(|it| &it.description).or(r.account().map(|it| &it.description));
         "Share|Shares|Fairshare" in 9 => r.own(|it| association::share(it.share));
         "Flags" in 40
-            => r.qos.map(|it| it.flags.iter().map(|&flag| flag_name(flag)).sorted().join(","));
+            => r.qos.map(|it| it.flags.iter().map(|&flag| flag_name(flag)).join(","));
         "GraceTime" in 10 => r.qos.map(|it| time::write(it.grace_time));
         "GrpCPUs" in 8 => r.amount(GrpTres, Cpu);
         "GrpCPUMins" in 11 => r.amount(GrpTresMins, Cpu);

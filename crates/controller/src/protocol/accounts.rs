@@ -122,7 +122,8 @@ impl Selection {
 
     pub fn picks_association(&self, all: &Accounts, it: &Association) -> bool {
         let user = it.user.as_ref().and_then(|name| all.users.get_key_value(name));
-        let parent = it.parent.and_then(|id| all.associations.get(&id));
+        let parent =
+            it.parent.filter(|_| it.user.is_none()).and_then(|id| all.associations.get(&id));
         let inherited = || all.inherited(it).default_qos.unwrap_or_default();
         all.accounts.get(&it.account).is_some_and(|own| self.picks_account(&it.account, own))
             && match user {

@@ -4,13 +4,21 @@ mod job;
 mod node;
 mod reservation;
 
-use slotline_controller::protocol::{Action, Edit, EditPartition, EditReservation, Refusal};
+use slotline_controller::protocol::{
+    Action, DescribeCluster, Edit, EditPartition, EditReservation, Refusal,
+};
 
 use super::Scontrol;
 use crate::keyword::{self, Operator, Setting, by_keyword};
 use crate::page::print_line;
 use crate::program::Stop;
 use crate::wording;
+
+/// slurm.conf takes a key only in full. Here these may be cut short.
+const PARTITION_KEYS: &str = "AllowAccounts AllowGroups AllowQos Alternate Default DefaultTime \
+    DenyAccounts DenyQos DisableRootJobs GraceTime Hidden MaxCPUsPerNode MaxNodes MaxTime MinNodes \
+    Nodes OverSubscribe OverTimeLimit PreemptMode Priority PriorityJobFactor PriorityTier ReqResv \
+    RootOnly State TRESBillingWeights";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Entity {
@@ -57,13 +65,15 @@ impl<'w> Specification<'w> {
     }
 
     fn partition(&self, name: &str, edit: Edit) -> EditPartition {
+        let keys: Vec<_> = PARTITION_KEYS.split(' ').collect();
         let pair = |setting: &Setting| {
             let sign = match setting.operator {
                 Operator::Add => "+",
                 Operator::Remove => "-",
                 Operator::None | Operator::Set => "",
             };
-            (format!("{}{sign}", setting.key), setting.value.into())
+            let key = keyword::resolve(setting.key, &keys).unwrap_or(setting.key);
+            (format!("{key}{sign}"), setting.value.into())
         };
         EditPartition {
             name: name.into(),
@@ -102,7 +112,14 @@ impl Scontrol {
             Entity::Step => {
                 Err(Stop::unsupported("Updating a step", "Steps share their job's limit"))
             }
-            Entity::Node => self.link()?.call(node::read(name, &it.settings)?).map_err(refused),
+            Entity::Node => {
+                let (mut link, mut update) = (self.link()?, node::read(name, &it.settings)?);
+                if name.eq_ignore_ascii_case("ALL") {
+                    let nodes = link.call(DescribeCluster)?.backdrop.config.nodes;
+                    update.names = nodes.into_iter().map(|node| node.name).collect();
+                }
+                link.call(update).map_err(refused)
+            }
             Entity::Partition => {
                 self.link()?.call(it.partition(name, Edit::Update)).map_err(refused)
             }

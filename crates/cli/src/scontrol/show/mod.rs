@@ -237,6 +237,15 @@ impl Scontrol {
         let (scene, cluster) = self.cluster()?;
         page.line(format_args!("Configuration data as of {}", scene.date(cluster.configured, "")));
         let mut settings = conf::shown(&scene.config);
+        // Slurm lists these facts among the keys, in alphabetical order.
+        let facts = [
+            ("BOOT_TIME", scene.date(cluster.founded, "").to_string()),
+            ("NEXT_JOB_ID", cluster.next_job_id.to_string()),
+        ];
+        for (name, value) in facts {
+            let place = settings.iter().position(|(key, _)| *key.to_uppercase() > *name);
+            settings.insert(place.unwrap_or(settings.len()), (name.into(), value));
+        }
         settings.retain(|(own, _)| key.is_none_or(|key| key.eq_ignore_ascii_case(own)));
         for (key, value) in settings {
             page.line(format_args!("{key:<23} = {value}"));

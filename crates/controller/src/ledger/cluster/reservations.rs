@@ -143,7 +143,7 @@ impl Ledger<'_> {
         )
     }
 
-    /// After its first account or user, with the lowest number that is free.
+    /// After its first account or user, numbered on from those that exist.
     fn name_for(&self, reservation: &Reservation) -> String {
         let mut names = reservation
             .accounts
@@ -152,7 +152,8 @@ impl Ledger<'_> {
             .chain(&reservation.users.allow)
             .chain(&reservation.groups);
         let stem = names.next().map_or("resv", String::as_str);
-        let mut numbered = (1..).map(|number| format!("{stem}_{number}"));
+        let mut numbered =
+            (self.cluster.reservations.len() + 1..).map(|number| format!("{stem}_{number}"));
         numbered.find(|name| self.cluster.reservation(name).is_none()).unwrap_or_default()
     }
 }
