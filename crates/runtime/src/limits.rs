@@ -19,13 +19,14 @@ const PROPAGATED: [(&str, Resource); 10] = [
 ];
 
 pub fn umask() -> u32 {
-    let mask = stat::umask(Mode::S_IRWXG | Mode::S_IRWXO);
-    stat::umask(mask);
-    mask.bits()
+    let mask = set_umask(0o077);
+    set_umask(mask);
+    mask
 }
 
-pub fn set_umask(mask: u32) {
-    stat::umask(Mode::from_bits_truncate(mask));
+/// Returns the one that it replaces.
+pub fn set_umask(mask: u32) -> u32 {
+    stat::umask(Mode::from_bits_truncate(mask)).bits()
 }
 
 /// This process's soft limits.

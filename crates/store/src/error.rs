@@ -1,6 +1,8 @@
 //! What can go wrong with a store, sorted by what a user can do about it.
 
-use rusqlite::ErrorCode;
+use std::io::{self, ErrorKind};
+
+use rusqlite::{ErrorCode, ffi};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -20,12 +22,23 @@ pub enum Error {
     #[error(transparent)]
     Sqlite(rusqlite::Error),
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(io::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Io(error),
+        }
+    }
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        let detail = error.sqlite_error().map(|it| it.extended_code);
         match error.sqlite_error_code() {
+            _ if detail == Some(ffi::SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(ErrorCode::DiskFull) => Self::Full,
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::ReadOnly,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {

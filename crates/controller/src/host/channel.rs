@@ -75,6 +75,9 @@ impl Channel {
     /// The next message, if all of it has arrived. A peer that has left is an error.
     pub fn poll<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         let _ = self.flush(&[]);
+        if self.unsent.len() > self.limit {
+            return Err(io::Error::other("it asks, and does not read the answers"));
+        }
         let mut buffer = [0; 1 << 14];
         loop {
             if let Some(end) = self.received[self.searched..].iter().position(|&it| it == b'\n') {
@@ -106,6 +109,11 @@ impl Channel {
     /// The oldest descriptor that has come and not been taken.
     pub fn take_descriptor(&mut self) -> Option<OwnedFd> {
         (!self.descriptors.is_empty()).then(|| self.descriptors.remove(0))
+    }
+
+    /// Whether a message may be in hand already, which no wait would tell of.
+    pub fn has_backlog(&self) -> bool {
+        self.searched < self.received.len()
     }
 
     /// What to wait for before the next [`poll`](Self::poll).

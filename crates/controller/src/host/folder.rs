@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{Custody, JobId, RawText};
@@ -29,14 +29,15 @@ impl Folder {
     pub(super) fn create(&self) -> io::Result<()> {
         match host::network_file_system(self.path.as_path()) {
             Some(kind) => Err(io::Error::other(format!("it is on {kind}, where SQLite is unsafe"))),
-            None => DirBuilder::new().recursive(true).mode(0o700).create(self.waiters()),
+            None => self.make(&self.waiters()),
         }
     }
 
     /// Makes a supervisor's folder, where jobs find their script and its socket.
     pub(crate) fn create_desk(&self, number: u32) -> io::Result<PathBuf> {
         let desk = self.desk(number);
-        DirBuilder::new().recursive(true).mode(0o700).create(&desk)?;
+        self.make(&desk)?;
+        // The state folder may have been made by hand.
         let opened = desk.ancestors().take(if self.socket.is_some() { 3 } else { 0 });
         opened
             .into_iter()
@@ -89,6 +90,11 @@ impl Folder {
     /// A command that waits for a job listens here. For srun and salloc that is their lease.
     pub(crate) fn waiter(&self, job: JobId) -> PathBuf {
         self.waiters().join(job.to_string())
+    }
+
+    fn make(&self, folder: &Path) -> io::Result<()> {
+        let mode = if self.socket.is_some() { PASSABLE } else { 0o700 };
+        DirBuilder::new().recursive(true).mode(mode).create(folder)
     }
 
     fn desk(&self, number: u32) -> PathBuf {

@@ -30,7 +30,7 @@ pub(super) struct Reply {
 
 /// Answers a connection or, given a listening socket, all that come until there is a lull.
 pub fn serve(socket: OwnedFd) -> io::Result<()> {
-    limits::set_umask(0o077);
+    limits::set_umask(0o066);
     match sockets::is_listening(&socket)? {
         true => acceptor::accept(socket.into())?.map_or(Ok(()), converse),
         false => converse(socket.into()),

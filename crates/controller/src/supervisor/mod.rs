@@ -62,6 +62,8 @@ struct Supervisor {
     reports: Vec<Report>,
     next_round: Option<Instant>,
     next_patrol: Instant,
+    /// When it gives back memory, which is not worth it for a brief job.
+    next_rest: Option<Instant>,
     /// Its patrol has found something wrong.
     troubled: bool,
 }
@@ -100,6 +102,7 @@ impl Supervisor {
             children,
             doorbell,
             bench: None,
+            next_rest: None,
             troubled: false,
             alarm,
             attended,
@@ -176,7 +179,10 @@ impl Supervisor {
         sequel.carry_out(site)?;
         finished.into_iter().for_each(Attempt::dismiss_guests);
         match assignment {
-            Some(Assignment::Run(brief)) => self.attempt = Some(Attempt::begin(*brief, &self.post)),
+            Some(Assignment::Run(brief)) => {
+                self.attempt = Some(Attempt::begin(*brief, &self.post));
+                self.next_rest = Some(Instant::now() + attempt::BRIEF);
+            }
             Some(Assignment::Salvage(job)) => {
                 salvage::clear_away(&job, &self.post);
                 self.reports.push(Report::Lost);
@@ -240,6 +246,9 @@ impl Supervisor {
         if !self.reports.is_empty() || alarm_due {
             self.call_round();
         }
+        if self.next_rest.take_if(|time| *time <= Instant::now()).is_some() {
+            self.post.rest();
+        }
         if self.next_patrol <= Instant::now() {
             self.next_patrol = Instant::now() + PATROL_PERIOD;
             self.patrol();
@@ -286,7 +295,7 @@ impl Supervisor {
         // The wall clock may be stepped, which the patrol bounds the harm of.
         let alarm = self.alarm.as_ref().map(|(_, time)| Instant::now() + host::until(*time));
         let round = self.next_round.or(alarm);
-        let deadlines = [round, self.attempt.as_ref().and_then(Attempt::deadline)];
+        let deadlines = [round, self.next_rest, self.attempt.as_ref().and_then(Attempt::deadline)];
         let deadline = deadlines.into_iter().flatten().fold(self.next_patrol, Instant::min);
         let rung = waiting.until(Some(deadline)).into_iter().filter(|event| match event {
             Event::Doorbell => self.doorbell.as_ref().is_some_and(Bell::answer),

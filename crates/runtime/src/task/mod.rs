@@ -1,8 +1,9 @@
 //! Starts one of a job's programs: a batch script, a task of a step, a Prolog.
 //!
-//! All that depends on the user happens in the child, after it has dropped its privileges. So no
-//! path of theirs is opened with the supervisor's rights, and no slow file can stall it.
+//! For another user, all that depends on them happens in the child, after it has dropped its
+//! privileges. So no path of theirs is opened with the supervisor's rights, or can stall it.
 
+mod direct;
 mod login;
 mod program;
 
@@ -84,7 +85,8 @@ pub enum Streams {
 
 /// How a task's start went.
 pub struct Report {
-    socket: UnixStream,
+    /// None if it is already known.
+    socket: Option<UnixStream>,
     failed: bool,
     error_stream: Option<File>,
 }
@@ -108,7 +110,9 @@ impl Report {
 
     fn read(&mut self) {
         let (mut word, mut passed) = ([0], Vec::new());
-        if let Ok(1) = sockets::receive(&self.socket, &mut word, &mut passed) {
+        if let Some(Ok(1)) =
+            self.socket.as_ref().map(|it| sockets::receive(it, &mut word, &mut passed))
+        {
             self.failed = word == [FAILED];
             self.error_stream = passed.pop().map(File::from);
         }
@@ -118,12 +122,15 @@ impl Report {
 impl Task<'_> {
     /// Returns its process id without waiting for it. The caller must have one thread.
     pub fn start(mut self) -> io::Result<(u32, Report)> {
+        if let Some(started) = self.start_directly() {
+            return Ok(started);
+        }
         let (socket, childs_end) = UnixStream::pair()?;
         let null = File::options().read(true).write(true).open("/dev/null")?;
         let supervisor = Pid::this();
         // SAFETY: there is no other thread to leave a lock held. The child never returns from here.
         if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
-            let report = Report { socket, failed: false, error_stream: None };
+            let report = Report { socket: Some(socket), failed: false, error_stream: None };
             return Ok((child.as_raw().cast_unsigned(), report));
         }
         self.mark.wear();

@@ -15,6 +15,8 @@ use crate::supervisor::{News, Order, StepRefusal, meter};
 
 /// So many that have not yet said what they want keep the next waiting, and bound the memory.
 const MAX_SILENT_GUESTS: usize = 16;
+/// So that no stream of callers or orders keeps the supervisor from the job's time limit.
+const HEARD_AT_ONCE: usize = 64;
 const PARTING_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Attempt {
@@ -30,9 +32,10 @@ impl Attempt {
     }
 
     pub(super) fn hear_guests(&mut self, post: &Post) {
-        while self.admits_guests()
-            && let Some(stream) = post.next_caller()
-        {
+        for _ in 0..HEARD_AT_ONCE {
+            let Some(stream) = self.admits_guests().then(|| post.next_caller()).flatten() else {
+                break;
+            };
             let (Ok((uid, _)), Ok(mut channel)) =
                 (sockets::peer(&stream), Channel::answering(stream))
             else {
@@ -44,7 +47,8 @@ impl Attempt {
             }
         }
         for place in 0..self.guests.len() {
-            while let Some(order) = self.guests[place].next_order() {
+            for _ in 0..HEARD_AT_ONCE {
+                let Some(order) = self.guests[place].next_order() else { break };
                 self.obey(place, order, post);
             }
         }

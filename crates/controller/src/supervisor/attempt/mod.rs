@@ -29,7 +29,7 @@ use crate::ledger::{Ending, Report};
 
 /// How soon to look again at processes that were sent SIGKILL, which may have forked meanwhile.
 const SWEEP_PERIOD: Duration = Duration::from_millis(100);
-const BRIEF: Duration = Duration::from_millis(100);
+pub const BRIEF: Duration = Duration::from_millis(100);
 const LAUNCH_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 enum Phase {
@@ -140,6 +140,9 @@ impl Attempt {
             Phase::Work => None,
             Phase::Over => return None,
         };
+        if self.guests.iter().any(Guest::has_backlog) {
+            return Some(Instant::now());
+        }
         let limit = self.countdown.deadline(&self.brief.job).filter(|_| self.is_under_way());
         let steps = self.guests.iter().filter_map(|guest| guest.step()?.deadline(&self.countdown));
         let soonest = [own, limit, self.next_sample].into_iter().flatten().chain(steps).min()?;

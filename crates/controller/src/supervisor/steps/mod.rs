@@ -46,6 +46,10 @@ impl Guest {
         self.channel.as_ref().map(|channel| (channel.as_fd(), channel.interest()))
     }
 
+    pub fn has_backlog(&self) -> bool {
+        self.channel.as_ref().is_some_and(Channel::has_backlog)
+    }
+
     pub fn is_silent(&self) -> bool {
         matches!(self.errand, Errand::None)
     }

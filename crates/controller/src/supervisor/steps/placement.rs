@@ -6,12 +6,16 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use slotline_model::{DeviceGrant, GPU, GresAsk, Job, Memory, NodeGrant, Shape, Step, Tres};
+use slotline_model::{
+    DeviceGrant, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Step, Tres,
+};
 
 use crate::supervisor::{StepAsk, StepRefusal};
 
 /// As Slurm's `MaxTasksPerNode`. It bounds what `--overcommit` can start.
 const MAX_TASKS_PER_NODE: u32 = 512;
+/// A step's name and command line are cut to this in its record.
+const LONGEST_RECORDED: usize = 1 << 16;
 
 /// The step's part of each of its nodes. None if it must wait for other steps, which hold `taken`.
 pub fn place<'t>(
@@ -123,8 +127,8 @@ fn share(offer: &Offer, ask: &StepAsk, for_job: &mut u64) -> Result<NodeGrant, S
     let kind = shape.gres().find(|it| it.name == GPU).and_then(|it| it.kind.as_ref());
     let suits = |it: &&DeviceGrant| it.name == GPU && kind.is_none_or(|_| it.kind.as_ref() == kind);
     let gpus = free.devices.iter().filter(suits);
-    let here =
-        gpus_in(&shape.gres_per_node).max(gpus_in(&shape.gres_per_task) * u64::from(offer.tasks));
+    let here = gpus_in(&shape.gres_per_node)
+        .max(gpus_in(&shape.gres_per_task).saturating_mul(offer.tasks.into()));
     let devices: Vec<_> = gpus.take(here.max(*for_job) as usize).cloned().collect();
     *for_job = for_job.saturating_sub(devices.len() as u64);
     let memory = match ask.memory {
@@ -171,12 +175,70 @@ pub fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
 pub fn record(job: &Job, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
     Step {
         job: job.id,
-        name: ask.name.clone(),
+        name: ask.name.chars().take(LONGEST_RECORDED).collect(),
         nodes: shares.iter().map(|share| share.node.clone()).collect(),
         tasks: shares.iter().map(|share| share.tasks).sum(),
         tres: Tres::of_grants(shares),
         cyclic: ask.cyclic,
-        submit_line: ask.submit_line.clone(),
+        submit_line: RawText(
+            ask.submit_line.as_bytes().iter().copied().take(LONGEST_RECORDED).collect(),
+        ),
         ..Step::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use slotline_model::{NodeRange, Run};
+
+    use super::*;
+
+    fn job(cpus: &[u32]) -> Job {
+        let grant = |(&cpus, number)| NodeGrant {
+            node: format!("n{number}"),
+            cpus,
+            tasks: cpus,
+            ..NodeGrant::default()
+        };
+        Job {
+            run: Some(Run { nodes: cpus.iter().zip(1..).map(grant).collect(), ..Run::default() }),
+            ..Job::default()
+        }
+    }
+
+    fn exact(tasks: u32, cpus_per_task: u32) -> StepAsk {
+        let shape =
+            Shape { tasks: Some(tasks), cpus_per_task: Some(cpus_per_task), ..Shape::default() };
+        StepAsk { shape, exact: true, ..StepAsk::default() }
+    }
+
+    fn tasks(shares: &[NodeGrant]) -> String {
+        shares.iter().map(|it| format!("{}:{}", it.node, it.tasks)).join(" ")
+    }
+
+    #[test]
+    fn tasks_spread_as_far_as_there_is_room() {
+        let shares = place(&job(&[4, 1, 3]), &exact(6, 1), [].iter()).unwrap().unwrap();
+        assert_eq!(tasks(&shares), "n1:3 n2:1 n3:2");
+        assert_eq!(deal(&shares, true), [0, 1, 2, 0, 2, 0]);
+    }
+
+    #[test]
+    fn a_step_takes_the_node_that_is_free_or_else_waits() {
+        let (job, mut taken) = (job(&[2, 2]), Vec::new());
+        for expected in ["n1:1", "n2:1"] {
+            let shares = place(&job, &exact(1, 2), taken.iter()).unwrap().unwrap();
+            assert_eq!(tasks(&shares), expected);
+            taken.extend(shares);
+        }
+        assert_eq!(place(&job, &exact(1, 1), taken.iter()), Ok(None));
+    }
+
+    #[test]
+    fn a_step_that_could_never_fit_is_refused() {
+        let mut wide = exact(3, 1);
+        wide.shape.nodes = Some(NodeRange::exactly(3));
+        assert_eq!(place(&job(&[2, 2]), &wide, [].iter()), Err(StepRefusal::Nodes));
+        assert_eq!(place(&job(&[2, 2]), &exact(1, 3), [].iter()), Err(StepRefusal::TooManyCpus));
     }
 }
