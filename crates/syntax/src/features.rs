@@ -20,7 +20,9 @@ fn operand(input: &str, depth: usize) -> Parsed<'_, Features> {
     if depth == MAX_DEPTH {
         return name.parse(input);
     }
-    alt((name, delimited(char('('), |rest| expression(rest, depth + 1), char(')')))).parse(input)
+    let group =
+        |open, close| delimited(char(open), move |rest| expression(rest, depth + 1), char(close));
+    alt((name, group('(', ')'), group('[', ']'))).parse(input)
 }
 
 /// Slurm's operators have no precedence: they apply from left to right.
@@ -46,13 +48,13 @@ fn depth(features: &Features) -> usize {
     }
 }
 
-/// Counts (`gpu*2`) and square brackets, which relate a job's nodes to each other, are refused.
+/// Each node is judged alone, so square brackets are as round ones, and counts (`gpu*2`) are refused.
 pub fn parse(text: &str) -> Result<Constraint, Invalid> {
     let too_big = || Invalid::new(text, "a constraint of at most 1000 operators and 32 levels");
-    if text.matches(['&', ',', '|', '(']).count() > MAX_OPERATORS {
+    if text.matches(['&', ',', '|', '(', '[']).count() > MAX_OPERATORS {
         return Err(too_big());
     }
-    let expected = "a constraint made of features, &, | and round brackets";
+    let expected = "a constraint made of features, &, | and brackets";
     let features = whole(|rest| expression(rest, 0), text, expected)?;
     if depth(&features) > MAX_DEPTH {
         return Err(too_big());
@@ -73,6 +75,7 @@ mod tests {
     fn operators_apply_from_the_left() {
         assert!(!met("a|b&c", &["a"]));
         assert!(met("a|(b&c)", &["a"]));
+        assert!(met("[a|b]&c", &["b", "c"]));
         assert!(met("a,b", &["b", "a"]));
     }
 
