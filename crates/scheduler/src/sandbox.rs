@@ -1,8 +1,6 @@
 //! A cluster in memory, on a clock that its owner turns. It carries the scheduler's decisions out
 //! as the controller does, but its jobs have no processes: each just lasts as long as it is told.
 
-use std::collections::HashMap;
-
 use slotline_model::{
     Cluster, Fate, Job, JobId, Outcome, PreemptMode, Seconds, Sequel, Suspender, TaskSet, Tasks,
     Timestamp,
@@ -21,9 +19,8 @@ pub struct Sandbox {
     queue: InMemory,
     /// Requeued, and not yet eligible again.
     delayed: Vec<Job>,
-    /// For how long each job runs if nothing stops it, by its array's id or its own.
-    lengths: HashMap<JobId, Seconds>,
-    last_id: JobId,
+    /// For how long each job runs if nothing stops it, in the order of their ids.
+    lengths: Vec<Seconds>,
     wake_at: Option<Timestamp>,
 }
 
@@ -36,8 +33,7 @@ impl Sandbox {
             holders: Vec::new(),
             queue: InMemory::default(),
             delayed: Vec::new(),
-            lengths: HashMap::new(),
-            last_id: JobId(0),
+            lengths: Vec::new(),
             wake_at: None,
         }
     }
@@ -52,10 +48,9 @@ impl Sandbox {
 
     /// Queues a job under the next id. Its time limit may cut `length` short.
     pub fn submit(&mut self, mut job: Job, length: Seconds) -> JobId {
-        let id = self.next_id();
+        let id = self.next_id(length);
         (job.id, job.submitted) = (id, self.now);
         job.array.iter_mut().for_each(|array| array.id = id);
-        self.lengths.insert(id, length);
         self.enqueue(job);
         id
     }
@@ -156,7 +151,7 @@ impl Sandbox {
         let run = job.run.as_ref().filter(|_| !job.is_suspended())?;
         let after = |length| run.started + run.suspended_for + length;
         let ends = [
-            self.lengths.get(&job.array_id()).map(|&length| (after(length), Outcome::Completed)),
+            Some((after(self.length(job.id)), Outcome::Completed)),
             job.ask.time_limit.length().map(|limit| (after(limit), Outcome::Timeout)),
             run.grace_ends.map(|end| (end, Outcome::Preempted)),
         ];
@@ -174,8 +169,6 @@ impl Sandbox {
         if again {
             let next = job.next_attempt(self.now + self.cluster.config.requeue_delay, self.now);
             if next.begin.is_some() { self.delayed.push(next) } else { self.enqueue(next) }
-        } else if job.array.is_none() {
-            self.lengths.remove(&job.id);
         }
         self.ended.push(job);
     }
@@ -196,7 +189,7 @@ impl Sandbox {
             let mut record = job.clone();
             record.array.iter_mut().for_each(|array| array.tasks = Tasks::Many(rest.clone()));
             self.queue.insert(record, &self.cluster.config);
-            job.id = self.next_id();
+            job.id = self.next_id(self.length(id));
         }
         Some(job)
     }
@@ -205,8 +198,12 @@ impl Sandbox {
         self.holders.iter_mut().find(|job| job.id == id)
     }
 
-    fn next_id(&mut self) -> JobId {
-        self.last_id.0 += 1;
-        self.last_id
+    fn length(&self, id: JobId) -> Seconds {
+        self.lengths[id.0 as usize - 1]
+    }
+
+    fn next_id(&mut self, length: Seconds) -> JobId {
+        self.lengths.push(length);
+        JobId(self.lengths.len() as u32)
     }
 }

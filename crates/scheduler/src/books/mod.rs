@@ -107,7 +107,8 @@ impl<'s> Books<'s> {
         window: Window,
     ) -> Holding {
         let mut claims = Vec::with_capacity(2 * pieces.len() + 1 + tariff.tolls.len());
-        claims.extend(self.pool_claim(tariff, pieces.iter().map(|it| u64::from(it.cpus)).sum()));
+        let total = self.total_claim(tariff, pieces.iter().map(|it| u64::from(it.cpus)).sum());
+        claims.extend((total.counter == self.all_cpus).then_some(total));
         claims.extend(pieces.iter().flat_map(|it| self.cpu_claims(tariff, it.node, it.cpus)));
         let cpu_claims = claims.len();
         claims.extend(pieces.iter().filter_map(|it| self.memory_claim(it.node, it.memory)));

@@ -70,10 +70,10 @@ impl Books<'_> {
         counters.into_iter().flatten().map(claim)
     }
 
-    /// On the sum of all nodes' CPUs, where there is more than one node.
-    pub fn pool_claim(&self, tariff: &Tariff, cpus: u64) -> Option<Claim> {
-        let (amount, capacity) = (cpus * tariff.cpu_weight, self.machine.cpus * CPU);
-        (self.nodes.len() > 1).then_some(Claim { counter: self.all_cpus, amount, capacity })
+    /// On the sum of all nodes' CPUs. A lone node's own counter serves as that.
+    pub fn total_claim(&self, tariff: &Tariff, cpus: u64) -> Claim {
+        let counter = if let [only] = &self.nodes[..] { only.cpus } else { self.all_cpus };
+        Claim { counter, amount: cpus * tariff.cpu_weight, capacity: self.machine.cpus * CPU }
     }
 
     /// None where jobs do not use memory up.

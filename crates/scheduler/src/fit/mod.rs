@@ -37,8 +37,11 @@ impl Books<'_> {
         let window =
             self.window(want, start).filter(|it| it.start == start).ok_or(Obstacle::Closed)?;
         self.check_least(want, &window)?;
-        let pool = self.pool_claim(&want.route.tariff, want.least.cpus);
-        if pool.is_some_and(|claim| !self.timeline.admits(&claim, &[], &window)) {
+        if !self.timeline.admits(
+            &self.total_claim(&want.route.tariff, want.least.cpus),
+            &[],
+            &window,
+        ) {
             return Err(Obstacle::Nodes);
         }
         self.lay_out(want, &window)
@@ -50,7 +53,7 @@ impl Books<'_> {
     /// enough nodes. Only if the job cannot be laid out even then does it step to the next end.
     pub fn earliest(&self, want: &Want, from: Timestamp) -> Option<Placement> {
         let mut claims: SmallVec<[Claim; 4]> = self.least_claims(want).collect();
-        claims.extend(self.pool_claim(&want.route.tariff, want.least.cpus));
+        claims.push(self.total_claim(&want.route.tariff, want.least.cpus));
         let mut ready: SmallVec<[Timestamp; 8]> =
             smallvec::smallvec![Timestamp(i64::MIN); want.route.nodes.len()];
         let (mut start, mut first_try) = (from, true);
@@ -58,8 +61,8 @@ impl Books<'_> {
             let window = self.window(want, start)?;
             let length = window.end - window.start;
             let counters_ready = self.timeline.first_fit_all(&claims, window.start, length);
-            // The sums over many nodes are seldom wrong, and cost far less than asking each node.
-            start = match ready.len() > 1 && first_try {
+            // The sums are seldom wrong, and cost far less than asking each node.
+            start = match first_try {
                 true => counters_ready,
                 false => self.nodes_ready(want, &mut ready, counters_ready, length),
             };

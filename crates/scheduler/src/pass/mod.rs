@@ -26,6 +26,9 @@ use crate::{Decisions, Diagnosis, Queue, Size, State};
 /// the plan so far leaves, more slots would change no decision.
 pub fn decide<Q: Queue>(state: State, queue: &Q) -> Result<Decisions, Q::Error> {
     let classes = queue.classes()?;
+    if classes.is_empty() && !upkeep::is_needed(state) {
+        return Ok(Decisions::default());
+    }
     let mut pass = Pass::new(state, Goal::Decisions);
     pass.run(queue, &classes, None)?;
     Ok(pass.decisions)
@@ -95,8 +98,8 @@ impl<'j> Pass<'j> {
         if self.goal == Goal::Decisions && self.is_jammed() {
             return Ok(());
         }
-        let mut lanes: Vec<_> =
-            classes.iter().flat_map(|it| Lane::of_class(&self.books, it)).collect();
+        let mut lanes = Vec::with_capacity(classes.len() + 1);
+        lanes.extend(classes.iter().flat_map(|it| Lane::of_class(&self.books, it)));
         lanes.extend(
             focus.into_iter().flat_map(|job| Lane::all_of(&self.books, None, job, Size::of(job))),
         );

@@ -130,7 +130,9 @@ pub struct Order<'a, 'j, Q> {
 
 impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     pub fn new(books: &Books, queue: &'a Q, lanes: &'a [Lane<'j>], focus: Option<JobId>) -> Self {
-        let mut order = Self { queue, lanes, cursors: Vec::new(), heads: BinaryHeap::new(), focus };
+        let (cursors, heads) =
+            (Vec::with_capacity(lanes.len()), BinaryHeap::with_capacity(lanes.len()));
+        let mut order = Self { queue, lanes, cursors, heads, focus };
         for (index, lane) in lanes.iter().enumerate() {
             let first = Entry::of(lane.seat.job);
             let read_to = lane.class.map(|_| first.position);

@@ -1,6 +1,6 @@
 //! The part of a pass that concerns running jobs and the clock.
 
-use slotline_model::{Job, JobState, Limits, Measure, Seconds, Suspender, Timestamp};
+use slotline_model::{Cluster, Job, JobState, Limits, Measure, Seconds, Suspender, Timestamp};
 
 use super::Pass;
 use super::order::Lane;
@@ -16,6 +16,15 @@ pub(super) fn resumable(holders: &[Job]) -> Vec<usize> {
     let mut indices: Vec<_> = (0..holders.len()).rev().filter(suspended).collect();
     indices.sort_by_key(|&index| holders[index].run.as_ref().map(|run| run.priority));
     indices
+}
+
+/// Whether a pass has anything to do even if no job waits.
+pub(super) fn is_needed(state: State) -> bool {
+    state.holders.iter().any(|job| job.is_suspended() || may_be_overdue(state.cluster, job))
+}
+
+fn may_be_overdue(cluster: &Cluster, job: &Job) -> bool {
+    !job.is_stopping() && (job.reservation().is_some() || cluster.config.enforce.limits)
 }
 
 impl Pass<'_> {
@@ -46,10 +55,10 @@ impl Pass<'_> {
     /// Ends the jobs whose reservation is over, or whose budget is used up.
     pub(super) fn end_overdue(&mut self) {
         let State { cluster, holders, now, .. } = self.books.state;
-        let at_risk = |job: &Job| {
-            !job.is_stopping() && (job.reservation().is_some() || cluster.config.enforce.limits)
-        };
-        for (index, job) in holders.iter().enumerate().filter(|(_, job)| at_risk(job)) {
+
+        for (index, job) in
+            holders.iter().enumerate().filter(|(_, job)| may_be_overdue(cluster, job))
+        {
             let seat = Seat::of(cluster, job);
             // Under `safe`, a job that was let start is let finish.
             let rules = if cluster.config.enforce.safe { Vec::new() } else { limits::rules(&seat) };

@@ -66,12 +66,13 @@ impl Queue for InMemory {
     type Error = Infallible;
 
     fn classes(&self) -> Result<Vec<Class<'_>>, Infallible> {
-        let classes = self.classes.iter().filter_map(|(&id, members)| {
+        let mut classes = Vec::with_capacity(self.classes.len());
+        classes.extend(self.classes.iter().filter_map(|(&id, members)| {
             let least =
                 Size { time: members.times.first()?.0, memory: members.memories.first()?.0 };
             Some(Class { id, first: Cow::Borrowed(members.jobs.values().next()?), least })
-        });
-        Ok(classes.collect())
+        }));
+        Ok(classes)
     }
 
     fn entries(
