@@ -19,7 +19,8 @@ pub const PRELUDE: &str = include_str!("prelude.sh");
 /// Set to the lab's folder in the process that runs inside it.
 const INSIDE: &str = "SLOTLINE_TEST_LAB";
 /// The commands are mounted where other users can reach them. The first shell reaps orphans.
-const INIT: &str = r#"mount --bind "$1" "$2/bin" || exit; "${@:3}" & wait $!"#;
+const INIT: &str =
+    r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit; "${@:3}" & wait $!"#;
 
 pub struct Lab {
     pub root: PathBuf,

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use itertools::Itertools;
+use slotline_runtime::bell::BellPull;
 
 use crate::harness::{in_lab, kill, processes, skip, supervisors, until, with_users};
 use crate::lab::Lab;
@@ -27,6 +28,13 @@ sleep 0.01
 
 fn is_sound(lab: &Lab) -> bool {
     lab.database().query_one("PRAGMA integrity_check", [], |row| row.get(0)) == Ok("ok".to_owned())
+}
+
+/// Returns the format that it had.
+fn set_format(lab: &Lab, format: u32) -> u32 {
+    let before = lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
+    lab.database().pragma_update(None, "user_version", format).unwrap();
+    before
 }
 
 #[test]
@@ -155,12 +163,29 @@ fn a_backup_of_a_busy_store_is_whole() {
 fn a_store_from_a_later_release_is_refused_untouched() {
     in_lab(|lab| {
         lab.sh("sbatch -H gate");
-        lab.database().pragma_update(None, "user_version", 999).unwrap();
+        set_format(lab, 999);
         let before = lab.sh("cksum ../state/slotline.db");
         for command in ["sbatch gate", "squeue", "scancel 1"] {
             assert!(lab.refused(command).contains("format 999"), "{command}");
         }
         assert_eq!(lab.sh("cksum ../state/slotline.db; cat ../state/*-wal"), before);
+    });
+}
+
+#[test]
+fn a_result_waits_for_a_store_that_its_supervisor_cannot_read() {
+    in_lab(|lab| {
+        lab.sh("sbatch --wrap './gate; exit 3'");
+        lab.await_file("up-1");
+        let format = set_format(lab, 999);
+        lab.sh("touch go");
+        // It has tried its round once it has stopped offering to start others' jobs.
+        until("the supervisor to stand aside", || {
+            BellPull::find(&lab.root.join("state/doorbell")).unwrap().is_none()
+        });
+        set_format(lab, format);
+        lab.await_quiet();
+        assert_eq!(lab.sh("sacct -nXP -o state,exitcode"), "FAILED|3:0");
     });
 }
 
@@ -174,13 +199,11 @@ fn an_upgrade_under_running_jobs_loses_nothing() {
         ["up-2", "up-3"].into_iter().for_each(|name| lab.await_file(name));
 
         // The later release is this one, behind a script that waits for its "migration" to be undone.
-        let format: u32 =
-            lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
-        let later = "#!/bin/bash\ncd LAB; touch handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
+        let later = "#!/bin/bash\ncd LAB; echo $SLOTLINE_MANDATE >handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
         lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
-        lab.database().pragma_update(None, "user_version", format + 1).unwrap();
-        lab.sh("touch go; eventually 2 eval 'ls | grep -c handed'");
-        lab.database().pragma_update(None, "user_version", format).unwrap();
+        let format = set_format(lab, 999);
+        lab.sh("touch go; eventually 2 eval 'cat handed-* | grep -c Finished'");
+        set_format(lab, format);
         assert_eq!(
             lab.sh("touch migrated; drain; sacct -nXP -o exitcode,restarts"),
             "0:0|0\n3:0|0\n4:0|0"
@@ -197,10 +220,16 @@ fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
         }
         let faked = |commands: &str| {
             let clock = "FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1";
-            lab.sh(&format!("export LD_PRELOAD={library} {clock}; {commands}"))
+            let shared = lab.read("shared");
+            lab.sh(&format!("export LD_PRELOAD={library} {clock}; {shared} {commands}"))
         };
         let step = |offset| lab.sh(&format!("echo {offset} >next; mv next clock"));
         step("+0");
+        // The library's shared memory goes when its first user does, so one is kept alive.
+        faked(
+            "bash -c 'declare -p FAKETIME_SHARED >next; mv next shared; sleep 999' &>/dev/null &",
+        );
+        lab.await_file("shared");
         faked("sbatch -t 5 gate; sbatch -b now+1hour --wrap 'touch ran'");
         lab.await_file("up-1");
         step("+2h");

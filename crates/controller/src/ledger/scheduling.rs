@@ -39,6 +39,8 @@ impl Ledger<'_> {
                 self.unscheduled |= !self.events.is_empty();
             }
             let wake_at = wake_at.into_iter().chain(self.tx.next_wake()?).min();
+            // All that is due has been done, so a time that has come would only spin the sleeper.
+            let wake_at = wake_at.map(|time| time.max(self.now + Seconds(1)));
             self.set_clock(Clock { wake_at, ..self.clock.clone() })?;
         }
         Ok(())

@@ -1,64 +1,59 @@
 //! The process that runs one job at a time, and leaves when there is none.
 //!
-//! It alternates between a *round* and a wait. A round is one transaction: record what has
-//! happened, make the pass, and claim the next job if it is free to. While jobs wait on the clock,
-//! one supervisor is also the *sleeper*, which stays to make the pass when their time comes.
+//! It alternates between a round at the store and a wait. While jobs wait on the clock, one
+//! supervisor is also the *sleeper*, which stays to make the pass when their time comes.
 
 mod attempt;
+mod bells;
 mod countdown;
 pub mod environment;
 mod hooks;
 mod meter;
 mod post;
 mod protocol;
+mod round;
 mod salvage;
 mod steps;
 
 use std::io;
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use slotline_model::{Job, JobId, JobState, Timestamp};
-use slotline_runtime::bell::{Bell, BellPull};
+use slotline_model::JobId;
+use slotline_runtime::bell::Bell;
 use slotline_runtime::descriptors::{self, Interest, Waiting};
 use slotline_runtime::signals::{self, Inbox};
 use slotline_runtime::{detach, host, systemd};
 
-use self::attempt::{Attempt, Brief};
+use self::attempt::Attempt;
+use self::bells::Bells;
 use self::post::Post;
 pub use self::protocol::*;
-use crate::host::{Mandate, Role, Site, unattended};
-use crate::ledger::{Error, Ledger, Report, Result};
+use self::salvage::Salvage;
+use crate::host::{Mandate, Presence, Role, Site};
+use crate::ledger::{Error, Report};
 
 /// How often it looks for what a killed process has left undone.
 const PATROL_PERIOD: Duration = Duration::from_secs(3);
 /// How long it waits after a round that failed, as on a full disk.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
-/// How long it stays after a brief job, in case another comes. Starting a supervisor costs more
-/// than such a job does, and a script submits one every few milliseconds.
-const LINGER: Duration = Duration::from_millis(25);
-
 /// Every `main` calls this first. In a process that was started as a supervisor it never returns.
 pub fn become_one_if_asked() {
     if let Some(mandate) = Mandate::received() {
-        let outcome = Supervisor::start(mandate).and_then(Supervisor::run);
-        std::process::exit(outcome.is_err().into());
+        std::process::exit(Supervisor::start(mandate).map(Supervisor::run).is_err().into());
     }
 }
 
 struct Supervisor {
     post: Post,
     children: Inbox,
-    /// None once it has decided to leave.
-    doorbell: Option<Bell>,
-    /// Some while it lingers.
-    bench: Option<Bell>,
-    /// The sleeper's bell, and when the next pass is due.
-    alarm: Option<(Bell, Timestamp)>,
-    /// The job whose lock it holds.
+    bells: Bells,
+    /// The job whose lock it holds, and which it runs or salvages.
     attended: Option<JobId>,
     attempt: Option<Attempt>,
-    /// What has happened to the attended job and is not yet in the store.
+    salvage: Option<Salvage>,
+    /// What has happened to that job and is not yet in the store.
     reports: Vec<Report>,
     next_round: Option<Instant>,
     next_patrol: Instant,
@@ -68,17 +63,8 @@ struct Supervisor {
     troubled: bool,
 }
 
-/// What a round gives a supervisor that is free.
-enum Assignment {
-    Run(Box<Brief>),
-    /// The job of a supervisor that died.
-    Salvage(Box<Job>),
-}
-
-enum Event {
-    Doorbell,
-    Bench,
-    Alarm,
+enum Event<'b> {
+    Rung(&'b Bell),
     Knock,
     Other,
 }
@@ -90,149 +76,61 @@ impl Supervisor {
         if mandate.first {
             systemd::leave_callers_unit(mandate.folder.socket.is_some());
         }
-        // Only a job's own limit or a cancellation ends it, and no logout does.
-        let children = Inbox::open(&[signals::CHILD, signals::HANGUP, signals::FILE_TOO_LARGE])?;
-        let doorbell = Some(Bell::listen(&mandate.folder.doorbell())?);
-        let post = Post::take(Site::open(mandate.folder, Role::Supervisor)?, presence.into())?;
-        let (attended, reports, now) = (mandate.job, mandate.reports, Instant::now());
-        let (next_round, next_patrol) = (Some(now), now + PATROL_PERIOD);
-        let (alarm, attempt) = (None, None);
         Ok(Self {
-            post,
-            children,
-            doorbell,
-            bench: None,
+            // Neither a logout nor a limit on the size of files is to end it.
+            children: Inbox::open(&[signals::CHILD, signals::HANGUP, signals::FILE_TOO_LARGE])?,
+            post: Post::take(Site::open(mandate.folder, Role::Supervisor)?, presence.into())?,
+            bells: Bells::default(),
+            attended: mandate.job,
+            attempt: None,
+            salvage: None,
+            reports: mandate.reports,
+            next_round: Some(Instant::now()),
+            next_patrol: Instant::now() + PATROL_PERIOD,
             next_rest: None,
             troubled: false,
-            alarm,
-            attended,
-            attempt,
-            reports,
-            next_round,
-            next_patrol,
         })
     }
 
-    fn run(mut self) -> io::Result<()> {
+    fn run(mut self) {
         loop {
-            if self.next_round.is_some_and(|time| time <= Instant::now()) {
-                self.next_round = None;
-                match self.round() {
-                    Ok(()) if self.doorbell.is_none() => return Ok(()),
-                    Ok(()) => {}
-                    Err(error) if self.gives_up_on(&error) => return self.hand_over(&error),
-                    Err(_) => self.next_round = Some(Instant::now() + RETRY_DELAY),
+            if self.next_round.take_if(|time| *time <= Instant::now()).is_some() {
+                if self.round().unwrap_or_else(|error| self.recover(&error)).is_break() {
+                    return;
                 }
+            } else {
+                self.wait();
             }
             self.attend();
-            if self.next_round.is_none_or(|time| time > Instant::now()) {
-                self.wait();
-                self.attend();
-            }
         }
     }
 
     fn is_free(&self) -> bool {
-        self.attempt.as_ref().is_none_or(Attempt::is_over)
+        self.salvage.is_none() && self.attempt.as_ref().is_none_or(Attempt::is_over)
     }
 
-    fn round(&mut self) -> Result<()> {
-        let (site, mut alarm, mut taken) = (&self.post.site, None, None);
-        let turn = site.turn()?;
-        self.bench = None;
-        let outcome = turn.transact(self.troubled, |ledger| {
-            if let Some(job) = self.attended {
-                self.reports.iter().try_for_each(|report| ledger.record(job, report.clone()))?;
-            }
-            ledger.schedule()?;
-            let assignment = if self.is_free() { self.take_job(ledger, &mut taken)? } else { None };
-            // Salvaging and claiming may call for another pass.
-            ledger.schedule()?;
-            if ledger.wake_at().is_some() && BellPull::find(&site.folder.alarm())?.is_none() {
-                alarm = Some(Bell::listen(&site.folder.alarm())?);
-            }
-            Ok((assignment, ledger.wake_at()))
-        });
-        // Its locks and bells change during its turn, so that no pass counts on one that is going.
-        let (kept, given_up) = match &outcome {
-            Ok(_) if self.is_free() => (taken, self.attended),
-            _ => (self.attended, taken),
-        };
-        given_up
-            .filter(|&job| Some(job) != kept)
-            .map(|job| self.post.presence.leave(job))
-            .transpose()?;
-        self.attended = kept;
-        let ((assignment, wake_at), sequel) = outcome?;
-        self.reports.clear();
-        self.alarm = alarm.or(self.alarm.take().map(|(bell, _)| bell)).zip(wake_at);
-        self.troubled = false;
-        if self.attended.is_none() && self.attempt.as_ref().is_some_and(Attempt::was_brief) {
-            self.bench = Bell::listen(&site.folder.bench()).ok();
-            self.next_round = Some(Instant::now() + LINGER);
-        } else if self.attended.is_none() && self.alarm.is_none() {
-            self.doorbell = None;
-        }
-        drop(turn);
-        let finished = self.attempt.take_if(|attempt| attempt.is_over());
-        // A claim that is not durable could be made again after a crash. It is left to be salvaged.
-        sequel.carry_out(site)?;
-        finished.into_iter().for_each(Attempt::dismiss_guests);
-        match assignment {
-            Some(Assignment::Run(brief)) => {
-                self.attempt = Some(Attempt::begin(*brief, &self.post));
-                self.next_rest = Some(Instant::now() + attempt::BRIEF);
-            }
-            Some(Assignment::Salvage(job)) => {
-                salvage::clear_away(&job, &self.post);
-                self.reports.push(Report::Lost);
-                self.next_round = Some(Instant::now());
-            }
-            None if self.attempt.is_none() && self.bench.is_none() => self.post.clear_desk(),
-            None => {}
-        }
-        Ok(())
+    /// A result is never dropped: the round is tried again, unless another will record it or the
+    /// cluster has been deleted.
+    fn recover(&mut self, error: &Error) -> ControlFlow<()> {
+        self.next_round = Some(Instant::now() + RETRY_DELAY);
+        let relieved = error.is_newer_store() && self.hand_over().is_some();
+        let done = self.is_free() && (relieved || !self.post.site.folder.liveness().exists());
+        if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Its own job comes first, since nobody else will launch one whose lock it holds.
-    fn take_job(
-        &self,
-        ledger: &mut Ledger,
-        taken: &mut Option<JobId>,
-    ) -> Result<Option<Assignment>> {
-        for id in self.attended.into_iter().chain(unattended(&self.post.site, ledger)?) {
-            let Some(job) = ledger.job(id)?.filter(Job::needs_supervisor) else { continue };
-            if !self.post.presence.attend(id)? {
-                continue;
-            }
-            *taken = Some(id);
-            if job.state != JobState::Starting {
-                ledger.orphan(id)?;
-                return Ok(Some(Assignment::Salvage(Box::new(job))));
-            }
-            let config = ledger.cluster().config.clone();
-            let claimed = ledger.claim(job, self.post.custody(&config))?;
-            return Ok(Some(Assignment::Run(Box::new(Brief::new(claimed, config)))));
+    /// A later release has migrated the store. Its program takes over the queue at once, and this
+    /// one's job when that has ended. None if there is a job that nobody has taken.
+    fn hand_over(&mut self) -> Option<()> {
+        let was_listening = std::mem::take(&mut self.bells).all().count() > 0;
+        let (program, folder) = (detach::replacement(), self.post.site.folder.clone());
+        let mut mandate = Mandate { folder, job: None, reports: Vec::new(), first: false };
+        if self.is_free() && self.attended.is_some() {
+            (mandate.job, mandate.reports) = (self.attended, self.reports.clone());
+            return mandate.start(program?.as_ref(), &self.post.presence).ok();
         }
-        Ok(None)
-    }
-
-    /// Whether no later round could do better.
-    fn gives_up_on(&self, error: &Error) -> bool {
-        self.is_free() && (error.is_newer_store() || !self.post.site.folder.liveness().exists())
-    }
-
-    /// A later release has migrated the store, so only its program can record what is left.
-    fn hand_over(self, error: &Error) -> io::Result<()> {
-        let Self { post, attended: job, reports, doorbell, alarm, .. } = self;
-        drop((doorbell, alarm));
-        match detach::replacement().filter(|_| error.is_newer_store()) {
-            Some(program) => {
-                Mandate { folder: post.site.folder.clone(), job, reports, first: false }
-                    .start(program.as_ref(), &post.presence)
-            }
-            None => Ok(()),
-        }
+        let successor = program.filter(|_| was_listening).zip(Presence::new(&mandate.folder).ok());
+        successor.map(|(program, presence)| mandate.start(program.as_ref(), &presence));
+        Some(())
     }
 
     /// Does all that is due outside the store.
@@ -240,18 +138,19 @@ impl Supervisor {
         while self.children.take().is_some() {}
         match &mut self.attempt {
             Some(attempt) => self.reports.extend(attempt.advance(&self.post)),
-            None => while self.post.next_caller().is_some() {},
+            None => drop(self.post.next_caller()),
         }
-        let alarm_due = self.alarm.as_ref().is_some_and(|(_, time)| *time <= host::now());
-        if !self.reports.is_empty() || alarm_due {
+        self.reports.extend(self.salvage.take_if(|it| it.sweep()).map(|_| Report::Lost));
+        if !self.reports.is_empty() || self.bells.alarm().is_some_and(|time| time <= host::now()) {
             self.call_round();
-        }
-        if self.next_rest.take_if(|time| *time <= Instant::now()).is_some() {
-            self.post.rest();
         }
         if self.next_patrol <= Instant::now() {
             self.next_patrol = Instant::now() + PATROL_PERIOD;
+            self.next_rest.get_or_insert_with(Instant::now);
             self.patrol();
+        }
+        if self.next_rest.take_if(|time| *time <= Instant::now()).is_some() {
+            self.post.rest();
         }
     }
 
@@ -259,23 +158,22 @@ impl Supervisor {
         let site = &self.post.site;
         let seen = site.read(|ledger| {
             let job = self.attended.map(|id| ledger.job(id)).transpose()?.flatten();
-            let alarm_moved = self.alarm.as_ref().is_some_and(|it| Some(it.1) != ledger.wake_at());
+            let alarm_moved = self.bells.alarm().is_some_and(|time| Some(time) != ledger.wake_at());
             Ok((job, alarm_moved || site.needs_care(ledger)?))
         });
         let (job, troubled) = seen.unwrap_or((None, true));
         if let Some((attempt, job)) = self.attempt.as_mut().zip(job) {
             attempt.follow(job, &self.post);
         }
-        self.post.rest();
-        self.troubled |= troubled;
-        if troubled || !site.folder.liveness().exists() {
+        self.troubled |= troubled || !site.folder.liveness().exists();
+        if self.troubled {
             self.call_round();
         }
     }
 
     /// One that is being retried keeps its delay.
     fn call_round(&mut self) {
-        if self.next_round.is_none() || self.bench.is_some() {
+        if self.next_round.is_none() || self.bells.is_on_bench() {
             self.next_round = Some(Instant::now());
         }
     }
@@ -283,32 +181,37 @@ impl Supervisor {
     fn wait(&mut self) {
         let mut waiting = Waiting::default();
         waiting.add(&self.children, Interest::Read, Event::Other);
-        self.doorbell.iter().for_each(|bell| waiting.add(bell, Interest::Read, Event::Doorbell));
-        self.bench.iter().for_each(|bell| waiting.add(bell, Interest::Read, Event::Bench));
-        self.alarm.iter().for_each(|(bell, _)| waiting.add(bell, Interest::Read, Event::Alarm));
+        self.bells.all().for_each(|bell| waiting.add(bell, Interest::Read, Event::Rung(bell)));
         if self.attempt.as_ref().is_none_or(Attempt::admits_guests) {
             waiting.add(&self.post.listener, Interest::Read, Event::Knock);
         }
         for (descriptor, interest) in self.attempt.iter().flat_map(Attempt::descriptors) {
             waiting.add_borrowed(descriptor, interest, Event::Other);
         }
-        // The wall clock may be stepped, which the patrol bounds the harm of.
-        let alarm = self.alarm.as_ref().map(|(_, time)| Instant::now() + host::until(*time));
-        let round = self.next_round.or(alarm);
-        let deadlines = [round, self.next_rest, self.attempt.as_ref().and_then(Attempt::deadline)];
-        let deadline = deadlines.into_iter().flatten().fold(self.next_patrol, Instant::min);
-        let rung = waiting.until(Some(deadline)).into_iter().filter(|event| match event {
-            Event::Doorbell => self.doorbell.as_ref().is_some_and(Bell::answer),
-            Event::Alarm => self.alarm.as_ref().is_some_and(|(bell, _)| bell.answer()),
-            Event::Bench => self.bench.as_ref().is_some_and(Bell::answer),
-            Event::Knock => {
-                self.post.knocked.set(true);
-                false
+        let mut rung = false;
+        for event in waiting.until(Some(self.deadline())) {
+            match event {
+                Event::Rung(bell) => rung |= bell.answer(),
+                Event::Knock => self.post.knocked.set(true),
+                Event::Other => {}
             }
-            Event::Other => false,
-        });
-        if rung.count() > 0 {
+        }
+        if rung {
             self.call_round();
         }
+    }
+
+    /// The wall clock may be stepped meanwhile. The patrol bounds the harm of that.
+    fn deadline(&self) -> Instant {
+        let alarm = self.bells.alarm().map(|time| Instant::now() + host::until(time));
+        let work = self
+            .attempt
+            .as_ref()
+            .and_then(Attempt::deadline)
+            .or(self.salvage.as_ref().map(Salvage::deadline));
+        [self.next_round.or(alarm), self.next_rest, work]
+            .into_iter()
+            .flatten()
+            .fold(self.next_patrol, Instant::min)
     }
 }

@@ -1,6 +1,8 @@
-//! Clearing away what the job of a dead supervisor left running.
+//! Clearing away what the job of a dead supervisor left running. Until that is gone, the job keeps
+//! its resources.
 
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use slotline_model::Job;
 use slotline_runtime::processes::{self, Mark};
@@ -10,19 +12,32 @@ use super::post::Post;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// Returns once none of its processes is left. Until then the job keeps its resources.
-pub fn clear_away(job: &Job, post: &Post) {
-    let Some(custody) = job.custody().filter(|custody| custody.boot == post.boot) else { return };
-    let cgroups: Vec<_> = custody.cgroups.iter().map(|it| it.as_path().to_owned()).collect();
-    let mut pause = Duration::from_millis(1);
-    loop {
-        let mut left = processes::of_attempt(Mark(custody.mark));
+pub struct Salvage {
+    /// None after a reboot, which has left nothing.
+    mark: Option<Mark>,
+    cgroups: Vec<PathBuf>,
+    began: Instant,
+}
+
+impl Salvage {
+    pub fn of(job: &Job, post: &Post) -> Self {
+        let custody = job.custody().filter(|custody| custody.boot == post.boot);
+        let cgroups =
+            custody.iter().flat_map(|it| &it.cgroups).map(|it| it.as_path().into()).collect();
+        Self { mark: custody.map(|it| Mark(it.mark)), cgroups, began: Instant::now() }
+    }
+
+    /// Kills what is left. True if nothing was.
+    pub fn sweep(&self) -> bool {
+        let mut left = self.mark.map(processes::of_attempt).unwrap_or_default();
         left.retain(|process| !process.defunct);
-        if !cgroup::kill(&cgroups) && left.is_empty() {
-            return cgroup::remove(&cgroups);
-        }
         left.iter().for_each(|process| signals::send(process.pid, signals::KILL));
-        std::thread::sleep(pause);
-        pause = LONGEST_PAUSE.min(pause * 2);
+        let clear = !cgroup::kill(&self.cgroups) && left.is_empty();
+        clear.then(|| cgroup::remove(&self.cgroups)).is_some()
+    }
+
+    /// When to sweep again. A process that is stuck in a driver may take any time to die.
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.began.elapsed().min(LONGEST_PAUSE)
     }
 }
