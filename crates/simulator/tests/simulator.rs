@@ -121,6 +121,8 @@ fn a_bad_row_is_named() {
         ("JobID|State\n".into(), "line 1: the header has no Eligible or Submit column"),
         (format!("{header}1|1000|long|4\n"), "line 2: Elapsed: \"long\" is not a length of time"),
         (format!("{header}1|1000|1:00\n"), "line 2: it has 3 fields, and the header 4"),
+        (format!("{header}Total|||4\n"), "line 2: \"Total\" is not a job id"),
+        (good.replace('\n', "\r"), "line 1: its lines end in a bare carriage return"),
         ("0".repeat(2 << 20), "line 1: it is longer than 1 MiB"),
     ];
     for (text, expected) in cases {

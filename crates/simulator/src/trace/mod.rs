@@ -101,6 +101,9 @@ impl Trace {
     fn read_line(&mut self, line: &str, format: &mut Option<Format>) -> Result<(), String> {
         match format {
             _ if line.is_empty() => {}
+            None if line.contains('\r') => {
+                return Err("its lines end in a bare carriage return".into());
+            }
             None if line.contains('|') && !line.starts_with(';') => {
                 *format = Some(Format::Sacct(sacct::Header::parse(line)?));
             }

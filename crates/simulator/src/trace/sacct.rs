@@ -52,8 +52,13 @@ impl Header {
         }
         let is_header = cells == self.0;
         let row = Row { header: self, cells };
-        if !is_header && !row.text(ID).is_some_and(|id| id.contains('.')) {
-            trace.add(row.record()?);
+        match row.text(ID).unwrap_or_default() {
+            _ if is_header => {}
+            id if !id.starts_with(|first: char| first.is_ascii_digit()) => {
+                return Err(format!("{id:?} is not a job id"));
+            }
+            step if step.contains('.') => {}
+            _ => trace.add(row.record()?),
         }
         Ok(())
     }

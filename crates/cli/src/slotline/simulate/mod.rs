@@ -62,7 +62,7 @@ type Setup = (String, Cluster);
 impl Simulate {
     pub fn run(self) -> Result<(), Stop> {
         let (source, trace, own) = match &self.trace {
-            Some(file) => (file.display().to_string(), read_trace(file)?, None),
+            Some(file) => (name_of(file), read_trace(file)?, None),
             None => read_history()
                 .map(|(trace, own)| ("this cluster's history".into(), trace, Some(own)))?,
         };
@@ -172,7 +172,11 @@ fn read_trace(file: &Path) -> Result<Trace, Stop> {
             File::open(file).map_err(Into::into).and_then(|it| Trace::read(BufReader::new(it)))
         }
     };
-    trace.map_err(|cause| Stop::error(format_args!("{}: {cause}", file.display())))
+    trace.map_err(|cause| Stop::error(format_args!("{}: {cause}", name_of(file))))
+}
+
+fn name_of(file: &Path) -> String {
+    if file == Path::new("-") { "standard input".into() } else { file.display().to_string() }
 }
 
 fn read_history() -> Result<(Trace, Cluster), Stop> {
