@@ -12,6 +12,7 @@ complete -c srun -l msg-timeout -d 'There is no network between nodes' -r
 complete -c srun -l send-libs -d 'The program is already on every node' -r
 complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
 complete -c srun -s T -l threads -d 'Tasks are started by one process' -r
+complete -c srun -l accel-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c srun -l epilog -d 'Run it after srun' -r
 complete -c srun -l het-group -d 'There are no heterogeneous jobs' -r
 complete -c srun -l prolog -d 'Run it before srun' -r

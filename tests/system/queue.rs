@@ -151,7 +151,7 @@ fn detected_gpus_are_typed_and_an_idle_one_goes_first() {
         let detected = |command: &str| {
             lab.sh(&format!("unset SLURM_CONF; export LD_LIBRARY_PATH=$PWD; {command}"))
         };
-        assert_eq!(detected("sinfo -h -o %G"), "gpu:a100-sxm4-40gb:2,gpu:tesla_t4:1");
+        assert_eq!(detected("sinfo -h -o %G"), "gpu:a100:2,gpu:t4:1");
         let visible = "printenv CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER";
         assert_eq!(detected(&format!("srun --gpus=2 {visible}")), "1,2\nPCI_BUS_ID");
         assert_eq!(detected(&format!("srun --gpus=3 {visible}")), "0,1,2\nPCI_BUS_ID");

@@ -15,12 +15,17 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Its type in `--gres`: the model without its maker, such as `a100-sxm4-40gb`.
+    /// Its type in `--gres`, as sites name theirs: `a100`, `t4`, `rtx4090`.
     pub fn kind(&self) -> String {
         let model = self.model.to_lowercase();
-        model
-            .trim_start_matches("nvidia ")
-            .replace(|it: char| it != '-' && !it.is_alphanumeric(), "_")
+        let words: Vec<_> = model.split(|it: char| !it.is_ascii_alphanumeric()).collect();
+        match words.iter().position(|word| word.contains(|it: char| it.is_ascii_digit())) {
+            Some(place @ 1..) if words[place].parse::<u32>().is_ok() => {
+                words[place - 1..=place].concat()
+            }
+            Some(place) => words[place].into(),
+            None => words.concat().replace("nvidia", ""),
+        }
     }
 }
 
@@ -48,4 +53,21 @@ fn each<T>(read: impl Fn(u32, Device<'_>) -> Option<T>) -> Vec<T> {
     };
     let indices = 0..nvml.device_count().unwrap_or(0);
     indices.filter_map(|index| read(index, nvml.device_by_index(index).ok()?)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_is_the_short_name_of_the_model() {
+        let kind = |model: &str| Gpu { index: 0, model: model.into(), file: None }.kind();
+        let models = [
+            "NVIDIA H100 80GB HBM3",
+            "NVIDIA GeForce RTX 4090",
+            "NVIDIA RTX A6000",
+            "NVIDIA TITAN V",
+        ];
+        assert_eq!(models.map(kind), ["h100", "rtx4090", "a6000", "titanv"]);
+    }
 }
