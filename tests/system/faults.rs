@@ -65,7 +65,8 @@ fn random_kills_lose_nothing_and_repeat_nothing() {
         assert!(printed.lines().all_unique() && attempts.lines().all_unique());
         let completed = lab.sh("sacct -nXP -S 2000-01-01 -o jobidraw");
         assert!(BTreeSet::from_iter(printed.lines()).is_subset(&completed.lines().collect()));
-        assert_eq!(lab.states().split(',').unique().join(","), "COMPLETED");
+        let ends = lab.sh("sacct -nXP -S 2000-01-01 -o state,exitcode | sort -u");
+        assert_eq!(ends, "COMPLETED|0:0");
         let requeued = attempts.lines().filter(|line| !line.ends_with(" 0")).count();
         assert!(printed.lines().count() > 1000 && requeued > 0, "{kills} kills proved too little");
         assert!(is_sound(lab));

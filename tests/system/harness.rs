@@ -68,8 +68,12 @@ pub fn processes(start: &str) -> Vec<u32> {
     pids.filter(|pid| line(pid).replace('\0', " ").starts_with(start)).collect()
 }
 
+/// A job's process looks like its supervisor until it executes, but is no child of the lab's first.
 pub fn supervisors() -> Vec<u32> {
-    processes("slotline-supervisor")
+    let status = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let mut found = processes("slotline-supervisor");
+    found.retain(|pid| status(pid).contains("\nPPid:\t1\n"));
+    found
 }
 
 pub fn kill(pids: impl IntoIterator<Item = u32>) {
