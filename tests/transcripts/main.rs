@@ -8,6 +8,7 @@ mod lab;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Trial};
@@ -132,15 +133,24 @@ fn results(lab: &Lab, number: usize, timestamp: &Regex) -> String {
     marked("out", "|") + &marked("err", "!") + &status
 }
 
-fn check(lab: &Lab, expected: &str, shared: bool) {
-    let case = Case::parse(expected);
-    case.execute(lab, shared);
+fn transcribe(lab: &Lab, case: &Case) -> String {
     let (timestamp, mut numbers) =
         (Regex::new(r"(?-u)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d").unwrap(), 0..);
     let line = |line: &Option<&str>| match line {
         Some(line) => format!("{line}\n"),
         None => results(lab, numbers.next().unwrap(), &timestamp),
     };
-    let actual: String = case.lines.iter().map(line).collect();
+    case.lines.iter().map(line).collect()
+}
+
+fn check(lab: &Lab, expected: &str, shared: bool) {
+    let case = Case::parse(expected);
+    case.execute(lab, shared);
+    // A process substitution may still be writing when its shell has ended.
+    let deadline = Instant::now() + Duration::from_secs(5);
+    while transcribe(lab, &case) != expected && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let actual = transcribe(lab, &case);
     assert!(actual == expected, "\n{}", TextDiff::from_lines(expected, &actual).unified_diff());
 }
