@@ -5,7 +5,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use itertools::Itertools;
-use slotline_runtime::bell::BellPull;
 
 use crate::harness::{in_lab, kill, processes, skip, supervisors, until, with_users};
 use crate::lab::Lab;
@@ -26,15 +25,8 @@ for try in 1 2 3 4 5; do for cpu in 0 1 2 3; do hold cpu$cpu && break 2; done; [
 sleep 0.01
 "#;
 
-fn is_sound(lab: &Lab) -> bool {
+pub fn is_sound(lab: &Lab) -> bool {
     lab.database().query_one("PRAGMA integrity_check", [], |row| row.get(0)) == Ok("ok".to_owned())
-}
-
-/// Returns the format that it had.
-fn set_format(lab: &Lab, format: u32) -> u32 {
-    let before = lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
-    lab.database().pragma_update(None, "user_version", format).unwrap();
-    before
 }
 
 #[test]
@@ -157,58 +149,6 @@ fn a_backup_of_a_busy_store_is_whole() {
         lab.sh("rm -r ../state; mkdir ../state; cp copy ../state/slotline.db");
         assert_eq!(lab.sh("sacct -nX --array | wc -l"), "200");
         assert!(is_sound(lab));
-    });
-}
-
-#[test]
-fn a_store_from_a_later_release_is_refused_untouched() {
-    in_lab(|lab| {
-        lab.sh("sbatch -H gate");
-        set_format(lab, 999);
-        let before = lab.sh("cksum ../state/slotline.db");
-        for command in ["sbatch gate", "squeue", "scancel 1"] {
-            assert!(lab.refused(command).contains("format 999"), "{command}");
-        }
-        assert_eq!(lab.sh("cksum ../state/slotline.db; cat ../state/*-wal"), before);
-    });
-}
-
-#[test]
-fn a_result_waits_for_a_store_that_its_supervisor_cannot_read() {
-    in_lab(|lab| {
-        lab.sh("sbatch --wrap './gate; exit 3'");
-        lab.await_file("up-1");
-        let format = set_format(lab, 999);
-        lab.sh("touch go");
-        // It has tried its round once it has stopped offering to start others' jobs.
-        until("the supervisor to stand aside", || {
-            BellPull::find(&lab.root.join("state/doorbell")).unwrap().is_none()
-        });
-        set_format(lab, format);
-        lab.await_quiet();
-        assert_eq!(lab.sh("sacct -nXP -o state,exitcode"), "FAILED|3:0");
-    });
-}
-
-#[test]
-fn an_upgrade_under_running_jobs_loses_nothing() {
-    in_lab(|lab| {
-        lab.sh("mkdir old; cp ../bin/sbatch old; old/sbatch -N2 -c4 gate; old/sbatch --wrap './gate; exit 3'; old/sbatch --wrap './gate; exit 4'");
-        lab.await_file("up-1");
-        // With its file gone, the supervisor must still start another for the jobs behind.
-        lab.sh("rm old/sbatch; touch go-1");
-        ["up-2", "up-3"].into_iter().for_each(|name| lab.await_file(name));
-
-        // The later release is this one, behind a script that waits for its "migration" to be undone.
-        let later = "#!/bin/bash\ncd LAB; echo $SLOTLINE_MANDATE >handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
-        lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
-        let format = set_format(lab, 999);
-        lab.sh("touch go; eventually 2 eval 'cat handed-* | grep -c Finished'");
-        set_format(lab, format);
-        assert_eq!(
-            lab.sh("touch migrated; drain; sacct -nXP -o exitcode,restarts"),
-            "0:0|0\n3:0|0\n4:0|0"
-        );
     });
 }
 

@@ -13,3 +13,4 @@ mod processes;
 mod queue;
 mod shared;
 mod terminal;
+mod upgrades;

@@ -1,12 +1,17 @@
-//! The examples in the manual run as they are written, for a user who has no configuration.
+//! The examples in the manual run as they are written.
 
 use crate::harness::in_lab;
 
-/// Runs a page's blocks of shell as one script, and hands on what it printed.
+/// A page's blocks of shell, as one script.
+fn shell_blocks(page: &str) -> String {
+    let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split_once("```"));
+    blocks.map(|(block, _)| block).collect()
+}
+
+/// Runs those for a user who has no configuration, and hands on what they printed.
 fn run_examples(page: &str, then: impl FnOnce(&crate::lab::Lab, &str)) {
     in_lab(|lab| {
-        let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split_once("```"));
-        let script: String = blocks.map(|(block, _)| block).collect();
+        let script = shell_blocks(page);
         then(lab, &lab.sh(&format!("unset SLURM_CONF; export TMPDIR=$PWD\n{script}")));
     });
 }
@@ -26,5 +31,33 @@ fn the_guides_examples_run() {
         assert_eq!(lab.read("all.txt"), "1\n2\n3\n4\n5\n6\n");
         assert_eq!(lab.sh("sort test.log"), "node1\nnode2");
         assert!(lab.read("leaving/slurm.conf").contains("NodeName=node[1-4] "));
+    });
+}
+
+#[test]
+fn the_simulators_examples_run() {
+    in_lab(|lab| {
+        lab.sh("sbatch --wait --wrap 'sleep 1'; for name in new a b; do cp $SLURM_CONF $name.conf; done");
+        lab.script("KTH-SP2.swf", include_str!("../fuzz/inputs/trace/swf"));
+        lab.sh("gzip KTH-SP2.swf");
+        let printed = lab.sh(&shell_blocks(include_str!("../../docs/seeing-the-plan.md")));
+        assert!(printed.contains("b.conf") && printed.contains("conservative"), "{printed}");
+        assert!(lab.read("report.html").contains("<svg"));
+    });
+}
+
+#[test]
+fn the_manual_pages_examples_run() {
+    in_lab(|lab| {
+        let pages = include_str!("../generated/examples.txt").split("\n[").skip(1);
+        for (page, examples) in pages.filter_map(|section| section.split_once("]\n")) {
+            lab.sh("sbatch --wrap 'srun ./gate'; sbatch -H -a 1-20 gate");
+            lab.await_file("up-1");
+            let (succeeded, _, errors) = lab.attempt(examples);
+            assert!(succeeded, "{page}: {errors}");
+            lab.sh("scancel --me");
+            lab.await_quiet();
+            lab.sh("rm -r ../state up-1");
+        }
     });
 }

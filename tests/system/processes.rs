@@ -128,3 +128,23 @@ fn four_mpi_ranks_find_their_sum() {
         assert!(lab.refused("srun --mpi=pmix true").contains("pmix"));
     });
 }
+
+#[test]
+fn ranks_exchange_values_in_the_second_version_of_pmi() {
+    in_lab(|lab| {
+        let rank = r#"#!/bin/bash
+            ask() { printf '%-6d%s' ${#1} "$1" >&$PMI_FD; read -rN6 -u $PMI_FD n; read -rN $n -u $PMI_FD reply; }
+            echo 'cmd=init pmi_version=2 pmi_subversion=0' >&$PMI_FD; read -ru $PMI_FD reply
+            ask "cmd=fullinit;pmirank=$PMI_RANK;"
+            ask "cmd=kvs-put;key=k$PMI_RANK;value=from;;$PMI_RANK;"
+            ask 'cmd=kvs-fence;'
+            ask "cmd=kvs-get;key=k$((1 - PMI_RANK));"; echo "$reply"
+            ask 'cmd=finalize;'"#;
+        lab.script("rank", rank);
+        assert_eq!(
+            lab.sh("srun -n2 -l --mpi=pmi2 ./rank | sort"),
+            "0: cmd=kvs-get-response;rc=0;found=TRUE;value=from;;1;\n\
+             1: cmd=kvs-get-response;rc=0;found=TRUE;value=from;;0;"
+        );
+    });
+}

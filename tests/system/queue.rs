@@ -157,3 +157,26 @@ fn detected_gpus_are_typed_and_an_idle_one_goes_first() {
         assert_eq!(detected(&format!("srun --gpus=3 {visible}")), "0,1,2\nPCI_BUS_ID");
     });
 }
+
+#[test]
+fn a_listing_from_the_outline_is_that_from_whole_records() {
+    in_lab(|lab| {
+        lab.configure(&format!("{DEFAULT_CONF}PriorityWeightPartition=100\nLicenses=tool"));
+        lab.sh("sbatch -N2 -c4 -t 60 -L tool gate; await 1 RUNNING
+            for n in 1 2 3; do for options in '' -c2 '-n2 --mem-per-cpu=3000' '-n2 --mem-per-cpu=5000' \
+                    -pshort,main --nice=5 -H -a1-3 -Ltool -dafterok:1; do
+                sbatch -J job$n -t $n $options gate
+            done; done; scancel 2");
+        // No comment is in the outline, so asking for it has every record read.
+        let outlined = "%a %F %K %i %A %m %j %N %C %D %P %p %Q %q %r %R %v %T %t %l %b %U %u";
+        for options in ["", "-t all", "-n job2", "-P -p short", "-r -S -l,j", "-L tool", "--start"]
+        {
+            let format = if options == "--start" { "%i %S %Y" } else { outlined };
+            let listed =
+                |more| lab.sh(&format!("squeue {options} -o '{format} |{more}' | cut -d'|' -f1"));
+            let outline = listed("");
+            assert!(outline.lines().count() > 3, "{outline}");
+            assert_eq!(outline, listed("%k"), "squeue {options}");
+        }
+    });
+}

@@ -101,3 +101,16 @@ fn salloc_gives_a_shell_that_hears_of_a_revocation() {
         assert!(screen.program.wait().unwrap().success());
     });
 }
+
+#[test]
+fn off_a_terminal_pty_is_disregarded() {
+    in_lab(|lab| {
+        let (ended, output, errors) =
+            lab.attempt("echo 'tty; echo ran' | timeout 60 srun --pty bash");
+        assert_eq!((ended, &*output), (true, "not a tty\nran"));
+        assert!(
+            errors.ends_with("Not using a pseudo-terminal, disregarding --pty option"),
+            "{errors}"
+        );
+    });
+}

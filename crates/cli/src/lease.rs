@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use slotline_controller::host::Client;
-use slotline_controller::protocol::{JobFilter, ListJobs, Refusal, ReleaseAllocation, Submit};
-use slotline_model::{Config, Exit, Job, JobId, JobState, Signal};
+use slotline_controller::protocol::{
+    JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit,
+};
+use slotline_model::{Config, Exit, Job, JobId, JobState, Reason, Signal};
 use slotline_runtime::descriptors::{Interest, Waiting};
 use slotline_runtime::signals::{self, Inbox};
 
@@ -49,6 +51,7 @@ impl Asker<'_> {
         let held = submitted.and_then(|submitted| {
             let (id, queued) = (submitted.job.id, submitted.job.state == JobState::Pending);
             if queued && !self.quiet {
+                self.hindrance(id).into_iter().for_each(program::info);
                 on_queued(id);
                 program::info(format_args!("job {id} queued and waiting for resources"));
             }
@@ -59,6 +62,25 @@ impl Asker<'_> {
             Ok(held)
         });
         held.map_err(|why| wording::submission_failed(failure, &why))
+    }
+
+    /// Slurm's words for a wait that will not end just because other jobs do.
+    fn hindrance(&mut self, id: JobId) -> Option<&'static str> {
+        let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
+        let jobs = ListJobs { filter, ..ListJobs::default() };
+        let outline = self.link.call(OutlineQueue { jobs, starts: false }).ok()?;
+        Some(match outline.list.jobs.first()?.reason.as_ref()? {
+            Reason::Held(_) => "Job is in held state, pending scheduler release",
+            Reason::PartitionDown => "Partition in DOWN state",
+            Reason::PartitionConfig | Reason::PartitionNodeLimit | Reason::PartitionTimeLimit => {
+                "Requested partition configuration not available now"
+            }
+            Reason::NodesUnavailable
+            | Reason::RequiredNodesUnavailable(_)
+            | Reason::NodesReserved
+            | Reason::Maintenance => "Required node not available (down, drained or reserved)",
+            _ => return None,
+        })
     }
 
     fn await_claim(&mut self, id: JobId, queued: bool) -> Result<Held, Refusal> {

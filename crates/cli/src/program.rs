@@ -16,6 +16,7 @@ static NAME: OnceLock<&'static str> = OnceLock::new();
 /// The whole of a `main`. `run` gets the arguments after the program's name.
 pub fn main(name: &'static str, run: fn(Vec<OsString>) -> Result<(), Stop>) -> ExitCode {
     slotline_controller::supervisor::become_one_if_asked();
+    slotline_runtime::heap::prepare_for_command();
     NAME.get_or_init(|| name);
     run(std::env::args_os().skip(1).collect()).map_or_else(Stop::report, |()| 0).into()
 }

@@ -12,7 +12,7 @@ use std::process::Command;
 
 use slotline_controller::host::SHARED_CONFIG;
 use slotline_model::RawText;
-use slotline_syntax::directives;
+use slotline_syntax::{directives, typed};
 
 use crate::flags::{Occurrence, Scanned};
 use crate::page::print_line;
@@ -88,9 +88,7 @@ impl Remote {
                 arguments: words.collect(),
             })
         };
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
-        let filled = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        filled
+        typed::statements(text)
             .map(|(number, line)| {
                 remote(line).ok_or(format!("line {number} is not NAME = COMMAND"))
             })

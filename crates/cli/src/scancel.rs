@@ -212,6 +212,7 @@ impl Scancel {
             Refusal::Denied | Refusal::WrongUser => Err(stop.with_status(DENIED)),
             Refusal::UnknownJob | Refusal::JobEnded => match action {
                 _ if self.quiet => Ok(()),
+                _ if *why == Refusal::UnknownJob && acted.job.step.is_some() => Err(stop),
                 Action::Cancel if self.verbose => Err(stop.with_status(0)),
                 Action::Cancel => Ok(()),
                 _ => Err(stop),

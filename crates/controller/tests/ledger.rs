@@ -78,3 +78,14 @@ fn old_records_are_purged_and_their_ids_are_not_given_again() {
         assert!(exists(4));
     });
 }
+
+#[test]
+fn ageing_calls_for_a_later_pass_only_while_a_job_waits() {
+    with_cluster("PriorityWeightAge=100", |tx| {
+        let mut ledger = at(tx, Seconds::ZERO);
+        submit(&mut ledger, Submit::default());
+        assert_eq!(ledger.wake_at(), None);
+        submit(&mut ledger, Submit::default());
+        assert!(ledger.wake_at().is_some());
+    });
+}

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Confinement, GpuDefaults, Memory, Node, Outage, Partition, Seconds, TimeLimit, TresKind,
-    TresWeights, sparse,
+    Confinement, GpuDefaults, Memory, Node, OpenMode, Outage, Partition, Seconds, TimeLimit,
+    TresKind, TresWeights, sparse,
 };
 
 /// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
@@ -326,6 +326,13 @@ pub struct Execution {
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
     pub confinement: Option<Confinement>,
+}
+
+impl Execution {
+    /// How a job's or a step's output files are opened, given what `--open-mode` said.
+    pub fn open_mode(&self, asked: Option<OpenMode>) -> OpenMode {
+        asked.unwrap_or(if self.append_output { OpenMode::Append } else { OpenMode::Truncate })
+    }
 }
 
 impl Default for Execution {

@@ -107,15 +107,6 @@ pub fn replacement() -> Option<PathBuf> {
     Some(OsStr::from_bytes(path).into())
 }
 
-/// Gives the memory that the allocator holds in hand back to the system.
-pub fn release_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: malloc_trim has no preconditions.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 /// Ends a forked child without running the parent's destructors or flushing its buffers.
 pub(crate) fn exit_now(status: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.

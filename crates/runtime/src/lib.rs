@@ -10,6 +10,7 @@ pub mod children;
 pub mod descriptors;
 pub mod detach;
 pub mod gpus;
+pub mod heap;
 pub mod host;
 pub mod limits;
 pub mod locks;
@@ -20,3 +21,8 @@ pub mod systemd;
 pub mod task;
 pub mod terminal;
 pub mod users;
+
+// The unwinder is linked in, since each shared library adds to the start of every command.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}

@@ -27,7 +27,7 @@ mod timeline;
 pub use blocker::{Blocker, Bottleneck, Hold};
 pub use decisions::{Advantage, Ahead, Decisions, Diagnosis, Move, Outlook, Slot};
 pub use machine::{Machine, total};
-pub use pass::{decide, diagnose, plan, survey};
+pub use pass::{Depth, decide, diagnose, plan, survey, survey_entries};
 pub use queue::{Class, ClassKey, Entry, InMemory, Position, Queue, Size};
 pub use sandbox::Sandbox;
 pub use seat::Seat;

@@ -12,9 +12,9 @@ use crate::{Error, Result, Transaction, schema};
 /// A process that finds no other connected reads the whole log, so it is rewound at this length.
 const REWIND_AT_FRAMES: i64 = 96;
 /// While one stays connected nobody does, and the syncs of a rewind can be spread further.
-const REWIND_WATCHED_AT_FRAMES: i64 = 240;
+const REWIND_WATCHED_AT_FRAMES: i64 = 720;
 /// At this length readers have kept it from being rewound for too long, and are waited for.
-const INSIST_AT_FRAMES: i64 = 1024;
+const INSIST_AT_FRAMES: i64 = 1200;
 /// Writers queue on the caller's lock, so this only covers another process's log recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -37,8 +37,8 @@ impl Store {
         // Without this a statement is compiled again for each new value that is bound to it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
-             PRAGMA journal_size_limit = 1048576",
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_spill = 8000;
+             PRAGMA journal_size_limit = 4194304",
         )?;
         Ok(Self { connection, folder: folder.into() })
     }
@@ -63,10 +63,11 @@ impl Store {
         if journal.as_deref() == Some("wal") { Ok(transaction) } else { Err(Error::NotSetUp) }
     }
 
-    /// Rewinds the log if it has grown long. The writers' lock must be held.
-    pub fn tidy(&self, staying_connected: bool) -> Result<()> {
+    /// Rewinds the log if it has grown long. It is `watched` if some process will stay connected.
+    /// The writers' lock must be held.
+    pub fn tidy(&self, watched: bool) -> Result<()> {
         let (frames, _) = self.checkpoint("NOOP")?;
-        if frames < if staying_connected { REWIND_WATCHED_AT_FRAMES } else { REWIND_AT_FRAMES } {
+        if frames < if watched { REWIND_WATCHED_AT_FRAMES } else { REWIND_AT_FRAMES } {
             return Ok(());
         }
         let mode = if frames < INSIST_AT_FRAMES { "PASSIVE" } else { "RESTART" };

@@ -5,7 +5,17 @@ use slotline_model::{Job, JobId, Timestamp};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
-use crate::{Result, Transaction, tallies};
+use crate::{Result, Transaction, families, tallies};
+
+// An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
+// one of these changes, so as to undo it alone.
+const INSERT: &str =
+    "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const UPDATE: &str = "
+    UPDATE OR FAIL jobs SET array = ?2, task = ?3, ended = ?4, holding = ?5, wake = ?6, tally = ?7,
+        count = ?8, class = ?9, since = ?10, ticket = ?11, seconds = ?12, memory = ?13,
+        record = ?14, family = ?15, name = ?16
+    WHERE id = ?1";
 
 /// Where the controller wants to find a job again.
 #[derive(Clone, Debug, Default)]
@@ -21,9 +31,16 @@ impl Transaction<'_> {
     pub fn put_job(&self, job: &Job, filing: &Filing) -> Result<()> {
         let (tally, entry) = (tallies::key(job)?, Entry::of(job));
         let (seconds, memory) = stored_size(entry.size);
-        self.retally(job, tally.as_deref())?;
+        let class = filing.class.as_ref().map(class_id).transpose()?;
+        let family = families::id(job, class)?;
+        let sql = "SELECT tally, count FROM jobs WHERE id = ?";
+        let stored = self.rows(sql, [job.id.0], |row| Ok(row.try_into()?))?.pop();
+        let sql = if stored.is_some() { UPDATE } else { INSERT };
+        let (tally_was, count_was): (_, i64) = stored.unwrap_or_default();
+        self.count(tally_was, -count_was);
+        self.count(tally.clone(), entry.count.cast_signed());
         self.run(
-            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            sql,
             params![
                 job.id.0,
                 job.array.as_ref().map(|array| array.id.0),
@@ -33,12 +50,14 @@ impl Transaction<'_> {
                 filing.wake.map(|time| time.0),
                 tally,
                 entry.count.cast_signed(),
-                filing.class.as_ref().map(class_id).transpose()?.map(|id| id.0),
+                class.map(|id| id.0),
                 entry.position.since.0,
                 entry.position.ticket,
                 seconds,
                 memory,
                 serde_json::to_string(job)?,
+                family,
+                family.map(|_| &job.name),
             ],
         )
         .map(drop)
@@ -67,19 +86,30 @@ impl Transaction<'_> {
         self.jobs_since(Timestamp::NEVER)
     }
 
+    /// Their ids, for when one at a time will do.
+    pub fn live_ids(&self) -> Result<Vec<JobId>> {
+        self.ids_since(Timestamp::NEVER)
+    }
+
+    pub(crate) fn ids_since(&self, since: Timestamp) -> Result<Vec<JobId>> {
+        let sql = "SELECT id FROM jobs WHERE ended >= ? UNION ALL
+                   SELECT id FROM jobs WHERE ended IS NULL";
+        let mut ids = self.rows(sql, [since.0], |row| Ok(JobId(row.get(0)?)))?;
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
     pub fn has_live_jobs(&self) -> Result<bool> {
         Ok(self.value("SELECT 1 FROM jobs WHERE ended IS NULL LIMIT 1", [])?.unwrap_or(false))
     }
 
     /// The live jobs and those that ended at or after `since`, by id.
     pub fn jobs_since(&self, since: Timestamp) -> Result<Vec<Job>> {
-        let mut jobs: Vec<Job> = self.records(
-            "SELECT record FROM jobs WHERE ended >= ? UNION ALL
-             SELECT record FROM jobs WHERE ended IS NULL",
-            [since.0],
-        )?;
-        jobs.sort_by_cached_key(|job| job.id);
-        Ok(jobs)
+        self.jobs_by_id(self.ids_since(since)?)
+    }
+
+    pub(crate) fn jobs_by_id(&self, ids: Vec<JobId>) -> Result<Vec<Job>> {
+        ids.into_iter().filter_map(|id| self.job(id).transpose()).collect()
     }
 
     /// Every record of an array.

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use rusqlite::params;
+use rusqlite::{Row, params};
 use slotline_model::{ClassId, Job, JobId, Mebibytes, Seconds, TimeLimit, Timestamp};
 use slotline_scheduler::{Class, ClassKey, Entry, Position, Queue, Size};
 
@@ -28,6 +28,16 @@ fn size(seconds: i64, memory: i64) -> Size {
     Size { time, memory: Mebibytes(memory.unsigned_abs()) }
 }
 
+/// From a row that begins `since, id, seconds, memory, count, ticket`.
+pub(crate) fn entry(row: &Row) -> Result<Entry> {
+    let (since, id) = (Timestamp(row.get(0)?), JobId(row.get(1)?));
+    Ok(Entry {
+        position: Position { since, ticket: row.get(5)?, id },
+        size: size(row.get(2)?, row.get(3)?),
+        count: row.get::<_, i64>(4)?.unsigned_abs(),
+    })
+}
+
 impl Transaction<'_> {
     fn class_after(&self, previous: ClassId) -> Result<Option<Class<'_>>> {
         let sql = "SELECT record, class,
@@ -39,6 +49,10 @@ impl Transaction<'_> {
             Ok(Class { id, first: Cow::Owned(record(row)?), least })
         })?;
         Ok(found.pop())
+    }
+
+    pub fn is_queue_empty(&self) -> Result<bool> {
+        Ok(self.class_after(ClassId(-1))?.is_none())
     }
 
     /// The first job of a class that an accrue limit keeps from ageing.
@@ -73,20 +87,6 @@ impl Queue for Transaction<'_> {
                    ORDER BY since, ticket LIMIT ?6";
         let (seconds, memory) = hopeless.map(stored_size).unzip();
         let count = i64::try_from(count).unwrap_or(i64::MAX);
-        self.rows(
-            sql,
-            params![class.0, after.since.0, after.ticket, seconds, memory, count],
-            |row| {
-                Ok(Entry {
-                    position: Position {
-                        since: Timestamp(row.get(0)?),
-                        ticket: row.get(5)?,
-                        id: JobId(row.get(1)?),
-                    },
-                    size: size(row.get(2)?, row.get(3)?),
-                    count: row.get::<_, i64>(4)?.unsigned_abs(),
-                })
-            },
-        )
+        self.rows(sql, params![class.0, after.since.0, after.ticket, seconds, memory, count], entry)
     }
 }

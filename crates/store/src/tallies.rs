@@ -33,27 +33,26 @@ pub(crate) fn key(job: &Job) -> Result<Option<String>> {
 
 impl Transaction<'_> {
     pub fn tallies(&self) -> Result<Vec<(Tally, u64)>> {
+        self.write_tallies()?;
         self.rows("SELECT tally, jobs FROM tallies", [], |row| {
             Ok((record(row)?, row.get::<_, i64>(1)?.unsigned_abs()))
         })
     }
 
-    /// Moves a job from the tally that its stored row is under to this one.
-    pub(crate) fn retally(&self, job: &Job, tally: Option<&str>) -> Result<()> {
-        let sql = "SELECT tally, count FROM jobs WHERE id = ? AND tally NOT NULL";
-        let stored: Vec<(String, i64)> = self.rows(sql, [job.id.0], |row| Ok(row.try_into()?))?;
-        let before = stored.first().map(|(tally, count)| (tally.as_str(), *count));
-        let after = tally.map(|tally| (tally, job.count().cast_signed()));
-        if before == after {
-            return Ok(());
+    /// Adds to a tally, in memory for now: most of a transaction's changes cancel out or add up.
+    pub(crate) fn count(&self, tally: Option<String>, jobs: i64) {
+        if let Some(tally) = tally {
+            *self.uncounted.borrow_mut().entry(tally).or_default() += jobs;
         }
+    }
+
+    pub(crate) fn write_tallies(&self) -> Result<()> {
         let add = "INSERT INTO tallies VALUES (?1, ?2) ON CONFLICT DO UPDATE SET jobs = jobs + ?2";
-        if let Some(after) = after {
-            self.run(add, after)?;
-        }
-        if let Some((tally, count)) = before {
-            self.run(add, (tally, -count))?;
-            self.run("DELETE FROM tallies WHERE tally = ? AND jobs = 0", [tally])?;
+        for (tally, jobs) in self.uncounted.take().into_iter().filter(|&(_, jobs)| jobs != 0) {
+            self.run(add, (&tally, jobs))?;
+            if jobs < 0 {
+                self.run("DELETE FROM tallies WHERE tally = ? AND jobs = 0", [tally])?;
+            }
         }
         Ok(())
     }

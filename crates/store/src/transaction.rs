@@ -1,5 +1,8 @@
 //! A transaction, and the few ways in which the queries use one.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
@@ -9,12 +12,14 @@ use crate::{Error, Result, schema};
 /// Rolls back unless it is committed.
 pub struct Transaction<'s> {
     connection: &'s Connection,
+    /// What is still to be added to each tally.
+    pub(crate) uncounted: RefCell<BTreeMap<String, i64>>,
 }
 
 impl<'s> Transaction<'s> {
     /// The format is checked every time: a newer release may have migrated it meanwhile.
     pub(crate) fn begin(connection: &'s Connection, begin: &str) -> Result<Self> {
-        let transaction = Self { connection };
+        let transaction = Self { connection, uncounted: RefCell::default() };
         transaction.run(begin, [])?;
         match schema::version(connection)? {
             schema::CURRENT => Ok(transaction),
@@ -23,6 +28,7 @@ impl<'s> Transaction<'s> {
     }
 
     pub fn commit(self) -> Result<()> {
+        self.write_tallies()?;
         self.run("COMMIT", []).map(drop)
     }
 

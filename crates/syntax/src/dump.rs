@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Invalid;
+use crate::{Invalid, typed};
 
 /// One line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,9 +16,7 @@ pub struct Entry {
 
 /// The entries, each with the number of its line.
 pub fn parse(text: &str) -> impl Iterator<Item = (usize, Result<Entry, Invalid>)> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
-    let filled = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-    filled.map(|(number, line)| (number, entry(line)))
+    typed::statements(text).map(|(number, line)| (number, entry(line)))
 }
 
 fn entry(line: &str) -> Result<Entry, Invalid> {

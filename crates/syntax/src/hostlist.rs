@@ -16,7 +16,7 @@ use crate::{Invalid, Parsed, whole};
 
 /// The most names that a list may stand for.
 pub const MAX_HOSTS: u64 = 100_000;
-/// The longest name in a list, in bytes, before its brackets are expanded.
+/// The longest name that a list may stand for, in bytes.
 const MAX_NAME_TEXT: usize = 255;
 const SEPARATORS: &str = ", \t\n";
 
@@ -70,7 +70,9 @@ impl Part<'_> {
     fn longest(&self) -> usize {
         match self {
             Self::Text(text) => text.len(),
-            Self::Numbers(spans) => spans.iter().map(|span| span.width).max().unwrap_or(0),
+            Self::Numbers(spans) => {
+                spans.iter().map(|span| span.padded(span.last).len()).max().unwrap_or(0)
+            }
         }
     }
 

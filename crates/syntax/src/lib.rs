@@ -15,11 +15,14 @@ pub mod hostlist;
 pub mod job_ref;
 pub mod license;
 pub mod mail;
+pub mod multi_prog;
 pub mod pattern;
 pub mod signal;
 pub mod size;
+pub mod status;
 pub mod time;
 pub mod tres;
+pub mod typed;
 
 use nom::Parser;
 use nom::combinator::all_consuming;

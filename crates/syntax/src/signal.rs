@@ -61,6 +61,10 @@ pub fn parse_warning(text: &str) -> Result<Warning, Invalid> {
     Ok(Warning { signal: parse(signal)?, lead, batch_only: flags.contains(['B', 'b']) })
 }
 
+pub fn write_warning(Warning { signal, lead, batch_only }: Warning) -> String {
+    format!("{}{signal}@{}", if batch_only { "B:" } else { "" }, lead.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -116,7 +116,7 @@ impl Selection {
         };
         let window =
             start.unwrap_or(default_start)..end.or(start.filter(|_| by_state)).unwrap_or(now);
-        if end.is_some() && window.start > window.end {
+        if window.start > window.end {
             let (start, end) = (date::write(window.start), date::write(window.end));
             return Err(Stop::error(format_args!(
                 "Start time ({start}) requested is after end time ({end})."

@@ -235,32 +235,19 @@ impl Session<'_> {
         let of = |belongs: &dyn Fn(&Association) -> bool| {
             own.clone().filter(|it| belongs(it)).collect_vec()
         };
+        let account =
+            |name| json::accounts::account(name, &of(&|it| it.account == name), all, &scene);
+        let user = |name| {
+            json::accounts::user(name, &of(&|it| it.user.as_deref() == Some(name)), all, &scene)
+        };
         let (key, items): (_, Vec<_>) = match entity {
             Entity::Account => (
                 "accounts",
-                rows.iter()
-                    .filter_map(|row| row.account)
-                    .dedup()
-                    .map(|name| {
-                        json::accounts::account(name, &of(&|it| it.account == name), all, &scene)
-                    })
-                    .collect(),
+                rows.iter().filter_map(|row| row.account).dedup().map(account).collect(),
             ),
-            Entity::User => (
-                "users",
-                rows.iter()
-                    .filter_map(|row| row.user)
-                    .dedup()
-                    .map(|name| {
-                        json::accounts::user(
-                            name,
-                            &of(&|it| it.user.as_deref() == Some(name)),
-                            all,
-                            &scene,
-                        )
-                    })
-                    .collect(),
-            ),
+            Entity::User => {
+                ("users", rows.iter().filter_map(|row| row.user).dedup().map(user).collect())
+            }
             Entity::Association => (
                 "associations",
                 own.map(|it| json::accounts::association(it, all, &scene)).collect(),

@@ -81,6 +81,8 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
         ))?;
     }
     if !flags.wait {
+        // Exiting closes the store sooner than SQLite does.
+        std::mem::forget(link);
         return Ok(());
     }
     let ended = link.client.await_end(submitted.job.array_id())?;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use slotline_model::{
-    GresAsk, Job, JobRef, JobState, Memory, OverSubscribe, RawText, Run, Seconds, Sharing, Status,
-    Step, StepId, TaskSet, Tasks, Timestamp, Tres,
+    GresAsk, Job, JobId, JobRef, JobState, Memory, OverSubscribe, RawText, Run, Seconds, Sharing,
+    Status, Step, StepId, TaskSet, Tasks, Timestamp, Tres,
 };
 use slotline_syntax::pattern::{self, Writer};
 use slotline_syntax::{array, dependency, gres, hostlist, job_ref, license};
@@ -45,14 +45,13 @@ impl<'a> ShownJob<'a> {
         shared.is_none().then_some(self).into_iter().chain(each)
     }
 
-    /// `7`, `7_3` or `7_[4-9]`. It sorts by the array's id, and then by task, with a range last.
+    /// `7`, `7_3` or `7_[4-9]`.
     pub fn label(&self) -> Cell<'static> {
         let text = match self.only_task {
             Some(task) => format!("{}_{task}", self.array_id()),
             None => job_ref::of(self.job),
         };
-        let task = self.only_task.or(self.task());
-        Cell::ranked(text, u64::from(self.array_id().0) << 32 | u64::from(task.unwrap_or(u32::MAX)))
+        label(text, self.array_id(), self.only_task.or(self.task()))
     }
 
     pub fn task_label(&self) -> Option<Cell<'static>> {
@@ -216,6 +215,11 @@ impl<'a> ShownJob<'a> {
     pub fn file(&self, pattern: Option<RawText>) -> Option<RawText> {
         pattern.map(|pattern| Writer::batch(self.job).path(&pattern))
     }
+}
+
+/// A job's label, which sorts by its array's id, and then by task, with a range last.
+pub fn label(text: String, array: JobId, task: Option<u32>) -> Cell<'static> {
+    Cell::ranked(text, u64::from(array.0) << 32 | u64::from(task.unwrap_or(u32::MAX)))
 }
 
 /// How a step's tasks were dealt to its nodes.

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-pub use job::{ShownJob, layout};
+pub use job::{ShownJob, label, layout};
 pub use node::{Activity, ShownNode};
 pub use reservation::{RESERVATION_FLAGS, ShownReservation, license_counts, signed};
 use slotline_controller::protocol::Backdrop;

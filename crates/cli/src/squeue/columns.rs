@@ -2,25 +2,72 @@
 
 use std::borrow::Cow;
 
-use slotline_controller::protocol::JobView;
-use slotline_model::{Seconds, Status, Step, StepId, TimeLimit, Timestamp};
+use slotline_controller::protocol::{JobView, Member, PlannedStart, Prospect};
+use slotline_model::{JobId, Reason, Seconds, Status, Step, StepId, TimeLimit, Timestamp};
 use slotline_syntax::{gres, hostlist};
 
-use crate::shown::{ShownJob, brief, brief_limit, fraction};
+use crate::shown::{self, ShownJob, brief, brief_limit, fraction};
 use crate::table::{Cell, Column, columns};
 use crate::wording::{self, status};
 
 /// The columns whose values come from the plan.
-pub const PLANNED: &[&str] = &["Reason", "ReasonList", "StartTime", "EndTime", "SchedNodes"];
+pub const REASONS: &[&str] = &["Reason", "ReasonList"];
+pub const STARTS: &[&str] = &["StartTime", "EndTime", "SchedNodes"];
 
+/// Those that a family's model and a member can fill between them.
+#[rustfmt::skip]
+pub const OUTLINED: &[&str] = &[
+    "Account", "ArrayJobID", "ArrayTaskID", "JobArrayID", "JobID", "MinMemory", "Name", "NodeList",
+    "NumCPUs", "NumNodes", "Partition", "Priority", "PriorityLong", "QOS", "Reason", "ReasonList",
+    "Reservation", "SchedNodes", "StartTime", "State", "StateCompact", "TimeLimit", "TimeUsed",
+    "tres-per-node", "UserID", "UserName",
+];
+
+#[derive(Clone, Copy)]
 pub struct JobRow<'a> {
-    pub job: ShownJob<'a>,
-    pub view: &'a JobView,
+    /// The job itself or, for a member of a family, the model.
+    job: ShownJob<'a>,
+    member: Option<&'a Member>,
+    priority: u32,
+    reason: Option<&'a Reason>,
+    planned: Option<&'a PlannedStart>,
     /// The one of its partitions that this row is for.
-    pub partition: Option<&'a str>,
+    partition: Option<&'a str>,
 }
 
-impl JobRow<'_> {
+impl<'a> JobRow<'a> {
+    pub fn of_job(
+        job: ShownJob<'a>,
+        JobView { priority, reason, planned, .. }: &'a JobView,
+    ) -> Self {
+        let (reason, planned) = (reason.as_ref(), planned.as_deref());
+        Self { job, member: None, priority: *priority, reason, planned, partition: None }
+    }
+
+    pub fn of_member(model: ShownJob<'a>, member: &'a Member) -> Self {
+        let Prospect { priority, reason, planned } = &member.prospect;
+        let (member, reason, planned) = (Some(member), reason.as_ref(), planned.as_deref());
+        Self { job: model, member, priority: *priority, reason, planned, partition: None }
+    }
+
+    /// A row for each of its partitions.
+    pub fn by_partition(self) -> impl Iterator<Item = Self> {
+        self.job.job.partitions().iter().map(move |name| Self { partition: Some(name), ..self })
+    }
+
+    pub fn id(&self) -> JobId {
+        self.member.map_or(self.job.id, |member| member.id)
+    }
+
+    fn label(&self) -> Cell<'static> {
+        self.member
+            .map_or_else(|| self.job.label(), |it| shown::label(it.id.to_string(), it.id, None))
+    }
+
+    fn time_limit(&self) -> TimeLimit {
+        self.member.map_or(self.job.ask.time_limit, |member| member.time_limit)
+    }
+
     fn status(&self) -> &'static status::Words {
         status::of(self.job.state.status())
     }
@@ -30,7 +77,7 @@ impl JobRow<'_> {
     }
 
     fn planned(&self) -> Option<Timestamp> {
-        self.view.planned.as_ref().map(|slot| slot.start)
+        self.planned.map(|slot| slot.start)
     }
 
     fn end(&self) -> Cell<'static> {
@@ -39,13 +86,15 @@ impl JobRow<'_> {
     }
 
     fn reason(&self) -> Cow<'static, str> {
-        wording::reason(&self.job, self.view.reason.as_ref())
+        wording::reason(&self.job, self.reason)
     }
 
     fn nodes_or_reason(&self) -> String {
         use Status::{Deadline, Failed, OutOfMemory, Pending, Timeout};
         match self.status().status {
-            Pending | Failed | Timeout | Deadline | OutOfMemory => format!("({})", self.reason()),
+            Pending | Failed | Timeout | Deadline | OutOfMemory => {
+                ["(", &self.reason(), ")"].concat()
+            }
             _ => self.job.node_list(),
         }
     }
@@ -79,7 +128,7 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "admin_comment" as "ADMIN_COMMENT" => Cell::or_null(&r.job.details.admin_comment);
         "AllocNodes" as "ALLOC_NODES" => &r.job.details.submit_host;
         "AllocSID" as "ALLOC_SID" => r.job.details.submit_session;
-        "ArrayJobID" % 'F' as "ARRAY_JOB_ID" => r.job.array_id().0;
+        "ArrayJobID" % 'F' as "ARRAY_JOB_ID" => r.member.map_or(r.job.array_id(), |it| it.id).0;
         "ArrayTaskID" % 'K' as "ARRAY_TASK_ID" => or_none(r.job.task_label());
         "AssocID" as "ASSOC_ID"
             => r.job.run.as_ref().and_then(|run| run.association).unwrap_or_default().0;
@@ -114,8 +163,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "HetJobID" as "HET_JOB_ID" => "N/A";
         "HetJobIDSet" as "HET_JOB_ID_SET" => "N/A";
         "HetJobOffset" as "HET_JOB_OFFSET" => "N/A";
-        "JobArrayID" % 'i' as "JOBID" => r.job.label();
-        "JobID" % 'A' as "JOBID" => r.job.id.0;
+        "JobArrayID" % 'i' as "JOBID" => r.label();
+        "JobID" % 'A' as "JOBID" => r.id().0;
         "LastSchedEval" as "LAST_SCHED_EVAL" => r.date(r.job.started().unwrap_or(r.job.scene.now));
         "Licenses" % 'W' as "LICENSES" => Cell::or_null(r.job.licenses());
         "MaxCPUs" as "MAX_CPUS" => r.job.tres().cpus;
@@ -127,7 +176,7 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "MinMemory" % 'm' as "MIN_MEMORY" => r.job.min_memory();
         "MinTime" as "TIME_MIN" => brief(r.job.ask.time_min.unwrap_or_default());
         "MinTmpDisk" % 'd' as "MIN_TMP_DISK" => r.job.scene.size(r.job.ask.shape.tmp_disk.0);
-        "Name" % 'j' as "NAME" => &r.job.name;
+        "Name" % 'j' as "NAME" => r.member.map_or(&r.job.name, |it| &it.name);
         "Network" as "NETWORK" => "(null)";
         "Nice" % 'y' as "NICE" => r.job.ask.nice;
         "NodeList" % 'N' as "NODELIST" => r.job.node_list();
@@ -146,8 +195,8 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "PreemptTime" as "PREEMPT_TIME" => r.date(r.job.run.as_ref().and_then(|run| run.preempted));
         "Prefer" as "PREFER" => Cell::or_null(r.job.ask.shape.prefer.as_ref().map(|it| &it.text));
         "Priority" % 'p' as "PRIORITY"
-            => Cell::ranked(format!("{:.14}", fraction(r.view.priority)), r.view.priority);
-        "PriorityLong" % 'Q' as "PRIORITY" => r.view.priority;
+            => Cell::ranked(format!("{:.14}", fraction(r.priority)), r.priority);
+        "PriorityLong" % 'Q' as "PRIORITY" => r.priority;
         "Profile" as "PROFILE" => "NotSet";
         "QOS" % 'q' => &r.job.ask.qos;
         "Reason" % 'r' as "REASON" => r.reason();
@@ -161,7 +210,7 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "RestartCnt" as "RESTART_COUNT" => r.job.restarts;
         "ResvPort" as "RESERVED_PORTS" => "(null)";
         "SchedNodes" % 'Y' as "SCHEDNODES"
-            => Cell::or_null(r.view.planned.as_ref().map(|it| hostlist::fold(&it.nodes)));
+            => Cell::or_null(r.planned.map(|it| hostlist::fold(&it.nodes)));
         "SCT" % 'z' as "S:C:T" => format!("*:*:{}", r.threads());
         "SiblingsActive" as "ACTIVE_SIBLINGS" => "NA";
         "SiblingsActiveRaw" as "ACTIVE_SIBLINGS_RAW" => "NA";
@@ -180,7 +229,7 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "system_comment" as "SYSTEM_COMMENT" => "(null)";
         "Threads" % 'J' as "THREADS_PER_CORE" => r.threads();
         "TimeLeft" % 'L' as "TIME_LEFT" => brief_limit(r.time_left(), "UNLIMITED");
-        "TimeLimit" % 'l' as "TIME_LIMIT" => brief_limit(r.job.ask.time_limit, "UNLIMITED");
+        "TimeLimit" % 'l' as "TIME_LIMIT" => brief_limit(r.time_limit(), "UNLIMITED");
         "TimeUsed" % 'M' as "TIME" => brief(r.elapsed());
         "tres-alloc|tres" as "TRES_ALLOC" => r.job.scene.tres(r.job.tres());
         "tres-bind" as "TRES_BIND" => "N/A";

@@ -1,24 +1,25 @@
 //! squeue: lists the jobs that wait or run.
 
 mod columns;
+mod listing;
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 
 use clap::{Command, Parser, arg};
 use itertools::Itertools;
-use slotline_controller::protocol::{JobFilter, JobView, ListJobs, Refusal};
-use slotline_model::{JobRef, Status, Step};
+use slotline_controller::protocol::{JobFilter, Refusal};
+use slotline_model::{Job, JobRef, Status};
 use slotline_runtime::users;
 
-use self::columns::{JobRow, StepRow};
+use self::columns::JobRow;
+use self::listing::Listing;
 use crate::flags::{self, Flags, Support, support};
 use crate::json::{self, Structured};
 use crate::link::Link;
 use crate::page::Page;
 use crate::program::{self, Stop};
-use crate::shown::{self, Scene, ShownJob};
+use crate::shown::{self, Scene};
 use crate::table::{Column, Layout, Order};
 use crate::wording::{self, status};
 
@@ -144,40 +145,40 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
     let (filter, impossible) = flags.filter()?;
     let mut link = Link::open(flags.clusters.as_deref())?;
     shown::repeatedly(flags.iterate, |page| {
-        let mut fetch = |unplanned| {
-            let steps = flags.steps.is_some();
-            let request = ListJobs { filter: filter.clone(), steps, unplanned };
-            let mut list = link.call(request).map_err(|why| load_failed(&why))?;
-            let scene = Scene::new(list.backdrop).unconverted(flags.noconvert);
-            if let Some(name) = filter.nodes.iter().find(|it| scene.config.node(it).is_none()) {
-                return Err(Stop::error(format_args!("Invalid node name {name}")));
-            }
-            list.jobs.retain(|view| !impossible && flags.lists(view, &filter, &scene));
-            Ok::<_, Stop>((scene, list.jobs, list.steps))
+        let mut fetch = |used: Option<&[&str]>| {
+            let mut listing = Listing::fetch(&mut link, &filter, flags.steps.is_some(), used)?;
+            listing.scene = listing.scene.unconverted(flags.noconvert);
+            listing.retain(|job, scene| !impossible && flags.lists(job, &filter, scene));
+            Ok::<_, Stop>(listing)
         };
         // Rows borrow from the listing, so it is declared ahead of the layouts that print them.
         let listing;
         if flags.steps.is_some() {
-            listing = fetch(true)?;
-            let columns = columns::of_steps();
-            let rows = step_rows(&listing.0, &listing.1, &listing.2, &filter.ids);
+            listing = fetch(None)?;
+            let (columns, rows) = (columns::of_steps(), listing.step_rows(&filter.ids));
             if flags.structured.is_json() {
                 let steps = rows.iter().map(|row| json::job::step(row.job, row.step)).collect();
-                return json::print(&listing.0, [("steps", steps)]);
+                return json::print(&listing.scene, [("steps", steps)]);
             }
-            return flags.print(page, &listing.0, &flags.layout(&columns), &columns, &rows);
-        }
-        if flags.structured.is_json() {
-            let (scene, jobs, _) = fetch(false)?;
+            let (layout, order) = (flags.layout(&columns), flags.order(&columns)?);
+            flags.print(page, &listing.scene, &layout, order.apply(&rows));
+        } else if flags.structured.is_json() {
+            let Listing { scene, jobs, .. } = fetch(None)?;
             let jobs = jobs.iter().map(|view| json::job::job(view, &scene)).collect();
             let times = ["last_backfill", "last_update"].map(|key| (key, json::moment(scene.now)));
-            return json::print(&scene, [("jobs", jobs)].into_iter().chain(times));
+            json::print(&scene, [("jobs", jobs)].into_iter().chain(times))?;
+        } else {
+            let columns = columns::of_jobs();
+            let (layout, order) = (flags.layout(&columns), flags.order(&columns)?);
+            let used = layout.columns().chain(order.columns()).map(Column::name);
+            listing = fetch(Some(&used.collect_vec()))?;
+            let mut rows = listing.job_rows(flags.array, &filter.ids);
+            if flags.priority {
+                rows = rows.into_iter().flat_map(JobRow::by_partition).collect();
+            }
+            flags.print(page, &listing.scene, &layout, order.apply(&rows));
         }
-        let columns = columns::of_jobs();
-        let layout = flags.layout(&columns);
-        listing = fetch(!layout.shows(columns::PLANNED) && flags.sort.is_none() && !flags.start)?;
-        let rows = flags.job_rows(&listing.0, &listing.1, &filter.ids);
-        flags.print(page, &listing.0, &layout, &columns, &rows)
+        Ok(())
     })
 }
 
@@ -240,9 +241,9 @@ impl Squeue {
         Ok((filter, impossible))
     }
 
-    fn lists(&self, view: &JobView, filter: &JobFilter, scene: &Scene) -> bool {
+    fn lists(&self, job: &Job, filter: &JobFilter, scene: &Scene) -> bool {
         let asked_for = self.all || !filter.ids.is_empty() || !filter.partitions.is_empty();
-        asked_for || !view.job.partitions().iter().all(|partition| scene.hides(partition))
+        asked_for || !job.partitions().iter().all(|partition| scene.hides(partition))
     }
 
     /// A flag that picks a layout outranks the variables that do.
@@ -263,57 +264,19 @@ impl Squeue {
             .unwrap_or_else(|| Layout::lettered(built_in, columns))
     }
 
-    fn job_rows<'a>(
-        &self,
-        scene: &'a Scene,
-        jobs: &'a [JobView],
-        ids: &[JobRef],
-    ) -> Vec<JobRow<'a>> {
-        let by_task = ids.iter().any(|id| id.tasks.is_some());
-        let mut rows = Vec::with_capacity(jobs.len());
-        for view in jobs {
-            let apart = self.array || (by_task && view.job.count() == 1);
-            for job in ShownJob::new(&view.job, scene).spread(apart) {
-                let row = |partition| JobRow { job, view, partition };
-                match self.priority {
-                    true => rows.extend(view.job.partitions().iter().map(|name| row(Some(name)))),
-                    false => rows.push(row(None)),
-                }
-            }
-        }
-        rows
-    }
-
-    fn print<R>(
-        &self,
-        page: &mut Page,
-        scene: &Scene,
-        layout: &Layout<R>,
-        columns: &[Column<R>],
-        rows: &[R],
-    ) -> Result<(), Stop> {
+    fn order<R>(&self, columns: &[Column<R>]) -> Result<Order<R>, Stop> {
         let default = match self {
             Self { steps: Some(_), .. } => "P,i",
             Self { start: true, .. } => "S",
             _ => "P,t,-Q",
         };
-        let order = Order::parse(self.sort.as_deref().unwrap_or(default), columns)?;
+        Order::parse(self.sort.as_deref().unwrap_or(default), columns)
+    }
+
+    fn print<R>(&self, page: &mut Page, scene: &Scene, layout: &Layout<R>, rows: Vec<&R>) {
         if !self.noheader {
             scene.preamble(page, self.long || self.iterate.is_some(), self.clusters.is_some());
         }
-        layout.table(page, !self.noheader, order.apply(rows));
-        Ok(())
+        layout.table(page, !self.noheader, rows);
     }
-}
-
-fn step_rows<'a>(
-    scene: &'a Scene,
-    jobs: &'a [JobView],
-    steps: &'a [Step],
-    ids: &[JobRef],
-) -> Vec<StepRow<'a>> {
-    let jobs: HashMap<_, _> = jobs.iter().map(|view| (view.job.id, &view.job)).collect();
-    let row =
-        |step: &'a Step| Some(StepRow { job: ShownJob::new(jobs.get(&step.job)?, scene), step });
-    steps.iter().filter_map(row).filter(|row| row.job.is_picked(ids, Some(row.step.id))).collect()
 }

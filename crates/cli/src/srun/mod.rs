@@ -12,6 +12,7 @@ mod session;
 mod streams;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,7 @@ pub fn definition() -> Command {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
-    let (flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
+    let (mut flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
     let pmi = match flags.mpi.as_deref() {
         Some("list") => return print_line("MPI plugin types are...\n\tnone\n\tpmi2"),
         Some(mode @ ("none" | "pmi2")) => Some(mode == "pmi2"),
@@ -61,6 +62,12 @@ pub fn run(words: Vec<OsString>) -> Result<(), Stop> {
         return job_options::rehearse(&mut Link::open(options.clusters.as_deref())?, submit);
     }
     let name = name.ok_or_else(|| Stop::fatal("No command given to execute."))?;
+    // The end of a pipe or a file would never reach a shell through a terminal.
+    if flags.pty && !io::stdin().is_terminal() {
+        program::error("ioctl(TIOCGWINSZ): Inappropriate ioctl for device");
+        program::error("Not using a pseudo-terminal, disregarding --pty option");
+        flags.pty = false;
+    }
     let programs = Programs::read(&flags)?;
     if let Some(tasks) = options.request.shape.tasks {
         programs.for_tasks(tasks).map(drop)?;

@@ -1,8 +1,7 @@
 //! What each task runs: one command for all, or with `--multi-prog` a line of a file.
 
-use std::ops::RangeInclusive;
-
 use slotline_model::RawText;
+use slotline_syntax::multi_prog::{self, Line};
 
 use super::flags::Srun;
 use crate::program::Stop;
@@ -13,13 +12,6 @@ pub struct Programs {
     /// With a file, these are added to each of its lines.
     words: CommandLine,
     file: Option<(String, Vec<Line>)>,
-}
-
-struct Line {
-    number: usize,
-    /// None is every task that no earlier line has.
-    ranks: Option<Vec<RangeInclusive<u32>>>,
-    words: Vec<String>,
 }
 
 impl Programs {
@@ -33,11 +25,7 @@ impl Programs {
             Stop::error(format_args!("Could not open multi_prog config file {name}"))
         })?;
         let name = name.to_string();
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
-        let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        let lines = lines
-            .map(|(number, text)| Line::parse(number, text).ok_or_else(|| invalid(&name, number)));
-        let lines = lines.collect::<Result<_, _>>()?;
+        let lines = multi_prog::parse(&text).map_err(|number| invalid(&name, number))?;
         Ok(Self { words, file: Some((name, lines)) })
     }
 
@@ -68,41 +56,11 @@ impl Programs {
     }
 
     fn listed(&self, lines: &[Line], task: u32) -> Option<CommandLine> {
-        let owner = |task| lines.iter().find(|line| line.has(task));
-        let line = owner(task)?;
-        let offset =
-            (0..task).filter(|&it| owner(it).is_some_and(|it| it.number == line.number)).count();
-        let fill = |word: &String| {
-            word.replace("%t", &task.to_string()).replace("%o", &offset.to_string())
-        };
-        Some(line.words.iter().map(|word| fill(word).into()).chain(self.words.clone()).collect())
+        let words = multi_prog::command(lines, task)?;
+        Some(words.into_iter().map(RawText::from).chain(self.words.clone()).collect())
     }
 }
 
 fn invalid(file: &str, line: usize) -> Stop {
     Stop::error(format_args!("Line {line} of configuration file {file} invalid"))
-}
-
-impl Line {
-    fn parse(number: usize, text: &str) -> Option<Self> {
-        let (ranks, command) = text.split_once(char::is_whitespace)?;
-        let range = |item: &str| {
-            let (first, last) = item.split_once('-').unwrap_or((item, item));
-            Some(first.parse().ok()?..=last.parse().ok()?)
-        };
-        let ranks = if ranks == "*" {
-            None
-        } else {
-            Some(ranks.split(',').map(range).collect::<Option<_>>()?)
-        };
-        Some(Self { number, ranks, words: shlex::split(command).filter(|it| !it.is_empty())? })
-    }
-
-    fn has(&self, task: u32) -> bool {
-        self.ranks.as_ref().is_none_or(|ranks| ranks.iter().any(|range| range.contains(&task)))
-    }
-
-    fn ends(&self) -> impl Iterator<Item = u32> {
-        self.ranks.iter().flatten().map(|range| *range.end())
-    }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use slotline_controller::host::Channel;
 use slotline_controller::supervisor::{Launch, News, Order, StepGrant};
-use slotline_model::{Exit, OpenMode, Signal, TaskSet};
+use slotline_model::{Exit, Signal, TaskSet};
 use slotline_runtime::descriptors::{Interest, Waiting};
 use slotline_runtime::limits;
 use slotline_runtime::signals::{self, Inbox};
@@ -67,15 +67,8 @@ impl<'a> Session<'a> {
         // Each task may take three descriptors here. What the tasks inherit has been read by now.
         limits::lift();
         let (details, tasks) = (&options.request.details, grant.node_of_task.len() as u32);
-        let usual =
-            if held.config.execution.append_output { OpenMode::Append } else { OpenMode::Truncate };
-        let streams = Streams::new(
-            flags,
-            details,
-            options.work_dir()?,
-            details.open_mode.unwrap_or(usual),
-            tasks,
-        );
+        let mode = held.config.execution.open_mode(details.open_mode);
+        let streams = Streams::new(flags, details, options.work_dir()?, mode, tasks);
         let mut streams = streams.map_err(Stop::error)?;
         let mut exchange = Exchange::new(format!("{}.{}", held.job.id, grant.id), tasks);
         for ((task, command), &node) in (0..).zip(commands).zip(&grant.node_of_task) {

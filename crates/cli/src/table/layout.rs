@@ -34,6 +34,10 @@ impl<R> Layout<R> {
         self.fields.iter().any(|field| names.contains(&field.column.name()))
     }
 
+    pub fn columns(&self) -> impl Iterator<Item = &Column<R>> {
+        self.fields.iter().map(|field| &field.column)
+    }
+
     pub fn table<'r>(&self, page: &mut Page, header: bool, rows: impl IntoIterator<Item = &'r R>)
     where
         R: 'r,

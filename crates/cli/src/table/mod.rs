@@ -93,6 +93,10 @@ impl<R> Order<R> {
         Ok(Self(order))
     }
 
+    pub fn columns(&self) -> impl Iterator<Item = &Column<R>> {
+        self.0.iter().map(|(column, _)| column)
+    }
+
     /// The rows in this order. Rows that it does not tell apart stay as they were.
     pub fn apply<'r>(&self, rows: &'r [R]) -> Vec<&'r R> {
         let cells = |row: &'r R| self.0.iter().map(move |(column, _)| (column.get)(row));

@@ -2,6 +2,7 @@
 
 use owo_colors::AnsiColors::{self, Blue, Cyan, Green, Magenta, Red, Yellow};
 use slotline_model::Status;
+use slotline_syntax::status::{code, name};
 
 /// Slurm's states that no job is ever in here. A filter may still name them.
 pub const NEVER: [(&str, &str); 11] = [
@@ -25,25 +26,25 @@ pub struct Words {
     pub tint: AnsiColors,
 }
 
-const fn words(status: Status, name: &'static str, code: &'static str, tint: AnsiColors) -> Words {
-    Words { status, name, code, tint }
+const fn words(status: Status, tint: AnsiColors) -> Words {
+    Words { status, name: name(status), code: code(status), tint }
 }
 
 /// In the order of [`Status`].
 pub const ALL: [Words; 13] = [
-    words(Status::Pending, "PENDING", "PD", Yellow),
-    words(Status::Running, "RUNNING", "R", Green),
-    words(Status::Suspended, "SUSPENDED", "S", Magenta),
-    words(Status::Completing, "COMPLETING", "CG", Cyan),
-    words(Status::Completed, "COMPLETED", "CD", Blue),
-    words(Status::Cancelled, "CANCELLED", "CA", Magenta),
-    words(Status::Failed, "FAILED", "F", Red),
-    words(Status::Timeout, "TIMEOUT", "TO", Red),
-    words(Status::NodeFail, "NODE_FAIL", "NF", Red),
-    words(Status::Preempted, "PREEMPTED", "PR", Magenta),
-    words(Status::Deadline, "DEADLINE", "DL", Red),
-    words(Status::OutOfMemory, "OUT_OF_MEMORY", "OOM", Red),
-    words(Status::Requeued, "REQUEUED", "RQ", Yellow),
+    words(Status::Pending, Yellow),
+    words(Status::Running, Green),
+    words(Status::Suspended, Magenta),
+    words(Status::Completing, Cyan),
+    words(Status::Completed, Blue),
+    words(Status::Cancelled, Magenta),
+    words(Status::Failed, Red),
+    words(Status::Timeout, Red),
+    words(Status::NodeFail, Red),
+    words(Status::Preempted, Magenta),
+    words(Status::Deadline, Red),
+    words(Status::OutOfMemory, Red),
+    words(Status::Requeued, Yellow),
 ];
 
 pub fn of(status: Status) -> &'static Words {

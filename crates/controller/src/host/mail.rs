@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use slotline_model::{Config, Exit, Job, JobState, MailEvent, Outcome};
+use slotline_model::{Config, Exit, Job, JobState, MailEvent, Status};
 use slotline_runtime::detach::Detached;
 use slotline_runtime::host;
-use slotline_syntax::{mail, time};
+use slotline_syntax::{mail, status, time};
 
 use crate::supervisor::environment;
 
@@ -82,17 +82,8 @@ fn occasion(event: MailEvent) -> String {
 }
 
 fn state(job: &Job) -> &'static str {
-    match job.state {
-        JobState::Pending => "PENDING",
-        JobState::Ended(Outcome::Completed) => "COMPLETED",
-        JobState::Ended(Outcome::Failed) => "FAILED",
-        JobState::Ended(Outcome::Cancelled(_)) => "CANCELLED",
-        JobState::Ended(Outcome::Timeout) => "TIMEOUT",
-        JobState::Ended(Outcome::NodeFail) => "NODE_FAIL",
-        JobState::Ended(Outcome::Preempted) => "PREEMPTED",
-        JobState::Ended(Outcome::Deadline) => "DEADLINE",
-        JobState::Ended(Outcome::OutOfMemory) => "OUT_OF_MEMORY",
-        JobState::Ended(Outcome::Requeued) => "REQUEUED",
-        _ => "RUNNING",
-    }
+    status::name(match job.state {
+        JobState::Pending | JobState::Ended(_) => job.state.status(),
+        _ => Status::Running,
+    })
 }

@@ -158,13 +158,18 @@ impl Turn<'_> {
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
         launch::see_to(site, &ledger, alarm_was)?;
-        let watched = site.role == Role::Supervisor && ledger.has_live_jobs()?;
+        let watched = site.role == Role::Supervisor || !ledger.holder_ids()?.is_empty();
         let sequel = Sequel::of(ledger)?;
         tx.commit()?;
         gone.into_iter().for_each(|job| drop(fs::remove_file(site.folder.waiter(job))));
         // The change stands whether or not the log can be shortened.
         let _ = store.tidy(watched);
         Ok((result, sequel))
+    }
+
+    /// For a supervisor that is leaving. If it is the last, the next command reads the whole log.
+    pub fn tidy_up(&self) {
+        let _ = self.site.store().map(|store| store.tidy(false));
     }
 }
 

@@ -139,6 +139,7 @@ impl<'t> Ledger<'t> {
             Reconfigure(_) => (),
             Rehearse(it) => self.rehearse(caller, it.0)?,
             ListJobs(it) => self.list_jobs(caller, &it)?,
+            OutlineQueue(it) => self.outline_queue(caller, &it)?,
             ListHistory(it) => self.list_history(caller, &it)?,
             ReadScript(it) => self.read_script(caller, &it.0)?,
             ReadContext(it) => self.read_context(caller, &it.0)?,

@@ -35,8 +35,11 @@ impl Ledger<'_> {
                 self.let_jobs_accrue()?;
                 let decisions = self.decide()?;
                 (self.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
+                let moved = !decisions.moves.is_empty();
                 decisions.moves.into_iter().try_for_each(|it| self.carry_out(it))?;
                 self.unscheduled |= !self.events.is_empty();
+                // The time may be for the sake of jobs that have all just started.
+                self.unscheduled |= moved && wake_at.is_some() && self.tx.is_queue_empty()?;
             }
             let wake_at = wake_at.into_iter().chain(self.tx.next_wake()?).min();
             // All that is due has been done, so a time that has come would only spin the sleeper.
@@ -104,10 +107,9 @@ impl Ledger<'_> {
     fn decide(&self) -> Result<Decisions> {
         let holders = self.tx.holders()?;
         let decisions = slotline_scheduler::decide(self.state(&holders), self.tx)?;
-        let gets_gpus = |it: &Move| matches!(it, Move::Start { run, .. } if run.nodes.iter().any(|it| it.gpus().next().is_some()));
-        let probe = self
-            .busy_gpus
-            .filter(|_| self.cluster.config.gpus_detected && decisions.moves.iter().any(gets_gpus));
+        let probe = self.busy_gpus.filter(|_| {
+            self.cluster.config.gpus_detected && decisions.moves.iter().any(gives_gpus)
+        });
         Ok(match probe.map(|probe| probe()).filter(|busy| !busy.is_empty()) {
             Some(busy) => slotline_scheduler::decide(
                 State { busy_gpus: &busy, ..self.state(&holders) },
@@ -170,4 +172,9 @@ impl Ledger<'_> {
             _ => self.evict(job),
         }
     }
+}
+
+fn gives_gpus(decided: &Move) -> bool {
+    let Move::Start { run, .. } = decided else { return false };
+    run.nodes.iter().any(|grant| grant.gpus().next().is_some())
 }

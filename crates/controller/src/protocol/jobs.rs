@@ -102,8 +102,15 @@ pub struct JobFilter {
     pub statuses: Vec<Status>,
 }
 
+impl JobFilter {
+    /// Whether its statuses let a job through that is in this one.
+    pub fn admits(&self, status: Status) -> bool {
+        self.statuses.is_empty() || self.statuses.contains(&status)
+    }
+}
+
 /// The live jobs, and those that ended within `MinJobAge`, by id. If the filter has one id and
-/// there is no such job, that is [`Refusal::UnknownJob`].
+/// there is no such job, that is [`Refusal::UnknownJob`]. A task that an array lacks is no error.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ListJobs {
     pub filter: JobFilter,

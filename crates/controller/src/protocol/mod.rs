@@ -4,6 +4,7 @@ mod accounts;
 mod cluster;
 mod foresight;
 mod jobs;
+mod outline;
 mod refusal;
 mod standings;
 
@@ -14,6 +15,7 @@ pub use accounts::*;
 pub use cluster::*;
 pub use foresight::*;
 pub use jobs::*;
+pub use outline::*;
 pub use refusal::*;
 pub use standings::*;
 
@@ -72,6 +74,7 @@ calls! {
     true  EditAccounts      -> AccountsEdited;
     false Rehearse          -> Forecast;
     false ListJobs          -> JobList;
+    false OutlineQueue      -> Outline;
     false ListHistory       -> History;
     false ReadScript        -> RawText;
     false ReadContext       -> Context;

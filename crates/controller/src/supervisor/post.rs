@@ -11,7 +11,7 @@ use slotline_model::{Config, Confinement, Custody, Identity, RawText};
 use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::Credentials;
-use slotline_runtime::{detach, host, sockets, systemd, users};
+use slotline_runtime::{heap, host, sockets, systemd, users};
 
 use super::attempt::enclosure;
 use crate::host::{Folder, Presence, Site};
@@ -101,6 +101,6 @@ impl Post {
     /// Gives back the memory that a pass took, before a long wait.
     pub fn rest(&self) {
         let _ = self.site.store().map(|store| store.rest());
-        detach::release_memory();
+        heap::release();
     }
 }

@@ -59,6 +59,7 @@ impl Supervisor {
         let leaving = idle && self.bells.alarm().is_none();
         if leaving {
             self.bells = Bells::default();
+            turn.tidy_up();
         }
         drop(turn);
         // A claim that is not durable could be made again after a crash. It is left to be salvaged.

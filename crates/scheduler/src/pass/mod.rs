@@ -14,10 +14,11 @@ use std::collections::{HashMap, HashSet};
 use order::{Lane, Line, Order, Turn};
 use quota::Quota;
 use slotline_model::{Job, JobId, Measure, Reason, Seconds};
-pub use survey::{diagnose, plan, survey};
+pub use survey::{Depth, diagnose, plan, survey, survey_entries};
 use waiting::Wait;
 
 use crate::books::Books;
+use crate::route::Route;
 use crate::{Decisions, Diagnosis, Queue, Size, State};
 
 /// Decides what happens now.
@@ -37,6 +38,8 @@ pub fn decide<Q: Queue>(state: State, queue: &Q) -> Result<Decisions, Q::Error> 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Goal {
     Decisions,
+    /// Those, and why each job waits.
+    Reasons,
     WholePlan,
     /// Nothing behind the job in focus matters.
     Focus,
@@ -105,11 +108,16 @@ impl<'j> Pass<'j> {
         );
         let mut order = Order::new(&self.books, queue, &lanes, focus.map(|job| job.id));
         let mut hopeful: Vec<_> = (0..lanes.len()).collect();
+        let mut unexplained = hopeful.clone();
         let mut focus_turns = focus.map_or(0, |job| job.ask.partitions.len());
         while let Some(turn) = order.next(&self.books)? {
             let lane = &lanes[turn.lane];
             let done = match self.goal {
                 Goal::Decisions => !self.any_could_start(&mut hopeful, &lanes, &order, &turn),
+                Goal::Reasons => {
+                    !self.any_could_start(&mut hopeful, &lanes, &order, &turn)
+                        && !self.any_reason_open(&mut unexplained, &lanes)
+                }
                 Goal::WholePlan => false,
                 Goal::Focus => focus_turns == 0,
             };
@@ -193,6 +201,24 @@ impl<'j> Pass<'j> {
                 return true;
             }
             hopeful.pop();
+        }
+        false
+    }
+
+    /// Whether more slots could change why a job waits that cannot start. They cannot if only nodes
+    /// can be in its way, and a job ahead already waits for those.
+    fn any_reason_open(&mut self, open: &mut Vec<usize>, lanes: &[Lane<'j>]) -> bool {
+        while let Some(lane) = open.last().map(|&index| &lanes[index]) {
+            let settled = |route: &Route| {
+                let only_nodes = route.rules.is_empty() && route.tariff.tolls.is_empty();
+                only_nodes && self.contested.contains(&lane.line())
+            };
+            if lane.seat.job.ask.partitions.len() > 1
+                || !lane.routes(&mut self.books).plain.as_ref().ok().is_none_or(settled)
+            {
+                return true;
+            }
+            open.pop();
         }
         false
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use slotline_model::{Job, JobId, Reason};
 
 use super::order::Lane;
@@ -10,31 +11,51 @@ use crate::books::Grip;
 use crate::fit::Obstacle;
 use crate::{ClassKey, Decisions, Diagnosis, Entry, Move, Outlook, Queue, Size, Slot, State};
 
+/// How much of the plan a reader needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// It is made only as far as it bears on why jobs wait, so some slots may be missing.
+    Reasons,
+    Starts,
+}
+
 /// The outlook of each of these queued jobs, and what a pass would decide now.
 pub fn survey<Q: Queue>(
     state: State,
     queue: &Q,
     jobs: &[&Job],
 ) -> Result<(Vec<Outlook>, Decisions), Q::Error> {
+    survey_entries(state, queue, jobs.iter().map(|&job| (job, Entry::of(job))), Depth::Starts)
+}
+
+/// The same for entries of the queue, each given with any job of its class.
+pub fn survey_entries<'j, Q: Queue, T: From<Outlook>>(
+    state: State,
+    queue: &Q,
+    entries: impl Iterator<Item = (&'j Job, Entry)>,
+    depth: Depth,
+) -> Result<(Vec<T>, Decisions), Q::Error> {
     let classes = queue.classes()?;
-    let mut pass = Pass::new(state, Goal::WholePlan);
+    let goal = if depth == Depth::Reasons { Goal::Reasons } else { Goal::WholePlan };
+    let mut pass = Pass::new(state, goal);
     pass.run(queue, &classes, None)?;
     let mut first_waits = HashMap::new();
     for (index, wait) in pass.waits.iter().enumerate() {
         first_waits.entry(pass.books.holdings[wait.holding].job).or_insert(index);
     }
-    let mut lanes = HashMap::new();
-    let outlook = |&job| {
-        let job: &Job = job;
-        if let Some(&index) = first_waits.get(&job.id) {
-            return pass.outlook_of_wait(index);
-        }
-        let lanes = lanes.entry(ClassKey::of(job, &state.cluster.config)).or_insert_with(|| {
-            Lane::all_of(&pass.books, None, job, Size::of(job)).collect::<Vec<_>>()
-        });
-        pass.outlook_beyond_plan(lanes, job)
-    };
-    let outlooks = jobs.iter().map(outlook).collect();
+    let (mut lanes_by_class, mut outlooks) = (HashMap::new(), Vec::new());
+    for (_, mut alike) in &entries.chunk_by(|(job, _)| job.id) {
+        let Some(first @ (job, _)) = alike.next() else { continue };
+        let lanes = lanes_by_class
+            .entry(ClassKey::of(job, &state.cluster.config))
+            .or_insert_with(|| Vec::from_iter(Lane::all_of(&pass.books, None, job, Size::of(job))));
+        outlooks.extend([first].into_iter().chain(alike).map(|(_, entry)| {
+            T::from(match first_waits.get(&entry.position.id) {
+                Some(&index) => pass.outlook_of_wait(index),
+                None => pass.outlook_beyond_plan(lanes, entry),
+            })
+        }));
+    }
     Ok((outlooks, pass.decisions))
 }
 
@@ -91,11 +112,10 @@ impl<'j> Pass<'j> {
 
     /// For a job that holds no slot: how it fares against the whole plan, in the best of its
     /// partitions that could ever run it.
-    fn outlook_beyond_plan(&mut self, lanes: &[Lane<'j>], job: &Job) -> Outlook {
-        let entry = Entry::of(job);
+    fn outlook_beyond_plan(&mut self, lanes: &[Lane<'j>], entry: Entry) -> Outlook {
         let priority =
             lanes.iter().map(|lane| lane.priority(&self.books, &entry)).max().unwrap_or(0);
-        if self.started.get(&job.id) == Some(&entry.count) {
+        if self.started.get(&entry.position.id) == Some(&entry.count) {
             return Outlook { priority, reason: None, slot: None };
         }
         let verdicts = lanes

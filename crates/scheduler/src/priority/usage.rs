@@ -6,6 +6,8 @@
 
 use std::f64::consts::LN_2;
 
+// Not the system's, which every command would have to load for these two alone.
+use libm::{exp2, expm1};
 use slotline_model::{
     Cluster, Holder, Job, Partition, PriorityConfig, QosFlag, Seconds, Spent, Timestamp, Tres,
     TresKind, Usage,
@@ -41,7 +43,7 @@ pub fn charged<'j>(
     let associations = usage.associations.iter_mut().map(|(&id, it)| (Holder::Association(id), it));
     let qoses = usage.qoses.iter_mut().map(|(name, it)| (Holder::Qos(name.clone()), it));
     for (holder, spent) in associations.chain(qoses) {
-        fade(spent, half_life(cluster, &holder).map_or(1.0, |half| (-age.0 as f64 / half).exp2()));
+        fade(spent, half_life(cluster, &holder).map_or(1.0, |half| exp2(-age.0 as f64 / half)));
     }
     usage.as_of = usage.as_of.max(now);
     jobs.into_iter().for_each(|job| charge(&mut usage, Seat::of(cluster, job), now));
@@ -53,7 +55,7 @@ fn charge(usage: &mut Usage, seat: Seat, now: Timestamp) {
     let ran = seat.job.elapsed(now).min(now - usage.reset).unsigned() as f64;
     for holder in seat.payers() {
         let seconds = match half_life(seat.cluster, &holder) {
-            Some(half) => -half / LN_2 * (-ran * LN_2 / half).exp_m1(),
+            Some(half) => -half / LN_2 * expm1(-ran * LN_2 / half),
             None => ran,
         };
         let spent = match holder {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use super::Problem;
 use super::line::{self, Line};
+use crate::typed;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 /// For all the files together, so that a few which include each other many times are refused too.
@@ -89,8 +90,7 @@ impl Reader {
             return Err(io::Error::other(limit));
         }
         self.hasher.write(&bytes);
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     fn lines(&mut self, path: &Path, text: &str, depth: usize) -> Result<Vec<Line>, Problem> {
@@ -130,7 +130,7 @@ fn included(line: &str) -> Option<&str> {
 /// The lines that say something, each with the number of the physical line that it starts on.
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let (mut lines, mut continued) = (Vec::<(usize, String)>::new(), false);
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in typed::lines(text) {
         let line = without_comment(line).trim_end();
         let content = line.strip_suffix('\\').unwrap_or(line).replace("\\#", "#");
         match lines.last_mut().filter(|_| continued) {

@@ -34,6 +34,16 @@ fn spelling_and_spacing_do_not_matter() {
 }
 
 #[test]
+fn old_line_endings_and_pasted_spaces_do_not_matter() {
+    let clean = config("KillWait=7\nNodeName=n1 CPUs=2\n");
+    for typed in ["KillWait=7\rNodeName=n1 CPUs=2\r", "KillWait\u{a0}=7\nNodeName=n1\u{a0}CPUs=2"] {
+        let typed = config(typed);
+        assert_eq!((&typed.nodes, &typed.execution), (&clean.nodes, &clean.execution));
+    }
+    assert!(error("\"NodeName=n1 CPUs=2\"").starts_with("slurm.conf:1: "));
+}
+
+#[test]
 fn default_lines_apply_to_the_lines_after_them() {
     let config = config(
         "PartitionName=a\nPartitionName=DEFAULT Nodes=fast,n1 MaxTime=5\nPartitionName=b\n\

@@ -106,9 +106,9 @@ impl Scontrol {
         Ok((Scene::new(cluster.backdrop.clone()), cluster))
     }
 
-    fn show_jobs(&self, page: &mut Page, ids: Option<&str>) -> Result<(), Stop> {
+    fn show_jobs(&self, page: &mut Page, name: Option<&str>) -> Result<(), Stop> {
         let bad_id = |_| Stop::plain("scontrol_print_job error: Invalid job id specified");
-        let ids = job_ref::parse_list(ids.unwrap_or_default()).map_err(bad_id)?;
+        let ids = job_ref::parse_list(name.unwrap_or_default()).map_err(bad_id)?;
         let (named, filter) = (!ids.is_empty(), JobFilter { ids, ..JobFilter::default() });
         let list = self.link()?.call(ListJobs { filter, steps: false, unplanned: false });
         let JobList { backdrop, mut jobs, .. } = list.map_err(|why| load_failed(&why))?;
@@ -121,7 +121,7 @@ impl Scontrol {
             &scene,
             Listing {
                 what: "Job",
-                name: None,
+                name,
                 items: jobs,
                 record: &|view| job::record(view, &scene, self.details),
                 json: &|view| json::job::job(view, &scene),

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use slotline_model::{GPU, GresAsk, Job, Memory, OpenMode, RawText, Shape, Sharing};
-use slotline_syntax::{array, date, gres, hostlist, license, mail, time};
+use slotline_syntax::{array, date, gres, hostlist, license, mail, signal, time};
 
 use crate::flags::Occurrence;
 use crate::table::Cell;
@@ -58,8 +58,7 @@ pub fn of(job: &Job, held: bool) -> Vec<OsString> {
         "wckey" => &details.wckey;
         "mail-user" => &details.mail_user;
         "mail-type" => (!details.mail_events.is_empty()).then(|| mail::write(&details.mail_events));
-        "signal"
-            => details.warning.map(|it| format!("{}{}@{}", if it.batch_only { "B:" } else { "" }, it.signal, it.lead.0));
+        "signal" => details.warning.map(signal::write_warning);
     };
     let switches = switches.into_iter().filter(|it| it.1).map(|(name, _)| option(name, None));
     valued.chain(of_shape(&ask.shape)).chain(switches).collect()

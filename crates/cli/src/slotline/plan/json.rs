@@ -13,7 +13,8 @@ pub fn plan(view: &PlanView) -> Value {
         .map(|(name, of, capacity)| json!({ "name": name, "of": of, "capacity": capacity }));
     let nodes = view.backdrop.config.nodes.iter().map(|node| {
         let outage = view.outages.get(&node.name).map(|it| &it.reason);
-        json!({ "name": node.name, "cpus": node.usable_cpus(), "memory": node.usable_memory(), "outage": outage })
+        let (cpus, memory) = (node.usable_cpus(), node.usable_memory());
+        json!({ "name": node.name, "cpus": cpus, "memory": memory, "outage": outage })
     });
     let reservations = view.reservations.iter().map(|it| {
         let nodes: Vec<_> = it.nodes.iter().map(|node| &node.name).collect();
@@ -31,15 +32,18 @@ pub fn plan(view: &PlanView) -> Value {
 
 fn booking(it: &Booking) -> Value {
     let nodes = it.nodes.iter().map(|grant| {
-        json!({ "name": grant.node, "cpus": grant.cpus, "memory": grant.memory, "gpus": grant.gpus().collect::<Vec<_>>() })
+        let gpus = Vec::from_iter(grant.gpus());
+        json!({ "name": grant.node, "cpus": grant.cpus, "memory": grant.memory, "gpus": gpus })
     });
+    let tres = it.tres.iter().map(|(kind, amount)| (kind.to_string(), amount.into()));
+    let limits = it.draws.iter().map(|(place, amount)| json!({ "limit": place, "amount": amount }));
     json!({
         "job": it.job,
         "state": super::state(it),
         "start": it.start,
         "end": (!it.endless).then_some(it.end),
         "nodes": nodes.collect::<Vec<_>>(),
-        "tres": it.tres.iter().map(|(kind, amount)| (kind.to_string(), amount.into())).collect::<Map<_, _>>(),
-        "limits": it.draws.iter().map(|(place, amount)| json!({ "limit": place, "amount": amount })).collect::<Vec<_>>(),
+        "tres": tres.collect::<Map<_, _>>(),
+        "limits": limits.collect::<Vec<_>>(),
     })
 }

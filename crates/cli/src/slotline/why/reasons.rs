@@ -64,7 +64,8 @@ impl Story<'_> {
                 size(&self.it.job.requested)
             ),
             Reason::BadConstraints => format!(
-                "It needs {}, and no set of partition {partition}'s nodes can give that with the features and the layout that it asks for.",
+                "It needs {}, and no set of partition {partition}'s nodes can give that \
+                 with the features and the layout that it asks for.",
                 size(&self.it.job.requested)
             ),
             Reason::MemoryLimit => format!(

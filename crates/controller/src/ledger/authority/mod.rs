@@ -74,6 +74,7 @@ impl Ledger<'_> {
             Request::EditAccounts(request) => self.may_try_editing(caller, request),
             // What the caller may not see is left out.
             Request::ListJobs(_)
+            | Request::OutlineQueue(_)
             | Request::ListHistory(_)
             | Request::ListPriorities(_)
             | Request::Explain(_)

@@ -5,10 +5,10 @@ use slotline_model::{
 };
 
 use super::arrays::shared_tasks;
-use super::selection::{Picked, passes};
+use super::selection::{Picked, wanted};
 use crate::ledger::authority::Role;
 use crate::ledger::{Caller, Delivery, Error, Ledger, Result, require};
-use crate::protocol::{ActOnJobs, Acted, Action, JobFilter, Recipients, Refusal};
+use crate::protocol::{ActOnJobs, Acted, Action, Recipients, Refusal};
 
 const SIGKILL: Signal = Signal(9);
 
@@ -21,7 +21,8 @@ impl Ledger<'_> {
         let ActOnJobs { filter, action } = request;
         let mut results = Vec::new();
         if filter.ids.is_empty() {
-            for job in self.tx.live_jobs()? {
+            for id in self.tx.live_ids()? {
+                let Some(job) = self.tx.job(id)? else { continue };
                 // Others' jobs are refused only if the caller asked for them by their owner.
                 let meant = !filter.users.is_empty() || self.role(caller, &job) > Role::Stranger;
                 if meant && self.may_see(caller, &job) && wanted(filter, &job) && !job.is_stopping()
@@ -201,9 +202,4 @@ impl Ledger<'_> {
             self.save(rival)
         })
     }
-}
-
-fn wanted(filter: &JobFilter, job: &Job) -> bool {
-    passes(filter, job)
-        && (filter.statuses.is_empty() || filter.statuses.contains(&job.state.status()))
 }

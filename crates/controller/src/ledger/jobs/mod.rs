@@ -11,7 +11,7 @@ mod update;
 
 pub use attempts::{Claimed, Ending, Report, batch_step};
 pub(super) use dependencies::Event;
-pub(super) use selection::passes;
+pub(super) use selection::{passes, passes_but_for_name, wanted};
 use slotline_model::{
     Exit, Job, JobId, JobState, Outcome, Progress, Seconds, Signal, Timestamp, WrongState,
 };

@@ -77,8 +77,18 @@ impl Ledger<'_> {
     }
 }
 
+/// Whether a job, as it is now, passes all of a filter but its ids.
+pub(in crate::ledger) fn wanted(filter: &JobFilter, job: &Job) -> bool {
+    passes(filter, job) && filter.admits(job.state.status())
+}
+
 /// Whether a job passes all of a filter but its ids and statuses, whose sense is the caller's.
 pub(in crate::ledger) fn passes(filter: &JobFilter, job: &Job) -> bool {
+    (filter.names.is_empty() || filter.names.contains(&job.name))
+        && passes_but_for_name(filter, job)
+}
+
+pub(in crate::ledger) fn passes_but_for_name(filter: &JobFilter, job: &Job) -> bool {
     fn any<'a>(wanted: &[String], own: impl IntoIterator<Item = &'a str>) -> bool {
         wanted.is_empty() || own.into_iter().any(|name| wanted.iter().any(|it| it == name))
     }
@@ -86,7 +96,6 @@ pub(in crate::ledger) fn passes(filter: &JobFilter, job: &Job) -> bool {
         wanted.is_empty() || wanted.iter().any(|it| it.eq_ignore_ascii_case(own))
     };
     (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
-        && any(&filter.names, [job.name.as_str()])
         && any(&filter.partitions, job.partitions().iter().map(String::as_str))
         && folded(&filter.accounts, job.ask.account.as_deref().unwrap_or_default())
         && folded(&filter.qoses, &job.ask.qos)

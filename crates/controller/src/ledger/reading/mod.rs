@@ -3,4 +3,5 @@
 mod accounts;
 mod history;
 mod nodes;
+mod outline;
 mod queue;

@@ -5,11 +5,13 @@ use slotline_model::{
     Work,
 };
 use slotline_scheduler::priority::Scales;
-use slotline_scheduler::{Entry, Machine, Outlook, Seat, preemption};
+use slotline_scheduler::{Depth, Entry, Machine, Outlook, Seat, preemption};
 
-use crate::ledger::jobs::passes;
+use crate::ledger::jobs::{passes, wanted};
 use crate::ledger::{Caller, Ledger, Result, require};
-use crate::protocol::{JobFilter, JobList, JobView, ListJobs, PriorityList, PriorityRow, Refusal};
+use crate::protocol::{
+    JobFilter, JobList, JobView, ListJobs, PriorityList, PriorityRow, Prospect, Refusal,
+};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn list_jobs(
@@ -17,26 +19,66 @@ impl Ledger<'_> {
         caller: &Caller,
         request: &ListJobs,
     ) -> Result<JobList> {
+        self.list_to_depth(caller, request, (!request.unplanned).then_some(Depth::Starts))
+    }
+
+    pub(super) fn list_to_depth(
+        &mut self,
+        caller: &Caller,
+        request: &ListJobs,
+        depth: Option<Depth>,
+    ) -> Result<JobList> {
         let (jobs, holders) = (self.select(caller, &request.filter)?, self.tx.holders()?);
-        let queued: Vec<_> =
-            jobs.iter().filter(|job| !request.unplanned && job.is_queued(self.now)).collect();
-        let (outlooks, decisions) = match queued.is_empty() {
-            true => Default::default(),
-            false => slotline_scheduler::survey(self.state(&holders), self.tx, &queued)?,
+        let now = self.now;
+        let queued = jobs.iter().filter(|job| job.is_queued(now)).map(|job| (job, Entry::of(job)));
+        let prospects = self.prospects(&holders, queued, depth)?;
+        self.job_list(jobs, prospects.into_iter(), &holders, request.steps)
+    }
+
+    /// Of entries of the queue, each given with any job of its class. With no `depth` there
+    /// is no plan, and they have only their priorities.
+    pub(super) fn prospects<'j>(
+        &mut self,
+        holders: &[Job],
+        entries: impl Iterator<Item = (&'j Job, Entry)>,
+        depth: Option<Depth>,
+    ) -> Result<Vec<Prospect>> {
+        let (mut entries, state) = (entries.peekable(), self.state(holders));
+        let Some(depth) = depth.filter(|_| entries.peek().is_some()) else {
+            let (scales, machine) = (Scales::new(state), Machine::new(&self.cluster.config));
+            let prospect = |(job, entry): (&Job, Entry)| {
+                let score = scales.score(&Seat::of(&self.cluster, job), &machine);
+                let priority = scales.priority(score, entry.position.since);
+                Prospect { priority, reason: None, planned: None }
+            };
+            return Ok(entries.map(prospect).collect());
         };
+        let (prospects, decisions) =
+            slotline_scheduler::survey_entries(state, self.tx, entries, depth)?;
         self.stale |= !decisions.moves.is_empty();
+        Ok(prospects)
+    }
+
+    /// `prospects` are those of the jobs that are queued, in order.
+    pub(super) fn job_list(
+        &self,
+        jobs: Vec<Job>,
+        mut prospects: impl Iterator<Item = Prospect>,
+        holders: &[Job],
+        with_steps: bool,
+    ) -> Result<JobList> {
         let mut steps = Vec::new();
-        for job in jobs.iter().filter(|job| request.steps && job.state.holds_resources()) {
+        for job in jobs.iter().filter(|job| with_steps && job.state.holds_resources()) {
             steps.extend(self.tx.open_steps(job)?);
         }
         let (scales, machine) =
-            (Scales::new(self.state(&holders)), Machine::new(&self.cluster.config));
-        let mut outlooks = outlooks.into_iter();
+            (Scales::new(self.state(holders)), Machine::new(&self.cluster.config));
         let view = |job: Job| {
-            let outlook = job.is_queued(self.now).then(|| outlooks.next()).flatten();
-            let outlook =
-                outlook.unwrap_or_else(|| self.outlook_outside_queue(&job, &scales, &machine));
-            self.view(job, outlook)
+            let prospect = job.is_queued(self.now).then(|| prospects.next()).flatten();
+            let Prospect { priority, reason, planned } = prospect
+                .unwrap_or_else(|| self.outlook_outside_queue(&job, &scales, &machine).into());
+            let preemptible_from = preemption::terms(&self.cluster, &job).map(|terms| terms.from);
+            JobView { job, priority, reason, planned, preemptible_from }
         };
         Ok(JobList { jobs: jobs.into_iter().map(view).collect(), steps, backdrop: self.backdrop() })
     }
@@ -124,18 +166,21 @@ impl Ledger<'_> {
         caller: &Caller,
         filter: &JobFilter,
     ) -> Result<Vec<Job>> {
+        let mut jobs = self.gather(&filter.ids, self.listed_since(filter))?;
+        jobs.retain(|job| self.may_see(caller, job));
+        if let ([], [only]) = (&jobs[..], &filter.ids[..]) {
+            let whole = self.gather(&[only.id.into()], self.recently())?;
+            require(whole.iter().any(|job| self.may_see(caller, job)), Refusal::UnknownJob)?;
+        }
+        jobs.retain(|job| wanted(filter, job));
+        Ok(jobs)
+    }
+
+    /// Jobs that ended before this are of no use to a filter.
+    pub(super) fn listed_since(&self, filter: &JobFilter) -> Timestamp {
         let live_only = !filter.statuses.is_empty()
             && filter.statuses.iter().all(|it| Status::LIVE.contains(it));
-        let since =
-            if live_only && filter.ids.is_empty() { Timestamp::NEVER } else { self.recently() };
-        let mut jobs = self.gather(&filter.ids, since)?;
-        jobs.retain(|job| self.may_see(caller, job));
-        require(!jobs.is_empty() || filter.ids.len() != 1, Refusal::UnknownJob)?;
-        jobs.retain(|job| {
-            passes(filter, job)
-                && (filter.statuses.is_empty() || filter.statuses.contains(&job.state.status()))
-        });
-        Ok(jobs)
+        if live_only && filter.ids.is_empty() { Timestamp::NEVER } else { self.recently() }
     }
 
     /// Of a job that is not the scheduler's to start.
@@ -165,16 +210,5 @@ impl Ledger<'_> {
             ),
         };
         Outlook { priority, reason, slot: None }
-    }
-
-    fn view(&self, job: Job, Outlook { priority, reason, slot }: Outlook) -> JobView {
-        let preemptible_from = preemption::terms(&self.cluster, &job).map(|terms| terms.from);
-        JobView {
-            job,
-            priority,
-            reason,
-            planned: slot.map(|slot| Box::new(slot.into())),
-            preemptible_from,
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use chrono::Local;
-use slotline_model::{Config, Context, Job, OpenMode, Outcome, RawText, StepId};
+use slotline_model::{Config, Context, Job, Outcome, RawText, StepId};
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
 use slotline_runtime::users;
@@ -138,13 +138,11 @@ impl Brief {
         let (details, writer) = (&self.job.details, Writer::batch(&self.job));
         let path = |pattern: &RawText| writer.path(pattern).as_path().to_owned();
         let output = path(&pattern::output_of(&self.job));
-        let usual =
-            if self.config.execution.append_output { OpenMode::Append } else { OpenMode::Truncate };
         Streams::Files {
             input: details.stdin.as_ref().map_or("/dev/null".into(), path),
             error: details.stderr.as_ref().map_or(output.clone(), path),
             output,
-            mode: details.open_mode.unwrap_or(usual),
+            mode: self.config.execution.open_mode(details.open_mode),
         }
     }
 }

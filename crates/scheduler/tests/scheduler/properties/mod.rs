@@ -13,7 +13,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use scenario::{Features, scenario};
 use slotline_model::{Job, JobId, PreemptMode, Reason, Sharing, Timestamp};
-use slotline_scheduler::{Decisions, Entry, Move, Sandbox, Seat, diagnose, plan, survey};
+use slotline_scheduler::{
+    Decisions, Depth, Entry, Move, Outlook, Sandbox, Seat, diagnose, plan, survey, survey_entries,
+};
 
 use crate::lab::audit::Span;
 
@@ -64,6 +66,11 @@ proptest! {
     #[test]
     fn a_diagnosis_agrees_with_the_plan_and_names_a_cause(scenario in scenario(Features::ALL)) {
         scenario.play(diagnoses_agree);
+    }
+
+    #[test]
+    fn reasons_need_only_the_start_of_the_plan(scenario in scenario(Features::ALL)) {
+        scenario.play(short_plan_gives_same_reasons);
     }
 }
 
@@ -187,4 +194,14 @@ fn diagnoses_agree(sandbox: &Sandbox, decisions: &Decisions) {
         let explained = in_line || !diagnosis.blockers.is_empty();
         assert!(explained || diagnosis.outlook.slot.is_none(), "{}: {diagnosis:?}", job.name);
     }
+}
+
+fn short_plan_gives_same_reasons(sandbox: &Sandbox, _: &Decisions) {
+    let [short, whole] = [Depth::Reasons, Depth::Starts].map(|depth| {
+        let entries = sandbox.queue().jobs().map(|job| (job, Entry::of(job)));
+        let Ok((outlooks, decisions)) =
+            survey_entries(sandbox.state(), sandbox.queue(), entries, depth);
+        (outlooks.into_iter().map(|it: Outlook| (it.priority, it.reason)).collect_vec(), decisions)
+    });
+    assert_eq!(short, whole);
 }

@@ -1,0 +1,103 @@
+//! Earlier and later releases meet in one store.
+
+use slotline_runtime::bell::BellPull;
+
+use crate::faults::is_sound;
+use crate::harness::{in_lab, until};
+use crate::lab::Lab;
+
+const FIRST_MIGRATION: &str = include_str!("../../crates/store/src/migrations/1.sql");
+
+/// Returns the format that it had.
+fn set_format(lab: &Lab, format: u32) -> u32 {
+    let before = lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
+    lab.database().pragma_update(None, "user_version", format).unwrap();
+    before
+}
+
+#[test]
+fn a_store_of_the_first_format_opens_whole() {
+    in_lab(|lab| {
+        lab.sh("mkdir ../state");
+        lab.database()
+            .execute_batch(&[FIRST_MIGRATION, include_str!("format-1.sql")].concat())
+            .unwrap();
+        lab.sh("sbatch -J new --wrap true");
+        assert_eq!(
+            lab.sh("squeue -h -S i -o '%i %j %r'"),
+            "2 first PartitionDown\n3 second PartitionDown\n4_[1-3] sweep PartitionDown\n\
+             5 after Dependency\n6 held JobHeldUser\n7 new PartitionDown"
+        );
+        assert_eq!(lab.sh("sacctmgr -nP show assoc account=physics format=GrpTRES"), "cpu=16");
+        lab.sh("scontrol release 6; scontrol update PartitionName=main State=UP; drain");
+        assert_eq!(lab.states(), format!("FAILED{}", ",COMPLETED".repeat(8)));
+        assert!(is_sound(lab));
+    });
+}
+
+#[test]
+fn a_migration_under_a_running_job_loses_nothing() {
+    in_lab(|lab| {
+        lab.sh("sbatch -N2 -c4 --wrap './gate; exit 3'; sbatch --wrap 'exit 4'");
+        lab.await_file("up-1");
+        let undo = "BEGIN IMMEDIATE;
+            DROP INDEX queue; ALTER TABLE jobs DROP family; ALTER TABLE jobs DROP name;
+            CREATE INDEX queue ON jobs (class, since, ticket, seconds, memory, count) WHERE class NOT NULL;
+            PRAGMA user_version = 1; COMMIT";
+        lab.database().execute_batch(undo).unwrap();
+        assert_eq!(lab.sh("squeue -h -S i -o %T"), "RUNNING\nPENDING");
+        assert_eq!(lab.sh("touch go; drain; sacct -nXP -o exitcode,restarts"), "3:0|0\n4:0|0");
+    });
+}
+
+#[test]
+fn a_store_from_a_later_release_is_refused_untouched() {
+    in_lab(|lab| {
+        lab.sh("sbatch -H gate");
+        set_format(lab, 999);
+        let before = lab.sh("cksum ../state/slotline.db");
+        for command in ["sbatch gate", "squeue", "scancel 1"] {
+            assert!(lab.refused(command).contains("format 999"), "{command}");
+        }
+        assert_eq!(lab.sh("cksum ../state/slotline.db; cat ../state/*-wal"), before);
+    });
+}
+
+#[test]
+fn a_result_waits_for_a_store_that_its_supervisor_cannot_read() {
+    in_lab(|lab| {
+        lab.sh("sbatch --wrap './gate; exit 3'");
+        lab.await_file("up-1");
+        let format = set_format(lab, 999);
+        lab.sh("touch go");
+        // It has tried its round once it has stopped offering to start others' jobs.
+        until("the supervisor to stand aside", || {
+            BellPull::find(&lab.root.join("state/doorbell")).unwrap().is_none()
+        });
+        set_format(lab, format);
+        lab.await_quiet();
+        assert_eq!(lab.sh("sacct -nXP -o state,exitcode"), "FAILED|3:0");
+    });
+}
+
+#[test]
+fn an_upgrade_under_running_jobs_loses_nothing() {
+    in_lab(|lab| {
+        lab.sh("mkdir old; cp ../bin/sbatch old; old/sbatch -N2 -c4 gate; old/sbatch --wrap './gate; exit 3'; old/sbatch --wrap './gate; exit 4'");
+        lab.await_file("up-1");
+        // With its file gone, the supervisor must still start another for the jobs behind.
+        lab.sh("rm old/sbatch; touch go-1");
+        ["up-2", "up-3"].into_iter().for_each(|name| lab.await_file(name));
+
+        // The later release is this one, behind a script that waits for its "migration" to be undone.
+        let later = "#!/bin/bash\ncd LAB; echo $SLOTLINE_MANDATE >handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
+        lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
+        let format = set_format(lab, 999);
+        lab.sh("touch go; eventually 2 eval 'cat handed-* | grep -c Finished'");
+        set_format(lab, format);
+        assert_eq!(
+            lab.sh("touch migrated; drain; sacct -nXP -o exitcode,restarts"),
+            "0:0|0\n3:0|0\n4:0|0"
+        );
+    });
+}
