@@ -1,5 +1,4 @@
-//! Advice to the C library's allocator. A page fault costs as much as a thousand instructions, and
-//! in a virtual machine several times that.
+//! Advice to the C library's allocator. Page faults are a fifth of a command's time.
 
 /// About what a command uses in all.
 #[cfg(target_env = "gnu")]

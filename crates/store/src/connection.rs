@@ -36,9 +36,10 @@ impl Store {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         // Without this a statement is compiled again for each new value that is bound to it.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        // The cache grows only as it is used, and a change to the whole queue must fit in it.
         connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_spill = 8000;
-             PRAGMA journal_size_limit = 4194304",
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
+             PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -32768",
         )?;
         Ok(Self { connection, folder: folder.into() })
     }

@@ -1,5 +1,5 @@
-//! The queue in outline. A deep queue is mostly jobs that are alike, and reading a record costs
-//! ten times as much as reading an entry of an index, so only one of each kind is read.
+//! The queue in outline. A deep queue is mostly jobs that are alike, and a record costs far more to
+//! read than an entry of an index, so only one of each kind is read.
 
 use std::collections::BTreeMap;
 

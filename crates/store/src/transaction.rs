@@ -12,6 +12,8 @@ use crate::{Error, Result, schema};
 /// Rolls back unless it is committed.
 pub struct Transaction<'s> {
     connection: &'s Connection,
+    /// How many rows the connection had changed before it.
+    changed_before: u64,
     /// What is still to be added to each tally.
     pub(crate) uncounted: RefCell<BTreeMap<String, i64>>,
 }
@@ -19,12 +21,17 @@ pub struct Transaction<'s> {
 impl<'s> Transaction<'s> {
     /// The format is checked every time: a newer release may have migrated it meanwhile.
     pub(crate) fn begin(connection: &'s Connection, begin: &str) -> Result<Self> {
-        let transaction = Self { connection, uncounted: RefCell::default() };
+        let changed_before = connection.total_changes();
+        let transaction = Self { connection, changed_before, uncounted: RefCell::default() };
         transaction.run(begin, [])?;
         match schema::version(connection)? {
             schema::CURRENT => Ok(transaction),
             _ => Err(Error::NotSetUp),
         }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.connection.total_changes() != self.changed_before
     }
 
     pub fn commit(self) -> Result<()> {

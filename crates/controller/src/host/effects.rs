@@ -45,6 +45,13 @@ impl Sequel {
         Ok(sequel)
     }
 
+    /// Whether a supervisor is to end its job, and so to have a turn of its own soon.
+    pub(super) fn stops_a_job(&self) -> bool {
+        self.orders
+            .iter()
+            .any(|(_, order)| matches!(order, Order::Changed(job) if job.is_stopping()))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.orders.is_empty() && self.awaited.is_empty() && self.letters.is_empty()
     }

@@ -160,10 +160,14 @@ impl Turn<'_> {
         launch::see_to(site, &ledger, alarm_was)?;
         let watched = site.role == Role::Supervisor || !ledger.holder_ids()?.is_empty();
         let sequel = Sequel::of(ledger)?;
+        // Shortening the log is left to a supervisor that is about to record a job's end.
+        let tidies = tx.has_changes() && (site.role == Role::Supervisor || !sequel.stops_a_job());
         tx.commit()?;
         gone.into_iter().for_each(|job| drop(fs::remove_file(site.folder.waiter(job))));
-        // The change stands whether or not the log can be shortened.
-        let _ = store.tidy(watched);
+        if tidies {
+            // The change stands whether or not the log can be shortened.
+            let _ = store.tidy(watched);
+        }
         Ok((result, sequel))
     }
 

@@ -3,6 +3,7 @@
 use slotline_model::{Exit, Fate, Hold, Job, Outcome, PreemptMode, Sequel, Signal, Suspender};
 use slotline_scheduler::preemption;
 use slotline_scheduler::priority::usage;
+use slotline_store::Filing;
 
 use crate::ledger::{Delivery, Ledger, Result};
 use crate::protocol::Recipients;
@@ -32,7 +33,7 @@ impl Ledger<'_> {
         }
         match fate.then {
             Sequel::Nothing => {
-                self.save(job.clone())?;
+                self.tx.put_job(&job, &Filing::default())?;
                 self.announce_end(&job)
             }
             Sequel::Requeue => self.requeue(&job, None),
