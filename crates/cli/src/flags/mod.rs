@@ -5,7 +5,8 @@
 pub mod getopt;
 pub mod support;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 
 use clap::{Arg, Command, Parser, arg};
 use itertools::Itertools;
@@ -45,7 +46,7 @@ pub fn parser<F: Flags>() -> Command {
 /// Adds to a command's help the variables that stand in for its flags.
 pub fn documented<'a>(
     command: Command,
-    variables: impl IntoIterator<Item = (&'a str, &'a str)>,
+    variables: impl IntoIterator<Item = (impl Display, &'a str)>,
 ) -> Command {
     let lines =
         variables.into_iter().map(|(name, flag)| format!("  {name:<24} --{flag}\n")).join("");
@@ -58,8 +59,8 @@ pub fn documented<'a>(
 
 /// Reads a whole command line. Flags outrank the variables that stand in for them.
 pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, Stop> {
-    let command = definition::<F>();
-    let mut scanned = scan(&command, words, 1)?;
+    let command = parser::<F>();
+    let mut scanned = scan(&command, definition::<F>, words, 1)?;
     let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
     implied.retain(|implied| scanned.flags.iter().all(|given| given.flag != implied.flag));
     scanned.flags.splice(..0, implied);
@@ -70,16 +71,22 @@ pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, Stop> {
     typed(command, scanned)
 }
 
-/// Splits words into flags and operands. `--help` and its kin are answered here.
-pub fn scan(command: &Command, words: Vec<OsString>, misuse: u8) -> Result<Scanned, Stop> {
+/// Splits words into flags and operands. `--help` and its kin are answered here, and only they pay
+/// for the whole `definition`.
+pub fn scan(
+    command: &Command,
+    definition: impl Fn() -> Command,
+    words: Vec<OsString>,
+    misuse: u8,
+) -> Result<Scanned, Stop> {
     let name = program::name();
     let scanned = getopt::scan(command, words).map_err(|complaint| {
         let advice = Stop::plain(format_args!("Try \"{name} --help\" for more information"));
         Stop::plain(format_args!("{name}: {complaint}")).then(advice.with_status(misuse))
     })?;
     let answer = scanned.flags.iter().find_map(|given| match given.flag.as_str() {
-        "help" => Some(command.clone().render_help().to_string()),
-        "usage" => Some(command.clone().render_usage().to_string()),
+        "help" => Some(definition().render_help().to_string()),
+        "usage" => Some(definition().render_usage().to_string()),
         "version" => Some(format!("slurm {SLURM_VERSION}")),
         _ => None,
     });
@@ -96,7 +103,7 @@ fn find<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
 /// The flags that the variables which are set stand for.
 pub fn from_variables<'a>(
     command: &Command,
-    variables: impl Iterator<Item = (&'a str, &'a str)>,
+    variables: impl IntoIterator<Item = (impl AsRef<OsStr>, &'a str)>,
 ) -> Vec<Occurrence> {
     let occurrence = |(variable, flag)| {
         let (value, arg) = (std::env::var_os(variable)?, find(command, flag)?);
@@ -107,7 +114,7 @@ pub fn from_variables<'a>(
             _ => Some(Occurrence::new(arg, Some(value))),
         }
     };
-    variables.filter_map(occurrence).collect()
+    variables.into_iter().filter_map(occurrence).collect()
 }
 
 /// Warns about, or refuses, the flags that do not work here.

@@ -138,10 +138,11 @@ impl JobOptions {
 
 /// The definition of a command whose own flags are `F`, with the job options added.
 pub fn definition<F: Flags>(submitter: Submitter) -> Command {
-    let command = flags::parser::<F>().args(table::options(submitter).map(table::JobOption::arg));
-    let shared = variables::of(submitter);
-    let shared = shared.iter().map(|(name, option)| (name.as_str(), *option));
-    flags::documented(command, shared.chain(F::VARIABLES.iter().copied()))
+    flags::documented(parser::<F>(submitter), variables::of::<F>(submitter))
+}
+
+fn parser<F: Flags>(submitter: Submitter) -> Command {
+    flags::parser::<F>().args(table::options(submitter).map(table::JobOption::arg))
 }
 
 /// Reads the command line of srun or salloc.
@@ -155,6 +156,7 @@ pub fn parse<F: Flags>(
 /// A command line that has been split, so that sbatch can find the script that has the rest.
 pub struct CommandLine<F> {
     pub scanned: Scanned,
+    from_variables: Vec<Occurrence>,
     submitter: Submitter,
     command: Command,
     own: PhantomData<F>,
@@ -162,28 +164,23 @@ pub struct CommandLine<F> {
 
 impl<F: Flags> CommandLine<F> {
     pub fn scan(submitter: Submitter, words: Vec<OsString>) -> Result<Self, Stop> {
-        let command = definition::<F>(submitter);
-        let scanned = flags::scan(&command, words, MISUSE)?;
-        Ok(Self { scanned, submitter, command, own: PhantomData })
+        let command = parser::<F>(submitter);
+        let scanned = flags::scan(&command, || definition::<F>(submitter), words, MISUSE)?;
+        let from_variables = flags::from_variables(&command, variables::of::<F>(submitter));
+        Ok(Self { scanned, from_variables, submitter, command, own: PhantomData })
     }
 
     /// The uses of options in each place, the lowest in rank first.
     pub fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
         [
             (Source::Directive, directives.flags.clone()),
-            (Source::Variable, self.variables()),
+            (Source::Variable, self.from_variables.clone()),
             (Source::Flag, self.scanned.flags.clone()),
         ]
     }
 
     pub fn directives(&self, words: Vec<OsString>) -> Result<Scanned, Stop> {
-        flags::scan(&self.command, words, MISUSE)
-    }
-
-    fn variables(&self) -> Vec<Occurrence> {
-        let shared = variables::of(self.submitter);
-        let shared = shared.iter().map(|(name, option)| (name.as_str(), *option));
-        flags::from_variables(&self.command, shared.chain(F::VARIABLES.iter().copied()))
+        flags::scan(&self.command, || definition::<F>(self.submitter), words, MISUSE)
     }
 
     /// The command's own flags and the job's options, with any directives beneath.

@@ -1,6 +1,7 @@
 //! The variables that stand in for job options.
 
 use super::Submitter;
+use crate::flags::Flags;
 
 /// An option, and its variable's name after `SBATCH_`, `SLURM_` (for srun) and `SALLOC_`. A
 /// command with none has the empty name.
@@ -65,8 +66,9 @@ const PREFIXED: &[(&str, [&str; 3])] = &[
     ("wckey",               ["WCKEY"; 3]),
 ];
 
-/// Variables with their options. Where two stand for one option, the later outranks the earlier.
-pub fn of(submitter: Submitter) -> Vec<(String, &'static str)> {
+/// A command's variables with their options. Where two stand for one option, the later outranks the
+/// earlier.
+pub fn of<F: Flags>(submitter: Submitter) -> Vec<(String, &'static str)> {
     let (prefix, place) = match submitter {
         Submitter::Sbatch => ("SBATCH", 0),
         Submitter::Srun => ("SLURM", 1),
@@ -75,10 +77,11 @@ pub fn of(submitter: Submitter) -> Vec<(String, &'static str)> {
     let whole = |(name, option): (&str, _)| (name.to_owned(), option);
     let mut all = [("SLURM_CLUSTERS", "clusters"), ("SLURM_HINT", "hint")].map(whole).to_vec();
     let own = PREFIXED.iter().filter(|(_, names)| !names[place].is_empty());
-    all.extend(own.map(|(option, names)| (format!("{prefix}_{}", names[place]), *option)));
+    all.extend(own.map(|(option, names)| ([prefix, "_", names[place]].concat(), *option)));
     if submitter == Submitter::Srun {
         let overrides = [("SRUN_CPUS_PER_TASK", "cpus-per-task"), ("SRUN_EXPORT_ENV", "export")];
         all.extend(overrides.map(whole));
     }
+    all.extend(F::VARIABLES.iter().copied().map(whole));
     all
 }
