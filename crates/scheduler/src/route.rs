@@ -66,6 +66,13 @@ pub struct Want<'r> {
     pub least: Rc<Tres>,
 }
 
+impl Want<'_> {
+    /// Whether the job has its nodes to itself.
+    pub fn is_alone(&self) -> bool {
+        self.geometry.unit == Unit::Node && self.route.seat.oversubscribe().is_none()
+    }
+}
+
 impl<'j> Route<'j> {
     fn new(books: &mut Books, seat: Seat<'j>, prefer: Option<&Constraint>) -> Result<Self, Reason> {
         let rules = limits::rules(&seat);

@@ -3,7 +3,7 @@
 mod bounds;
 mod nodes;
 
-use slotline_model::{Limit, Seconds, Timestamp, Tres, Unit};
+use slotline_model::{Limit, Seconds, Timestamp, Tres};
 use smallvec::SmallVec;
 
 use crate::books::Books;
@@ -114,7 +114,7 @@ impl Books<'_> {
 
     /// One for each toll. Only a job that has nodes to itself is sure to add to a count of nodes.
     fn least_claims(&self, want: &Want) -> impl Iterator<Item = Claim> {
-        let alone = want.geometry.unit == Unit::Node && want.route.seat.oversubscribe().is_none();
+        let alone = want.is_alone();
         want.route.tariff.tolls.iter().map(move |toll| match toll.claim(&want.least) {
             claim if toll.counts_nodes() && !alone => Claim { amount: 0, ..claim },
             claim => claim,

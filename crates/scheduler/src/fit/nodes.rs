@@ -10,7 +10,7 @@ use super::{Obstacle, Placement};
 use crate::books::{Books, Cause};
 use crate::limits;
 use crate::machine::NodeIndex;
-use crate::placement::{self, Geometry, Layout, Piece, Room};
+use crate::placement::{self, Geometry, Layout, Piece, Room, devices};
 use crate::route::Want;
 use crate::timeline::Window;
 
@@ -88,7 +88,18 @@ impl Books<'_> {
     ) -> Result<Placement, Obstacle> {
         let tres = placement::total(&pieces, &want.route.seat);
         self.check_limits(want, &pieces, &tres, window)?;
+        if let Some(whole) = self.with_all_devices(want, &pieces) {
+            self.check_limits(want, &whole, &placement::total(&whole, &want.route.seat), window)?;
+        }
         Ok(Placement { window: window.clone(), pieces, tres })
+    }
+
+    /// A job that has nodes to itself answers for all their devices, even those that a suspended
+    /// job keeps. Otherwise one that is over a limit would fit only where it could preempt.
+    fn with_all_devices(&self, want: &Want, pieces: &[Piece]) -> Option<Vec<Piece>> {
+        let all = |piece: &Piece| devices::all(&self.machine.nodes[piece.node]);
+        let lacking = want.is_alone() && pieces.iter().any(|it| it.devices != all(it));
+        lacking.then(|| pieces.iter().map(|it| Piece { devices: all(it), ..*it }).collect())
     }
 
     fn check_limits(

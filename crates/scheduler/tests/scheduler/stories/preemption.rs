@@ -132,6 +132,19 @@ fn without_backfill_a_suspended_job_still_resumes_to_give_up_its_gpu() {
 }
 
 #[test]
+fn suspending_is_no_way_round_a_limit_on_the_gpus_of_a_whole_node() {
+    let mut lab = Lab::new(
+        "PreemptType=preempt/partition_prio; PreemptMode=SUSPEND,GANG; NodeName=n1 Gres=gpu:2
+         PartitionName=high Nodes=ALL PriorityTier=2; PartitionName=low Nodes=ALL",
+    );
+    lab.account("lab", "root", "GrpTRES=gres/gpu=1");
+    lab.submit_each([job("capped").account("lab").whole_nodes(1), low("victim").gres("gpu")]);
+    assert_eq!((&*lab.running(), lab.start("capped")), ("victim", None));
+    lab.submit(job("free").whole_nodes(1));
+    assert_eq!(lab.running(), "free");
+}
+
+#[test]
 fn a_qos_preempts_to_make_room_under_a_limit() {
     let mut lab = Lab::new("PreemptType=preempt/qos; PreemptMode=CANCEL; NodeName=n1 CPUs=64");
     lab.account("lab", "root", "GrpTRES=cpu=4");
