@@ -107,6 +107,16 @@ fn after_everything_is_killed_the_next_command_resumes_the_queue() {
 }
 
 #[test]
+fn doctor_says_why_no_script_runs_from_a_noexec_folder() {
+    in_lab(|lab| {
+        lab.sh("mkdir ../state; mount -t tmpfs -o noexec tmpfs ../state");
+        lab.refused("sbatch -W --wrap true");
+        assert!(lab.sh("cat slurm-1.out").contains("slurm_script: Permission denied"));
+        assert!(lab.sh("! slotline doctor").contains("PROBLEM        it is mounted noexec"));
+    });
+}
+
+#[test]
 fn a_full_disk_refuses_a_job_and_keeps_a_result() {
     in_lab(|lab| {
         lab.sh("mkdir ../state; mount -t tmpfs -o size=2m tmpfs ../state; sbatch --wrap './gate; touch ended; exit 3'");

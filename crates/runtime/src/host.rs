@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::sys::statfs::statfs;
+use nix::sys::statvfs::FsFlags;
 use nix::sys::sysinfo::sysinfo;
 use nix::sys::utsname::uname;
 use nix::unistd::{self, Pid};
@@ -129,4 +130,9 @@ pub fn network_file_system(path: &Path) -> Option<&'static str> {
     ];
     let magic = path.ancestors().find_map(|folder| statfs(folder).ok())?.filesystem_type().0;
     KINDS.iter().find(|&&(known, _)| known == magic as u32).map(|&(_, name)| name)
+}
+
+/// Whether a folder is on a file system that is mounted `noexec`.
+pub fn forbids_programs(folder: &Path) -> bool {
+    statfs(folder).is_ok_and(|it| it.flags().contains(FsFlags::ST_NOEXEC))
 }

@@ -70,7 +70,7 @@ impl Report {
         };
         let mut client = Client::connect()?;
         let config = client.call(DescribeCluster)?.backdrop.config;
-        client.folder().into_iter().for_each(|folder| self.fact("State", &folder.path));
+        client.folder().into_iter().for_each(|folder| self.state(folder.path.as_path()));
         self.store(shared)?;
         self.configuration(&config)?;
         self.enforcement(&config, shared);
@@ -82,6 +82,16 @@ impl Report {
             self.fact("  to change", "loginctl enable-linger");
         }
         Ok(())
+    }
+
+    fn state(&mut self, folder: &Path) {
+        self.fact("State", folder.display());
+        if host::forbids_programs(folder) {
+            self.problem(
+                "it is mounted noexec, and batch scripts are run from there",
+                "Name another folder in SLOTLINE_STATE or StateSaveLocation.",
+            );
+        }
     }
 
     fn store(&mut self, shared: bool) -> Result<(), Refusal> {
