@@ -119,7 +119,7 @@ fn doctor_says_why_no_script_runs_from_a_noexec_folder() {
 #[test]
 fn a_full_disk_refuses_a_job_and_keeps_a_result() {
     in_lab(|lab| {
-        lab.sh("mkdir ../state; mount -t tmpfs -o size=2m tmpfs ../state; sbatch --wrap './gate; touch ended; exit 3'");
+        lab.sh("mkdir ../state; mount -t tmpfs -o size=2m tmpfs ../state; sbatch --wrap './gate; srun touch ended; exit 3'");
         lab.await_file("up-1");
         lab.refused("cat /dev/zero >../state/filler");
         let errors = lab.refused("while sbatch -H gate >>accepted; do :; done; false");
@@ -131,6 +131,7 @@ fn a_full_disk_refuses_a_job_and_keeps_a_result() {
         lab.sh("rm ../state/filler");
         lab.await_quiet();
         assert_eq!(lab.sh("sacct -nXP -j1 -o state,exitcode"), "FAILED|3:0");
+        assert_eq!(lab.sh("sacct -nP -j1.0 -o jobname,state"), "touch|COMPLETED");
         assert_eq!(lab.sh("squeue -h | wc -l"), lab.sh("wc -l <accepted"));
         assert!(is_sound(lab));
     });

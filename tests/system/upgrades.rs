@@ -15,6 +15,14 @@ fn set_format(lab: &Lab, format: u32) -> u32 {
     before
 }
 
+/// Puts a later release in the place of `old/sbatch`, and returns the format that the store had. It
+/// is this release, behind a script that waits for its "migration" to be undone.
+fn upgrade(lab: &Lab) -> u32 {
+    let later = "#!/bin/bash\ncd LAB; echo $SLOTLINE_MANDATE >handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
+    lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
+    set_format(lab, 999)
+}
+
 #[test]
 fn a_store_of_the_first_format_opens_whole() {
     in_lab(|lab| {
@@ -89,15 +97,32 @@ fn an_upgrade_under_running_jobs_loses_nothing() {
         lab.sh("rm old/sbatch; touch go-1");
         ["up-2", "up-3"].into_iter().for_each(|name| lab.await_file(name));
 
-        // The later release is this one, behind a script that waits for its "migration" to be undone.
-        let later = "#!/bin/bash\ncd LAB; echo $SLOTLINE_MANDATE >handed-$$\nuntil [ -e migrated ]; do sleep 0.05; done\nexec -a slotline-supervisor ../bin/sbatch\n";
-        lab.script("old/sbatch", &later.replace("LAB", lab.work().to_str().unwrap()));
-        let format = set_format(lab, 999);
+        let format = upgrade(lab);
         lab.sh("touch go; eventually 2 eval 'cat handed-* | grep -c Finished'");
         set_format(lab, format);
         assert_eq!(
             lab.sh("touch migrated; drain; sacct -nXP -o exitcode,restarts"),
             "0:0|0\n3:0|0\n4:0|0"
+        );
+    });
+}
+
+#[test]
+fn a_job_still_runs_steps_after_an_upgrade() {
+    in_lab(|lab| {
+        // The second srun has read the store already, and waits only for the first one's CPU.
+        let steps =
+            "srun ./gate & until [ -e up-1 ]; do sleep 0.05; done; srun -J late false; true";
+        lab.sh(&format!("mkdir old; cp ../bin/sbatch old; old/sbatch --wrap '{steps}'"));
+        lab.sh("eventually 1 grep -c retrying slurm-1.out; rm old/sbatch");
+        let format = upgrade(lab);
+        lab.sh("touch go; eventually 1 eval 'cat handed-* | grep -c Finished'");
+        set_format(lab, format);
+        lab.sh("touch migrated; eventually 4 eval 'sacct -nP -o state | grep -c ED$'");
+        assert_eq!(
+            lab.sh("sacct -nP -o jobid,jobname,state,exitcode; sacct -nXP -o derivedexitcode"),
+            "1|wrap|COMPLETED|0:0\n1.batch|batch|COMPLETED|0:0\n1.0|gate|COMPLETED|0:0\n\
+             1.1|late|FAILED|1:0\n1:0"
         );
     });
 }

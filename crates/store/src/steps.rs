@@ -27,9 +27,4 @@ impl Transaction<'_> {
                    AND record ->> '$.ended' IS NULL ORDER BY step";
         self.records(sql, [job.id.0, job.restarts])
     }
-
-    pub fn next_step_id(&self, job: &Job) -> Result<StepId> {
-        let sql = "SELECT max(step) + 1 FROM steps WHERE job = ? AND attempt = ?";
-        Ok(StepId::Numbered(self.value(sql, [job.id.0, job.restarts])?.unwrap_or(0)))
-    }
 }

@@ -193,7 +193,6 @@ fn explain(refusal: StepRefusal) -> String {
         StepRefusal::TooMuchMemory => return "Memory required by task is not available".into(),
         StepRefusal::Nodes => Refusal::Unsatisfiable,
         StepRefusal::Gres => Refusal::InvalidGres,
-        StepRefusal::Fault(cause) => return cause,
     };
     wording::refusal(&like).into()
 }

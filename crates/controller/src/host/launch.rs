@@ -18,7 +18,7 @@ pub struct Mandate {
     pub folder: Folder,
     /// The job whose lock it inherits.
     pub job: Option<JobId>,
-    /// What an earlier release has seen of that job, and could not record.
+    /// What an earlier release has seen of that job, or of any step, and could not record.
     pub reports: Vec<Report>,
     /// A command started it, so it is still in that command's unit.
     pub first: bool,

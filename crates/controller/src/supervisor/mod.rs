@@ -119,18 +119,24 @@ impl Supervisor {
     }
 
     /// A later release has migrated the store. Its program takes over the queue at once, and this
-    /// one's job when that has ended. None if there is a job that nobody has taken.
+    /// one's job when that has ended. None if there is a result that nobody has taken.
     fn hand_over(&mut self) -> Option<()> {
         let was_listening = std::mem::take(&mut self.bells).all().count() > 0;
-        let (program, folder) = (detach::replacement(), self.post.site.folder.clone());
-        let mut mandate = Mandate { folder, job: None, reports: Vec::new(), first: false };
+        let (program, folder) = (detach::replacement(), &self.post.site.folder);
+        let start = |job, reports, presence: &Presence| {
+            let mandate = Mandate { folder: folder.clone(), job, reports, first: false };
+            mandate.start(program.as_ref()?.as_ref(), presence).ok()
+        };
+        let start_apart = |reports| start(None, reports, &Presence::new(folder).ok()?);
+        // Each step goes ahead by itself, since a mandate must fit in one variable.
+        self.reports.retain(|report| {
+            !matches!(report, Report::StepEnded(_)) || start_apart(vec![report.clone()]).is_none()
+        });
         if self.is_free() && self.attended.is_some() {
-            (mandate.job, mandate.reports) = (self.attended, self.reports.clone());
-            return mandate.start(program?.as_ref(), &self.post.presence).ok();
+            return start(self.attended, self.reports.clone(), &self.post.presence);
         }
-        let successor = program.filter(|_| was_listening).zip(Presence::new(&mandate.folder).ok());
-        successor.map(|(program, presence)| mandate.start(program.as_ref(), &presence));
-        Some(())
+        was_listening.then(|| start_apart(Vec::new()));
+        self.reports.is_empty().then_some(())
     }
 
     /// Does all that is due outside the store.

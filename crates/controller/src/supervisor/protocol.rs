@@ -92,5 +92,4 @@ pub enum StepRefusal {
     /// It names nodes that the job does not have, or more than it has.
     Nodes,
     Gres,
-    Fault(String),
 }

@@ -11,7 +11,7 @@ use super::bells::Bells;
 use super::post::Post;
 use super::salvage::Salvage;
 use crate::host::unattended;
-use crate::ledger::{Ledger, Result};
+use crate::ledger::{Ledger, Report, Result};
 
 /// How long it stays after a brief job, in case another comes. Starting a supervisor costs more
 /// than such a job does, and a script submits one every few milliseconds.
@@ -30,8 +30,12 @@ impl Supervisor {
         self.bells.stand_up();
         let outcome = turn.transact(self.troubled, |ledger| {
             self.bells.open_door(&site.folder)?;
-            if let Some(job) = self.attended {
-                self.reports.iter().try_for_each(|report| ledger.record(job, report.clone()))?;
+            for report in self.reports.iter().cloned() {
+                match (self.attended, report) {
+                    (Some(job), report) => ledger.record(job, report)?,
+                    (None, Report::StepEnded(step)) => ledger.end_step(*step)?,
+                    (None, _) => {}
+                }
             }
             ledger.schedule()?;
             let assignment =

@@ -147,22 +147,15 @@ impl Ledger<'_> {
         })
     }
 
-    /// Gives a step its id, attempt and start, and records it.
-    pub fn begin_step(&mut self, step: Step) -> Result<Step> {
+    /// Records a step, unless its job is ending.
+    pub fn begin_step(&mut self, step: &Step) -> Result<()> {
         let job = self.tx.job(step.job)?.ok_or(Refusal::UnknownJob)?;
         super::super::require(job.is_claimed() && is_undecided(&job), Refusal::JobEnded)?;
-        let step = Step {
-            id: self.tx.next_step_id(&job)?,
-            attempt: job.restarts,
-            started: self.now,
-            ..step
-        };
-        self.tx.put_step(&step)?;
-        Ok(step)
+        Ok(self.tx.put_step(step)?)
     }
 
-    /// Gives a step its end, and its outcome if it has none.
-    fn end_step(&mut self, step: Step) -> Result<()> {
+    /// Gives a step its end and its outcome, where it has none. Its job may have ended meanwhile.
+    pub fn end_step(&mut self, step: Step) -> Result<()> {
         self.tx.put_step(&self.ended(step.clone()))?;
         if step.exit == Exit::SUCCESS {
             return Ok(());
@@ -172,11 +165,11 @@ impl Ledger<'_> {
             Exit::Signal(signal) => signal.0,
             Exit::NotLaunched => 1,
         };
-        self.while_claimed(step.job, |ledger, job| {
-            let derived_exit =
-                std::cmp::max_by_key(job.derived_exit, step.exit, |&exit| badness(exit));
-            ledger.save(Job { derived_exit, ..job })
-        })
+        let Some(job) = self.tx.job(step.job)?.filter(|job| job.restarts == step.attempt) else {
+            return Ok(());
+        };
+        let derived_exit = std::cmp::max_by_key(job.derived_exit, step.exit, |&exit| badness(exit));
+        self.save(Job { derived_exit, ..job })
     }
 
     pub(in crate::ledger) fn release_allocation(
@@ -237,7 +230,8 @@ impl Ledger<'_> {
             Exit::Code(_) => step.exit.outcome(),
             Exit::Signal(_) | Exit::NotLaunched => Outcome::Cancelled(None),
         });
-        Step { outcome: Some(outcome), ended: Some(self.now.max(step.started)), ..step }
+        let ended = step.ended.unwrap_or(self.now).max(step.started);
+        Step { outcome: Some(outcome), ended: Some(ended), ..step }
     }
 }
 

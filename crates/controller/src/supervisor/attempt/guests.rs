@@ -132,17 +132,17 @@ impl Attempt {
         };
         let begun = placed.and_then(|shares| {
             let Some(shares) = shares else { return Ok(None) };
-            let record =
-                post.site.note(|ledger| ledger.begin_step(placement::record(job, ask, &shares)));
-            let refusal = |error| match error {
-                Error::Refused(_) => StepRefusal::JobEnded,
-                Error::Store(cause) => StepRefusal::Fault(cause.to_string()),
-            };
-            Ok(Some((record.map_err(refusal)?, shares)))
+            let record = placement::record(job, self.next_step, ask, &shares);
+            match post.site.note(|ledger| ledger.begin_step(&record)) {
+                Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
+                // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
+                Ok(()) | Err(Error::Store(_)) => Ok(Some((record, shares))),
+            }
         });
         let guest = &mut self.guests[place];
         match begun {
             Ok(Some((record, shares))) => {
+                self.next_step += 1;
                 guest.grant(record, shares, &mut self.next_serial, &self.countdown)
             }
             Ok(None) => guest.keep_waiting(),

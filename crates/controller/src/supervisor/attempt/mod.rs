@@ -53,6 +53,7 @@ pub struct Attempt {
     /// It hangs up when the srun or salloc that holds the job dies.
     lease: Option<BellPull>,
     guests: Vec<Guest>,
+    next_step: u32,
     next_serial: u64,
     countdown: Countdown,
     next_sample: Option<Instant>,
@@ -73,6 +74,7 @@ impl Attempt {
             out_of_memory: false,
             lease: lease.flatten(),
             guests: Vec::new(),
+            next_step: 0,
             next_serial: Brief::SCRIPT + 1,
             countdown: Countdown::start(brief.config.execution.over_time_limit),
             next_sample: watch::next_sample(&brief),
@@ -229,7 +231,7 @@ impl Attempt {
     fn conclude(&mut self, post: &Post) {
         let mut consumed = meter::consumption([(&self.meter, 0)].into_iter());
         // The cgroup's figures are the script's only if it had no steps.
-        if self.next_serial == Brief::SCRIPT + 1 {
+        if self.next_step == 0 {
             self.brief.enclosure.complete(&mut consumed);
         }
         self.brief.enclosure.dismantle(post);

@@ -7,15 +7,16 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use slotline_model::{
-    DeviceGrant, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Step, Tres,
+    DeviceGrant, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Step, StepId, Tres,
 };
+use slotline_runtime::host;
 
 use crate::supervisor::{StepAsk, StepRefusal};
 
 /// As Slurm's `MaxTasksPerNode`. It bounds what `--overcommit` can start.
 const MAX_TASKS_PER_NODE: u32 = 512;
-/// A step's name and command line are cut to this in its record.
-const LONGEST_RECORDED: usize = 1 << 16;
+/// A step's name and command line are cut to this in its record, which must fit in a mandate.
+const LONGEST_RECORDED: usize = 8 << 10;
 
 /// The step's part of each of its nodes. None if it must wait for other steps, which hold `taken`.
 pub fn place<'t>(
@@ -172,9 +173,12 @@ pub fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
     bound.unwrap_or(gpus)
 }
 
-pub fn record(job: &Job, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
+pub fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
     Step {
         job: job.id,
+        attempt: job.restarts,
+        id: StepId::Numbered(number),
+        started: host::now(),
         name: ask.name.chars().take(LONGEST_RECORDED).collect(),
         nodes: shares.iter().map(|share| share.node.clone()).collect(),
         tasks: shares.iter().map(|share| share.tasks).sum(),

@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
-use slotline_runtime::signals;
 use slotline_runtime::task::{CHANNEL, Streams};
+use slotline_runtime::{host, signals};
 
 use super::placement;
 use crate::supervisor::attempt::{Brief, Program, signal_where};
@@ -175,7 +175,8 @@ impl Running {
             Progress::Exited(exit) => exit,
             _ => Exit::Signal(signals::KILL),
         });
-        Step { exit: exits.max_by_key(|exit| exit.status()).unwrap_or_default(), ..self.measured() }
+        let exit = exits.max_by_key(|exit| exit.status()).unwrap_or_default();
+        Step { exit, ended: Some(host::now()), ..self.measured() }
     }
 
     fn variables(&self, launch: &Launch, brief: &Brief, post: &Post) -> Variables {
