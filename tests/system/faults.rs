@@ -143,9 +143,11 @@ fn a_read_only_or_damaged_store_says_the_way_out() {
         lab.sh("sbatch -H gate; slotline backup copy; mount --bind -o ro ../state ../state");
         let errors = lab.refused("sbatch gate");
         assert!(errors.contains("Read-only") && errors.contains("SLOTLINE_STATE"), "{errors}");
-        lab.sh("umount ../state; rm ../state/*-wal; yes | head -c 9000 >../state/slotline.db");
-        let errors = lab.refused("squeue");
-        assert!(errors.contains("damaged") && errors.contains("backup"), "{errors}");
+        lab.sh("umount ../state");
+        for damage in ["true", "rm ../state/*-wal; yes | head -c 9000"] {
+            let errors = lab.refused(&format!("{damage} >../state/slotline.db; squeue"));
+            assert!(errors.contains("damaged") && errors.contains("backup"), "{errors}");
+        }
         assert_eq!(lab.sh("cp copy ../state/slotline.db; rm -f ../state/*-wal; sbatch --parsable -H gate; squeue -h -S i -o %i"), "2\n1\n2");
     });
 }
@@ -229,6 +231,10 @@ fn input_past_a_limit_is_refused_in_little_memory() {
         for (command, cause) in [
             ("(echo '#!/bin/sh'; yes) | sbatch", "large"),
             ("sbatch --export-file=/dev/zero gate", "large"),
+            ("sbatch --nodefile=/dev/zero gate", "16 mib"),
+            ("scontrol show hostlist /dev/zero", "16 mib"),
+            ("srun --multi-prog /dev/zero", "16 mib"),
+            ("sacctmgr -i load /dev/zero", "16 mib"),
             ("sbatch -a 1-999999999 gate", "array"),
             ("sbatch -w 'n[1-999999999]' gate", "node"),
             ("scontrol show hostnames 'n[1-999999999]'", "n[1-999999999]"),

@@ -7,6 +7,7 @@
 #![recursion_limit = "1024"]
 
 pub mod flags;
+pub mod input;
 pub mod job_options;
 pub mod json;
 pub mod keyword;

@@ -1,6 +1,6 @@
 //! Opening a store, and keeping its write-ahead log short and synced.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -27,9 +27,15 @@ impl Store {
     /// The database's name in its folder. Nothing but SQLite may open it or its `-shm` file:
     /// closing any descriptor of a file drops all of the process's locks on it.
     pub const FILE: &str = "slotline.db";
+    const LOG: &str = "slotline.db-wal";
 
     /// Connects, and changes nothing. The connection must not be carried over a `fork`.
     pub fn open(folder: &Path) -> Result<Self> {
+        let length = |name| fs::metadata(folder.join(name)).ok().map(|file| file.len());
+        // SQLite would take it for a new store, and delete the log.
+        if length(Self::LOG) > Some(0) && length(Self::FILE) == Some(0) {
+            return Err(Error::Damaged(format!("{} has been emptied", Self::FILE)));
+        }
         let connection = Connection::open(folder.join(Self::FILE))?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(48);
@@ -83,7 +89,7 @@ impl Store {
     /// Makes every commit so far durable. It needs no lock, so one writer's sync overlaps the
     /// next one's work.
     pub fn sync(&self) -> Result<()> {
-        Ok(File::open(self.folder.join(format!("{}-wal", Self::FILE)))?.sync_data()?)
+        Ok(File::open(self.folder.join(Self::LOG))?.sync_data()?)
     }
 
     /// Gives back the memory of the page cache, for a process that is about to wait a long time.

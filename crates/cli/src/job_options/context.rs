@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
 
 use slotline_controller::protocol::{MAX_ENVIRONMENT_BYTES, Refusal};
 use slotline_model::{Context, RawText};
 use slotline_runtime::limits;
 
 use super::{JobOptions, Submitter};
+use crate::input;
 use crate::program::{self, Stop};
 
 type Environment = BTreeMap<RawText, RawText>;
@@ -45,11 +45,11 @@ fn exported(mut environment: Environment, items: &[&[u8]]) -> Environment {
 
 fn read_export_file(name: &RawText) -> Result<Vec<u8>, Stop> {
     let descriptor = name.to_string().parse::<u32>().map(|fd| format!("/dev/fd/{fd}").into());
-    let (mut bytes, limit) = (Vec::new(), MAX_ENVIRONMENT_BYTES);
+    let limit = MAX_ENVIRONMENT_BYTES;
     let file = File::open(descriptor.as_ref().unwrap_or(name).as_path());
-    match file.and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
-        Ok(count) if count <= limit => Ok(bytes),
-        Ok(_) => Err(Refusal::TooLarge { what: "environment".into(), limit }.into()),
+    match file.and_then(|file| input::at_most(limit, file)) {
+        Ok(Some(bytes)) => Ok(bytes),
+        Ok(None) => Err(Refusal::TooLarge { what: "environment".into(), limit }.into()),
         Err(error) => Err(Stop::error(format_args!("cannot read --export-file {name}: {error}"))),
     }
 }

@@ -8,6 +8,7 @@ use slotline_syntax::date::{self, Toward};
 use slotline_syntax::{Invalid, abbreviates, items, lookup, size};
 
 use super::{Source, Submitter};
+use crate::input;
 use crate::program::{self, Stop};
 
 /// The exit status for a command line that makes no sense.
@@ -137,7 +138,7 @@ impl Given {
     }
 
     pub fn file_text(&self) -> Result<String, Stop> {
-        std::fs::read_to_string(self.raw().as_path()).map_err(|error| {
+        input::text(self.raw().as_path()).map_err(|error| {
             Stop::error(format_args!("cannot read {}: {error}", self.text())).then(self.invalid())
         })
     }

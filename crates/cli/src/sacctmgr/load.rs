@@ -9,6 +9,7 @@ use slotline_syntax::dump::{self, Entry};
 use super::change::qoses_named;
 use super::settings::{self, Mistake};
 use super::{Session, echo};
+use crate::input;
 use crate::keyword::{Setting, by_keyword, resolve};
 use crate::program::{self, Stop};
 
@@ -33,7 +34,7 @@ pub fn accounts(file: &str) -> Result<Accounts, Stop> {
 
 impl Dump {
     fn read(file: &str) -> Result<Self, Stop> {
-        let text = std::fs::read_to_string(file)
+        let text = input::text(file)
             .map_err(|error| Stop::plain(format_args!(" Unable to read \"{file}\": {error}")))?;
         let mut dump = Self::default();
         for (line, entry) in dump::parse(&text) {

@@ -10,6 +10,7 @@ use slotline_controller::protocol::MAX_SCRIPT_BYTES;
 use slotline_model::RawText;
 use slotline_syntax::directives::{self, Stray};
 
+use crate::input;
 use crate::program::{self, Stop};
 
 pub struct Script {
@@ -81,14 +82,11 @@ impl Script {
 }
 
 fn read(source: impl Read, label: &str) -> Result<RawText, Stop> {
-    let mut text = Vec::new();
-    let read = source.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut text);
-    read.map_err(|error| Stop::error(format_args!("Unable to read {label}: {error}")))?;
-    if text.len() > MAX_SCRIPT_BYTES {
-        return Err(Stop::error(format_args!(
-            "Batch script is larger than {MAX_SCRIPT_BYTES} bytes"
-        )));
-    }
+    let text = input::at_most(MAX_SCRIPT_BYTES, source)
+        .map_err(|error| Stop::error(format_args!("Unable to read {label}: {error}")))?
+        .ok_or_else(|| {
+            Stop::error(format_args!("Batch script is larger than {MAX_SCRIPT_BYTES} bytes"))
+        })?;
     fault(&text).map_or(Ok(RawText(text)), |fault| Err(Stop::error(fault)))
 }
 

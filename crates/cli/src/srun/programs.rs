@@ -4,6 +4,7 @@ use slotline_model::RawText;
 use slotline_syntax::multi_prog::{self, Line};
 
 use super::flags::Srun;
+use crate::input;
 use crate::program::Stop;
 
 pub type CommandLine = Vec<RawText>;
@@ -21,8 +22,9 @@ impl Programs {
             return Ok(Self { words, file: None });
         }
         let name = words.remove(0);
-        let text = std::fs::read_to_string(name.as_path()).map_err(|_| {
-            Stop::error(format_args!("Could not open multi_prog config file {name}"))
+        let text = input::text(name.as_path()).map_err(|cause| match cause.raw_os_error() {
+            Some(_) => Stop::error(format_args!("Could not open multi_prog config file {name}")),
+            None => Stop::error(format_args!("cannot read {name}: {cause}")),
         })?;
         let name = name.to_string();
         let lines = multi_prog::parse(&text).map_err(|number| invalid(&name, number))?;

@@ -2,6 +2,7 @@
 
 use slotline_syntax::hostlist;
 
+use crate::input;
 use crate::page::Page;
 use crate::program::{self, Stop};
 
@@ -28,7 +29,7 @@ pub fn fold(
     write: fn(Vec<String>) -> String,
 ) -> Result<(), Stop> {
     let list = match list.ok_or_else(|| Stop::plain("invalid encode argument"))? {
-        file if file.starts_with('/') => std::fs::read_to_string(file)
+        file if file.starts_with('/') => input::text(file)
             .map_err(|error| Stop::plain(format_args!("Can not open {file}: {error}")))?,
         list => list.into(),
     };
