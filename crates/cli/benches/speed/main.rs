@@ -65,6 +65,8 @@ fn enter() -> ExitCode {
     unshare.args(std::env::args_os().skip(1)).arg("--inside").arg(folder.path());
     // Slurm's daemons need the real root.
     unshare.args((!root && !Options::parse().no_slurm).then_some("--no-slurm"));
+    // Cargo's would lengthen the start of every process, and so flatter each ratio.
+    unshare.env_remove("LD_LIBRARY_PATH");
     let status = unshare.current_dir(&folder).status().unwrap();
     if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
