@@ -147,6 +147,8 @@ fn a_read_only_or_damaged_store_says_the_way_out() {
         for damage in ["true", "rm ../state/*-wal; yes | head -c 9000"] {
             let errors = lab.refused(&format!("{damage} >../state/slotline.db; squeue"));
             assert!(errors.contains("damaged") && errors.contains("backup"), "{errors}");
+            let report = lab.sh("! slotline doctor");
+            assert!(report.contains("backup") && !report.contains("systemctl"), "{report}");
         }
         assert_eq!(lab.sh("cp copy ../state/slotline.db; rm -f ../state/*-wal; sbatch --parsable -H gate; squeue -h -S i -o %i"), "2\n1\n2");
     });

@@ -21,18 +21,20 @@ pub struct Doctor {}
 struct Report {
     page: Page,
     problems: u32,
+    shared: bool,
 }
 
 impl Doctor {
     pub fn run(self) -> Result<(), Stop> {
-        let mut report = Report { page: Page::new(), problems: 0 };
+        let mut report = Report { page: Page::new(), problems: 0, shared: false };
         match report.examine() {
             Ok(()) => {}
             Err(Refusal::BadSetting(cause)) => report.problem(cause, "Correct that line."),
-            Err(refusal) => report.problem(
-                refusal,
-                "If the cluster is shared, see: systemctl status slotline.socket",
-            ),
+            Err(refusal) if report.shared => {
+                report.problem(refusal, "systemctl status slotline.socket");
+            }
+            // A personal cluster's refusal names its own way out.
+            Err(refusal) => report.fault(refusal),
         }
         report.page.line(match report.problems {
             0 => "\nNo problem was found.".into(),
@@ -48,14 +50,18 @@ impl Report {
         self.page.line(format_args!("{subject:<15}{text}"));
     }
 
-    fn problem(&mut self, cause: impl Display, fix: impl Display) {
+    fn fault(&mut self, cause: impl Display) {
         self.problems += 1;
         self.fact("PROBLEM", cause);
+    }
+
+    fn problem(&mut self, cause: impl Display, fix: impl Display) {
+        self.fault(cause);
         self.fact("  fix", fix);
     }
 
     fn examine(&mut self) -> Result<(), Refusal> {
-        let shared = match Location::find()? {
+        self.shared = match Location::find()? {
             Location::Shared(socket) => {
                 self.fact("Mode", format_args!("shared, through {}", socket.display()));
                 true
@@ -71,10 +77,10 @@ impl Report {
         let mut client = Client::connect()?;
         let config = client.call(DescribeCluster)?.backdrop.config;
         client.folder().into_iter().for_each(|folder| self.state(folder.path.as_path()));
-        self.store(shared)?;
+        self.store()?;
         self.configuration(&config)?;
-        self.enforcement(&config, shared);
-        if !shared && systemd::is_running() && !systemd::user_manager_lingers() {
+        self.enforcement(&config);
+        if !self.shared && systemd::is_running() && !systemd::user_manager_lingers() {
             self.fact(
                 "Logout",
                 "jobs stay in the session that started the queue, and end if it is killed",
@@ -94,8 +100,8 @@ impl Report {
         }
     }
 
-    fn store(&mut self, shared: bool) -> Result<(), Refusal> {
-        if shared && users::current_uid() != Uid::ROOT {
+    fn store(&mut self) -> Result<(), Refusal> {
+        if self.shared && users::current_uid() != Uid::ROOT {
             self.fact("Store", "it answers; only root can check it through");
             return Ok(());
         }
@@ -125,7 +131,8 @@ impl Report {
         Ok(())
     }
 
-    fn enforcement(&mut self, config: &Config, shared: bool) {
+    fn enforcement(&mut self, config: &Config) {
+        let shared = self.shared;
         self.fact("Time limits", "enforced");
         let rules = config.execution.confinement.clone().unwrap_or_default();
         let file = Path::new(config.origin.file.as_deref().unwrap_or(if shared {
