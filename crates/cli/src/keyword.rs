@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use slotline_controller::protocol::ListEdit;
+use slotline_protocol::ListEdit;
 use slotline_syntax::{abbreviates, directives, items};
 
 use crate::program::{self, Stop, Tally};

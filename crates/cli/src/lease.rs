@@ -3,10 +3,8 @@
 use std::time::{Duration, Instant};
 
 use slotline_controller::host::Client;
-use slotline_controller::protocol::{
-    JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit,
-};
 use slotline_model::{Config, Exit, Job, JobId, JobState, Reason, Signal};
+use slotline_protocol::{JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit};
 use slotline_runtime::descriptors::{Interest, Waiting};
 use slotline_runtime::signals::{self, Inbox};
 

@@ -1,7 +1,7 @@
 //! A command's link to its cluster.
 
 use slotline_controller::host::Client;
-use slotline_controller::protocol::{Call, DescribeCluster, Refusal};
+use slotline_protocol::{Call, DescribeCluster, Refusal};
 use slotline_syntax::items;
 
 use crate::program::{self, Stop};

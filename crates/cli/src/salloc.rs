@@ -6,9 +6,9 @@ use std::process::{self, Child};
 use std::time::Duration;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::Payload;
 use slotline_controller::supervisor::environment::Variables;
 use slotline_model::{Exit, JobId, JobState, NodeGrant, Outcome, Signal};
+use slotline_protocol::Payload;
 use slotline_runtime::signals::{self, Inbox};
 use slotline_runtime::{children, task, terminal, users};
 use slotline_syntax::{hostlist, signal};

@@ -3,10 +3,8 @@
 use std::ffi::OsString;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::{
-    ActOnJobs, Acted, Action, JobFilter, ListJobs, Recipients, Refusal,
-};
 use slotline_model::{JobRef, Status};
+use slotline_protocol::{ActOnJobs, Acted, Action, JobFilter, ListJobs, Recipients, Refusal};
 use slotline_runtime::{signals, users};
 use slotline_syntax::{job_ref, signal};
 

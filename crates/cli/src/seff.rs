@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use clap::{Command, Parser};
-use slotline_controller::protocol::{JobFilter, ListHistory};
 use slotline_model::{Exit, Seconds, Step};
+use slotline_protocol::{JobFilter, ListHistory};
 use slotline_syntax::time;
 
 use crate::flags::{self, Flags};

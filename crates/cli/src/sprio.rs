@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use clap::{Command, Parser};
 use itertools::Itertools;
-use slotline_controller::protocol::{JobFilter, ListPriorities, PriorityRow};
 use slotline_model::{Config, PriorityWeights};
+use slotline_protocol::{JobFilter, ListPriorities, PriorityRow};
 
 use crate::flags::{self, Flags, support};
 use crate::link::Link;

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use clap::{Command, Parser};
 use itertools::Itertools;
-use slotline_controller::protocol::{DescribeAccounts, Load, Standing};
 use slotline_model::{Association, LimitKind, TresKind};
+use slotline_protocol::{DescribeAccounts, Load, Standing};
 use slotline_runtime::users;
 
 use crate::flags::{self, Flags, support};

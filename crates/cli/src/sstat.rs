@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::{JobFilter, ListJobs};
-use slotline_controller::supervisor::{News, Order, StepRefusal};
 use slotline_model::{Job, JobRef, Step, StepId};
+use slotline_protocol::supervisor::{News, Order, StepRefusal};
+use slotline_protocol::{JobFilter, ListJobs};
 use slotline_syntax::size::Scale;
 use slotline_syntax::{hostlist, tres};
 

@@ -2,5 +2,4 @@
 
 pub mod host;
 pub mod ledger;
-pub mod protocol;
 pub mod supervisor;

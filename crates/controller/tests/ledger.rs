@@ -3,8 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 use slotline_controller::ledger::{Caller, Ledger};
-use slotline_controller::protocol::{ActOnJobs, Action, JobFilter, Submit};
 use slotline_model::{Identity, JobId, Seconds, Timestamp};
+use slotline_protocol::{ActOnJobs, Action, JobFilter, Submit};
 use slotline_store::{Store, Transaction};
 use slotline_syntax::conf::Source;
 use slotline_syntax::dependency;

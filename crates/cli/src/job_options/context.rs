@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use slotline_controller::protocol::{MAX_ENVIRONMENT_BYTES, Refusal};
 use slotline_model::{Context, RawText};
+use slotline_protocol::{MAX_ENVIRONMENT_BYTES, Refusal};
 use slotline_runtime::limits;
 
 use super::{JobOptions, Submitter};

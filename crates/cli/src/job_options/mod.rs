@@ -15,8 +15,8 @@ use std::marker::PhantomData;
 
 use clap::Command;
 use itertools::Itertools;
-use slotline_controller::protocol::Submit;
 use slotline_model::{MailEvent, Mebibytes, Memory, RawText};
+use slotline_protocol::Submit;
 use slotline_syntax::size;
 
 use self::request::Unread;

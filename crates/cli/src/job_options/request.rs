@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStringExt;
 
 use itertools::Itertools;
-use slotline_controller::protocol::{Payload, Refusal, Rehearse, Submit};
 use slotline_model::{Details, NodeRange, RawText, Shape};
+use slotline_protocol::{Payload, Refusal, Rehearse, Submit};
 use slotline_runtime::host;
 use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license, mail};
 

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use slotline_controller::protocol::{Load, Standing};
 use slotline_model::{
     Accounts, Association, LimitKey, LimitKind, LimitKind::*, Limits, Qos, TresKind,
 };
+use slotline_protocol::{Load, Standing};
 
 use super::{number, or_infinite, or_unset, text, tres};
 use crate::shown::association::{self, QOS_FLAGS};

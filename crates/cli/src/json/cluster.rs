@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use slotline_controller::protocol::ClusterView;
 use slotline_model::{Memory, OverSubscribe, Partition, Reservation, Tres};
+use slotline_protocol::ClusterView;
 use slotline_runtime::{host, users};
 use slotline_syntax::hostlist;
 

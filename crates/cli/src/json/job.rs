@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use slotline_controller::protocol::JobView;
 use slotline_model::{NodeGrant, Step, Unit};
+use slotline_protocol::JobView;
 use slotline_syntax::{gres, hostlist, items, mail};
 
 use super::{exit, infinite, memory, minutes, moment, number, or_unset, text, unset};

@@ -6,8 +6,8 @@ mod selection;
 use std::ffi::OsString;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::{JobRecord, ReadContext, ReadScript};
 use slotline_model::JobRef;
+use slotline_protocol::{JobRecord, ReadContext, ReadScript};
 use slotline_syntax::size::{Scale, Unit};
 
 use self::columns::{Report, Row};

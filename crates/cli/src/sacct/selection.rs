@@ -3,8 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use clap::Args;
-use slotline_controller::protocol::{JobFilter, ListHistory};
 use slotline_model::{Gid, JobRef, TimeLimit, Timestamp, Uid};
+use slotline_protocol::{JobFilter, ListHistory};
 use slotline_runtime::{host, users};
 use slotline_syntax::date::{self, Toward};
 use slotline_syntax::time;

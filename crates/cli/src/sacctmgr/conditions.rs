@@ -1,7 +1,7 @@
 //! The words that pick accounts, users, associations and QOSes.
 
-use slotline_controller::protocol::{Selection, Subject};
 use slotline_model::AdminLevel;
+use slotline_protocol::{Selection, Subject};
 
 use crate::keyword::{Setting, by_keyword};
 use crate::program::Stop;

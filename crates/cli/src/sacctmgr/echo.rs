@@ -1,8 +1,8 @@
 //! What sacctmgr says back: the settings that it was given, and why it refuses.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{AccountsRefusal, Change, ListEdit, Refusal, Subject};
 use slotline_model::{Association, LimitKind, Limits};
+use slotline_protocol::{AccountsRefusal, Change, ListEdit, Refusal, Subject};
 use slotline_syntax::time;
 
 use crate::page::Page;

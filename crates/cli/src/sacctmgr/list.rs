@@ -1,8 +1,8 @@
 //! `show`, also spelled `list`.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{Selection, Subject};
 use slotline_model::{Association, ROOT_ACCOUNT};
+use slotline_protocol::{Selection, Subject};
 use slotline_runtime::users;
 
 use super::Session;

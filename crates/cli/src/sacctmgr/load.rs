@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use slotline_controller::ledger::apply_edits;
-use slotline_controller::protocol::{AccountsEdit, Change, EditAccounts, Selection, Subject};
 use slotline_model::{Accounts, ROOT_ACCOUNT};
+use slotline_protocol::{AccountsEdit, Change, EditAccounts, Selection, Subject};
 use slotline_syntax::dump::{self, Entry};
 
 use super::change::qoses_named;

@@ -15,9 +15,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use clap::{Command, Parser};
-use slotline_controller::protocol::{
-    AccountsEdited, AccountsView, DescribeAccounts, EditAccounts, Refusal,
-};
+use slotline_protocol::{AccountsEdited, AccountsView, DescribeAccounts, EditAccounts, Refusal};
 
 use crate::flags::{self, Flags, support};
 use crate::json::Structured;

@@ -1,8 +1,8 @@
 //! The words that set something on an account, a user or a QOS.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{Change, ListEdit, Subject};
 use slotline_model::{LimitKey, LimitKind, Measure, QosFlag, Scope, Seconds, Share, TresKind};
+use slotline_protocol::{Change, ListEdit, Subject};
 use slotline_syntax::{lookup, time, tres};
 
 use super::conditions::admin_level;

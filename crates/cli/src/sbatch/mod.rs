@@ -6,8 +6,8 @@ mod script;
 use std::ffi::OsString;
 
 use clap::{Command, Parser};
-use slotline_controller::protocol::Payload;
 use slotline_model::{Exit, Job, RawText};
+use slotline_protocol::Payload;
 
 use self::script::Script;
 use crate::flags::{Flags, Scanned};

@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use slotline_controller::protocol::MAX_SCRIPT_BYTES;
 use slotline_model::RawText;
+use slotline_protocol::MAX_SCRIPT_BYTES;
 use slotline_syntax::directives::{self, Stray};
 
 use crate::input;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use slotline_controller::protocol::{
+use slotline_model::{Hold, JobRef, Status};
+use slotline_protocol::{
     ActOnJobs, Acted, Action, DescribeCluster, JobFilter, ListJobs, ReadScript, Refusal,
 };
-use slotline_model::{Hold, JobRef, Status};
 use slotline_syntax::{conf, date, job_ref};
 
 use super::Scontrol;

@@ -8,7 +8,7 @@ mod show;
 use std::ffi::OsString;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::protocol::{Action, DescribeCluster, Reconfigure};
+use slotline_protocol::{Action, DescribeCluster, Reconfigure};
 use slotline_runtime::host;
 
 use crate::flags::{self, Flags, Support, support};

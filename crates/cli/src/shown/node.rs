@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use itertools::Itertools;
 use owo_colors::AnsiColors;
-use slotline_controller::protocol::{ClusterView, NodeView};
 use slotline_model::{
     Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet, Timestamp, Tres,
 };
+use slotline_protocol::{ClusterView, NodeView};
 use slotline_syntax::array;
 
 use super::Scene;

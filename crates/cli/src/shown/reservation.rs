@@ -3,8 +3,8 @@
 use std::ops::Deref;
 
 use itertools::Itertools;
-use slotline_controller::protocol::ClusterView;
 use slotline_model::{Access, Reservation, ReservationFlag, Tres, TresKind};
+use slotline_protocol::ClusterView;
 use slotline_syntax::hostlist;
 
 use super::Scene;

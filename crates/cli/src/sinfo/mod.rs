@@ -9,8 +9,8 @@ use std::num::NonZeroU64;
 
 use clap::{Command, Parser, arg};
 use itertools::Itertools;
-use slotline_controller::protocol::{ClusterView, DescribeCluster};
 use slotline_model::{Partition, Reservation};
+use slotline_protocol::{ClusterView, DescribeCluster};
 use slotline_syntax::{hostlist, time};
 
 use self::columns::Row;

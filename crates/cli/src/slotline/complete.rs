@@ -2,8 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
-use slotline_controller::protocol::{DescribeAccounts, DescribeCluster, JobFilter, ListJobs};
 use slotline_model::Status;
+use slotline_protocol::{DescribeAccounts, DescribeCluster, JobFilter, ListJobs};
 
 use crate::link::Link;
 use crate::page::Page;

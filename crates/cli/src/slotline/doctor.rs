@@ -5,8 +5,8 @@ use std::path::Path;
 
 use clap::Args;
 use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service};
-use slotline_controller::protocol::{DescribeCluster, Refusal};
 use slotline_model::{CgroupVersion, Config, Confinement, GPU, Uid};
+use slotline_protocol::{DescribeCluster, Refusal};
 use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::{host, systemd, users};
 use slotline_syntax::conf::Source;
@@ -121,8 +121,10 @@ impl Report {
             return Ok(());
         };
         self.fact("Configuration", file);
-        let source = Source::read(Path::new(file))?;
-        for warning in source.load(host::now())?.warnings {
+        let bad =
+            |problem: slotline_syntax::conf::Problem| Refusal::BadSetting(problem.to_string());
+        let source = Source::read(Path::new(file)).map_err(bad)?;
+        for warning in source.load(host::now()).map_err(bad)?.warnings {
             self.problem(warning, "Remove it.");
         }
         if source.fingerprint() != config.origin.fingerprint {

@@ -3,11 +3,11 @@
 use chrono::DateTime;
 use clap::Parser;
 use slotline_controller::ledger::{Caller, Error, Ledger};
-use slotline_controller::protocol::{
+use slotline_model::{Identity, JobId, JobRef, Seconds, Timestamp, Uid};
+use slotline_protocol::{
     ActOnJobs, Action, Call, DescribePlan, EditReservation, Explain, Explanation, JobFilter,
     ListEdit, Payload, PlanView, Refusal, ReservationLength,
 };
-use slotline_model::{Identity, JobId, JobRef, Seconds, Timestamp, Uid};
 use slotline_store::Store;
 use slotline_syntax::conf::Source;
 use slotline_syntax::hostlist;

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use slotline_controller::protocol::{JobView, Member, PlannedStart, Prospect};
 use slotline_model::{JobId, Reason, Seconds, Status, Step, StepId, TimeLimit, Timestamp};
+use slotline_protocol::{JobView, Member, PlannedStart, Prospect};
 use slotline_syntax::{gres, hostlist};
 
 use crate::shown::{self, ShownJob, brief, brief_limit, fraction};

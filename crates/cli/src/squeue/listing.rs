@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use slotline_controller::protocol::{Family, JobFilter, JobView, ListJobs, Outline, OutlineQueue};
 use slotline_model::{Job, JobRef, Step};
+use slotline_protocol::{Family, JobFilter, JobView, ListJobs, Outline, OutlineQueue};
 
 use super::columns::{JobRow, OUTLINED, REASONS, STARTS, StepRow};
 use super::load_failed;

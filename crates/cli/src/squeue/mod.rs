@@ -8,8 +8,8 @@ use std::num::NonZeroU64;
 
 use clap::{Command, Parser, arg};
 use itertools::Itertools;
-use slotline_controller::protocol::{JobFilter, Refusal};
 use slotline_model::{Job, JobRef, Status};
+use slotline_protocol::{JobFilter, Refusal};
 use slotline_runtime::users;
 
 use self::columns::JobRow;

@@ -8,8 +8,8 @@ use std::ffi::OsString;
 
 use clap::{Command, Parser, arg};
 use itertools::Itertools;
-use slotline_controller::protocol::{DescribeAccounts, DescribeCluster, ListHistory};
 use slotline_model::{Seconds, TresKind};
+use slotline_protocol::{DescribeAccounts, DescribeCluster, ListHistory};
 use slotline_syntax::{items, tres};
 
 use self::columns::Row;

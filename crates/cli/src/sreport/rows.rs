@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use slotline_controller::protocol::JobRecord;
 use slotline_model::{Accounts, Job, ROOT_ACCOUNT, Seconds, Timestamp, TresKind};
+use slotline_protocol::JobRecord;
 
 use super::Report;
 use super::conditions::Conditions;

@@ -1,8 +1,8 @@
 //! What srun asks of its job. Inside one it reads the job's own request from the environment, which
 //! must give way wherever a flag asks for less.
 
-use slotline_controller::supervisor::StepAsk;
 use slotline_model::{Job, Shape, Sharing, TimeLimit};
+use slotline_protocol::supervisor::StepAsk;
 
 use super::flags::Srun;
 use crate::job_options::{self, JobOptions};

@@ -18,9 +18,9 @@ use std::time::{Duration, Instant};
 
 use clap::Command;
 use slotline_controller::host::Channel;
-use slotline_controller::protocol::{Payload, Refusal};
-use slotline_controller::supervisor::{News, Order, StepAsk, StepGrant, StepRefusal};
 use slotline_model::{Exit, JobId, JobState, RawText};
+use slotline_protocol::supervisor::{News, Order, StepAsk, StepGrant, StepRefusal};
+use slotline_protocol::{Payload, Refusal};
 use slotline_runtime::descriptors::{Interest, Waiting};
 use slotline_runtime::signals::Inbox;
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use slotline_controller::host::Channel;
-use slotline_controller::supervisor::{Launch, News, Order, StepGrant};
 use slotline_model::{Exit, Signal, TaskSet};
+use slotline_protocol::supervisor::{Launch, News, Order, StepGrant};
 use slotline_runtime::descriptors::{Interest, Waiting};
 use slotline_runtime::limits;
 use slotline_runtime::signals::{self, Inbox};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use slotline_controller::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 use crate::program::Stop;
 

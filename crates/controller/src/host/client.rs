@@ -12,7 +12,7 @@ use slotline_runtime::users;
 
 use super::serve::Reply;
 use super::{Channel, Folder, Location, Service};
-use crate::protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
+use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
 
 pub struct Client {
     transport: Transport,

@@ -12,7 +12,7 @@ use slotline_runtime::bell::BellPull;
 use super::Site;
 use super::mail::Letter;
 use crate::ledger::{Ledger, Result};
-use crate::supervisor::Order;
+use slotline_protocol::supervisor::Order;
 
 const TELLING_TIMEOUT: Duration = Duration::from_secs(2);
 

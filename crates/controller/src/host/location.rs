@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use slotline_runtime::{host, users};
 
 use super::{Folder, Settings};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 pub const SHARED_SOCKET: &str = "/run/slotline.sock";
 pub const SHARED_CONFIG: &str = "/etc/slotline/slurm.conf";

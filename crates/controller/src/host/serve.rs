@@ -15,7 +15,7 @@ use slotline_runtime::{limits, sockets, users};
 
 use super::location::{Location, SHARED_SOCKET};
 use super::{Channel, Folder, Service, acceptor};
-use crate::protocol::{Refusal, Request, Response};
+use slotline_protocol::{Refusal, Request, Response};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -9,7 +9,7 @@ use slotline_store::Store;
 
 use super::{Folder, Location, Role, Settings, Site};
 use crate::ledger::{Caller, Error, Ledger, Result};
-use crate::protocol::{Refusal, Request, Response};
+use slotline_protocol::{Refusal, Request, Response};
 
 /// A cluster whose store this process may open.
 pub struct Service {

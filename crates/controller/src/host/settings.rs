@@ -13,7 +13,7 @@ use slotline_runtime::host;
 use slotline_syntax::conf::{Loaded, Problem, Source};
 
 use super::location::path_in;
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 pub struct Settings {
     file: Option<(PathBuf, Source)>,
@@ -21,10 +21,8 @@ pub struct Settings {
     defers: bool,
 }
 
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
-        Self::BadSetting(problem.to_string())
-    }
+fn refusal(problem: Problem) -> Refusal {
+    Refusal::BadSetting(problem.to_string())
 }
 
 impl Settings {
@@ -32,7 +30,10 @@ impl Settings {
     pub(super) fn find(named: Option<PathBuf>, usual: Option<PathBuf>) -> Result<Self, Refusal> {
         let defers = named.is_none() && path_in("SLOTLINE_STATE").is_some();
         let path = named.or(usual.filter(|path| path.exists()));
-        let file = path.map(|path| Source::read(&path).map(|source| (path, source))).transpose()?;
+        let file = path
+            .map(|path| Source::read(&path).map(|source| (path, source)))
+            .transpose()
+            .map_err(refusal)?;
         Ok(Self { file, defers })
     }
 
@@ -58,10 +59,13 @@ impl Settings {
     pub fn load(&self, in_force: &Origin) -> Result<Loaded, Refusal> {
         let now = host::now();
         let mut loaded = match (self.remembered(in_force), &self.file) {
-            (Some(path), _) => Source::read(path)?.load(now)?,
-            (None, Some((_, source))) => source.load(now)?,
-            (None, None) => Source::from_text(&detected_text(), host::boot_id())?.load(now)?,
-        };
+            (Some(path), _) => Source::read(path).and_then(|it| it.load(now)),
+            (None, Some((_, source))) => source.load(now),
+            (None, None) => {
+                Source::from_text(&detected_text(), host::boot_id()).and_then(|it| it.load(now))
+            }
+        }
+        .map_err(refusal)?;
         if loaded.config.gpus_detected || loaded.config.origin.file.is_none() {
             find_gpu_files(&mut loaded.config);
         }

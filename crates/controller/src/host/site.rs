@@ -15,7 +15,7 @@ use slotline_store::{Error, Store};
 use super::effects::Sequel;
 use super::{Folder, launch, liveness};
 use crate::ledger::{self, Ledger, Result};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -17,15 +17,16 @@ use std::collections::VecDeque;
 
 pub use accounts::apply_edits;
 pub use authority::{Caller, may_enter};
-pub use effects::{Delivery, Effects};
+pub use effects::Effects;
 use jobs::Event;
 pub use jobs::{Claimed, Ending, Report, batch_step};
 use scheduling::Clock;
 use slotline_model::{Accounts, Cluster, Config, Identity, Job, JobId, Timestamp};
+pub use slotline_protocol::supervisor::Delivery;
 use slotline_scheduler::State;
 use slotline_store::Transaction;
 
-use crate::protocol::{Backdrop, Refusal, Request, Response};
+use slotline_protocol::{Backdrop, Refusal, Request, Response};
 
 /// A store's failure is kept apart from a refusal, so that a supervisor can retry on a full disk.
 #[derive(Debug, thiserror::Error)]

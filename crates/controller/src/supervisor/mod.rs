@@ -10,7 +10,6 @@ pub mod environment;
 mod hooks;
 mod meter;
 mod post;
-mod protocol;
 mod round;
 mod salvage;
 mod steps;
@@ -28,10 +27,10 @@ use slotline_runtime::{detach, host, systemd};
 use self::attempt::Attempt;
 use self::bells::Bells;
 use self::post::Post;
-pub use self::protocol::*;
 use self::salvage::Salvage;
 use crate::host::{Mandate, Presence, Role, Site};
 use crate::ledger::{Error, Report};
+use slotline_protocol::supervisor::*;
 
 /// How often it looks for what a killed process has left undone.
 const PATROL_PERIOD: Duration = Duration::from_secs(3);

@@ -1,6 +1,6 @@
 //! `add`.
 
-use slotline_controller::protocol::{
+use slotline_protocol::{
     AccountsEdit, AccountsEdited, AccountsRefusal, Change, Refusal, Selection, Subject,
 };
 

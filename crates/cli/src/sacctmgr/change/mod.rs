@@ -5,7 +5,7 @@ mod modify;
 mod remove;
 
 use itertools::Itertools;
-use slotline_controller::protocol::{
+use slotline_protocol::{
     AccountsEdit, AccountsEdited, Change, EditAccounts, ListEdit, Selection, Subject,
 };
 

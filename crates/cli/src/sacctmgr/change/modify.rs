@@ -1,10 +1,10 @@
 //! `modify`.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{
+use slotline_model::ROOT_ACCOUNT;
+use slotline_protocol::{
     AccountsEdit, AccountsEdited, AccountsRefusal, Change, Refusal, Selection, Subject,
 };
-use slotline_model::ROOT_ACCOUNT;
 
 use super::{Entity, NOTHING_TO_SET, entity, request};
 use crate::page::Page;

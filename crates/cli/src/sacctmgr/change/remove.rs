@@ -1,6 +1,6 @@
 //! `delete`.
 
-use slotline_controller::protocol::{
+use slotline_protocol::{
     AccountsEdit, AccountsEdited, AccountsRefusal, Refusal, Selection, Subject,
 };
 

@@ -1,7 +1,7 @@
 //! `scontrol update JobId=…`.
 
-use slotline_controller::protocol::{JobUpdate, PendingUpdate, TimeChange};
 use slotline_model::{Memory, Seconds, Sharing, Timestamp};
+use slotline_protocol::{JobUpdate, PendingUpdate, TimeChange};
 use slotline_runtime::host;
 use slotline_syntax::date::{self, Toward};
 use slotline_syntax::{Invalid, dependency, features, gres, hostlist, license, mail, size, time};

@@ -4,9 +4,7 @@ mod job;
 mod node;
 mod reservation;
 
-use slotline_controller::protocol::{
-    Action, DescribeCluster, Edit, EditPartition, EditReservation, Refusal,
-};
+use slotline_protocol::{Action, DescribeCluster, Edit, EditPartition, EditReservation, Refusal};
 
 use super::Scontrol;
 use crate::keyword::{self, Operator, Setting, by_keyword};

@@ -1,6 +1,6 @@
 //! `scontrol update NodeName=…`.
 
-use slotline_controller::protocol::{NodeTransition, UpdateNodes};
+use slotline_protocol::{NodeTransition, UpdateNodes};
 use slotline_syntax::hostlist;
 
 use super::not_a_parameter;

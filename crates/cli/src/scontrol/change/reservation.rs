@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use itertools::Itertools;
-use slotline_controller::protocol::{Edit, EditReservation, ListEdit, ReservationLength};
 use slotline_model::{ReservationFlag, TresKind};
+use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationLength};
 use slotline_runtime::users;
 use slotline_syntax::{Invalid, abbreviates, features, hostlist, license, lookup, time, tres};
 

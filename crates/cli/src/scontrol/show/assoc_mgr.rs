@@ -1,8 +1,8 @@
 //! `scontrol show assoc_mgr`: each limit, with what counts against it in brackets.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{AccountsView, Load, QosLoad};
 use slotline_model::{Association, LimitKey, LimitKind, Limits, Qos, Share, TresKind};
+use slotline_protocol::{AccountsView, Load, QosLoad};
 use slotline_runtime::users;
 
 use crate::keyword::{Setting, by_keyword, resolve};

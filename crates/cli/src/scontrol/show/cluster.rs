@@ -1,8 +1,8 @@
 //! The records of nodes, partitions, reservations and licenses.
 
 use itertools::Itertools;
-use slotline_controller::protocol::ClusterView;
 use slotline_model::{Memory, Partition, Reservation, Tres};
+use slotline_protocol::ClusterView;
 use slotline_runtime::{host, users};
 use slotline_syntax::{hostlist, time};
 

@@ -1,7 +1,7 @@
 //! The records of jobs and steps.
 
-use slotline_controller::protocol::JobView;
 use slotline_model::{Memory, NodeGrant, Step, StepId, TaskSet, Timestamp};
+use slotline_protocol::JobView;
 use slotline_syntax::{array, gres, hostlist, mail, time};
 
 use crate::scontrol::record::{Record, record};

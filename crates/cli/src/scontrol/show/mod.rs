@@ -6,10 +6,10 @@ mod hosts;
 mod job;
 
 use itertools::Itertools;
-use slotline_controller::protocol::{
+use slotline_model::{JobRef, Status};
+use slotline_protocol::{
     ClusterView, DescribeAccounts, DescribeCluster, JobFilter, JobList, ListJobs,
 };
-use slotline_model::{JobRef, Status};
 use slotline_syntax::{conf, hostlist, job_ref};
 
 use super::record::Record;

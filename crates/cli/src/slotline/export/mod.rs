@@ -8,10 +8,10 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use slotline_controller::protocol::{
+use slotline_model::{Config, DEFAULT_QOS, Job, Qos, Status};
+use slotline_protocol::{
     DescribeAccounts, DescribeCluster, JobFilter, ListJobs, ReadContext, ReadScript,
 };
-use slotline_model::{Config, DEFAULT_QOS, Job, Qos, Status};
 use slotline_runtime::host;
 use slotline_syntax::conf;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use clap::ValueEnum;
-use slotline_controller::protocol::{Booking, Cap, PlanView};
 use slotline_model::{GPU, Node, NodeGrant, Seconds, Status, Timestamp};
+use slotline_protocol::{Booking, Cap, PlanView};
 
 use crate::slotline::phrases::{self, Calendar, count};
 

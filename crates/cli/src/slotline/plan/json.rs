@@ -1,7 +1,7 @@
 //! The plan for programs. Times are seconds since the epoch, and memory is in mebibytes.
 
 use serde_json::{Map, Value, json};
-use slotline_controller::protocol::{Booking, PlanView};
+use slotline_protocol::{Booking, PlanView};
 
 use super::chart::describe_cap;
 

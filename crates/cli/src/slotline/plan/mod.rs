@@ -11,8 +11,8 @@ use std::path::PathBuf;
 
 use chart::{By, Chart};
 use clap::Args;
-use slotline_controller::protocol::{Booking, DescribePlan, PlanView};
 use slotline_model::{Seconds, Status, TresKind};
+use slotline_protocol::{Booking, DescribePlan, PlanView};
 use slotline_runtime::terminal;
 use slotline_syntax::{hostlist, time};
 

@@ -13,8 +13,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use serde_json::json;
-use slotline_controller::protocol::{DescribeAccounts, ListHistory};
 use slotline_model::{Accounts, Cluster, Job, JobState, Timestamp};
+use slotline_protocol::{DescribeAccounts, ListHistory};
 use slotline_simulator::{Policy, Replay, Report, Trace, pool, replay};
 use slotline_syntax::conf::Source;
 

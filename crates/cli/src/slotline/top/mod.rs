@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use clap::{Args, ValueEnum};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use slotline_controller::protocol::{ActOnJobs, Action, Explain, Explanation, JobFilter, JobView};
 use slotline_model::{JobId, JobRef};
+use slotline_protocol::{ActOnJobs, Action, Explain, Explanation, JobFilter, JobView};
 use snapshot::{Meter, Snapshot};
 
 use super::plan::chart::By;

@@ -7,8 +7,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, LineGauge, Paragraph, Row, Table};
-use slotline_controller::protocol::{JobView, PlanView};
 use slotline_model::{GPU, Status, TresKind};
+use slotline_protocol::{JobView, PlanView};
 use slotline_syntax::{hostlist, job_ref, time};
 
 use super::{App, Pane};

@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Instant;
 
-use slotline_controller::protocol::{
-    DescribePlan, JobFilter, JobView, ListJobs, PlanView, Refusal,
-};
 use slotline_model::{Job, JobId, JobState, Status, Timestamp};
+use slotline_protocol::{DescribePlan, JobFilter, JobView, ListJobs, PlanView, Refusal};
 use slotline_runtime::gpus;
 
 use crate::link::Link;

@@ -1,7 +1,7 @@
 //! A suggestion, as the option that it amounts to and the command that follows it.
 
-use slotline_controller::protocol::{Remedy, Suggestion};
 use slotline_model::{JobRef, Mebibytes, Memory, Seconds};
+use slotline_protocol::{Remedy, Suggestion};
 use slotline_syntax::{gres, job_ref, time};
 
 use super::{Paragraph, Story};

@@ -1,8 +1,8 @@
 //! What a job that could run is short of, who has it, and who is ahead.
 
 use itertools::Itertools;
-use slotline_controller::protocol::{Advantage, Bottleneck, Holding, Rival, Shortage};
 use slotline_model::{Limit, Measure, Scope, Timestamp, Tres, TresKind};
+use slotline_protocol::{Advantage, Bottleneck, Holding, Rival, Shortage};
 use slotline_syntax::hostlist;
 
 use super::{Paragraph, Story};

@@ -1,8 +1,8 @@
 //! An explanation for programs. Times are seconds since the epoch.
 
 use serde_json::{Value, json};
-use slotline_controller::protocol::{Bottleneck, Holding, JobTag, Rival, Shortage, Suggestion};
 use slotline_model::{JobState, Reason};
+use slotline_protocol::{Bottleneck, Holding, JobTag, Rival, Shortage, Suggestion};
 use slotline_syntax::job_ref;
 
 use super::causes::resource;

@@ -9,8 +9,8 @@ mod started;
 mod tests;
 
 use clap::Args;
-use slotline_controller::protocol::{Explain, Explanation, Refusal};
 use slotline_model::JobState;
+use slotline_protocol::{Explain, Explanation, Refusal};
 use slotline_syntax::job_ref;
 
 use super::phrases::{Calendar, printable};

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use slotline_controller::protocol::{Action, Explain, NodeTransition, Refusal, UpdateNodes};
 use slotline_model::{JobId, JobRef, Seconds};
+use slotline_protocol::{Action, Explain, NodeTransition, Refusal, UpdateNodes};
 
 use super::{Story, WIDTH};
 use crate::slotline::rig::{CALENDAR, Rig};

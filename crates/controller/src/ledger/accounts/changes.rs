@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use slotline_model::{Account, Accounts, Association, LimitKey, Limits, Qos, QosGrant, User};
 
 use super::edit::Outcome;
-use crate::protocol::{AccountsRefusal, Change, ListEdit};
+use slotline_protocol::{AccountsRefusal, Change, ListEdit};
 
 pub fn account(account: &mut Account, changes: &[Change]) {
     for change in changes.iter().cloned() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use slotline_model::{Accounts, Association, Qos, QosGrant};
 
 use super::edit::Outcome;
-use crate::protocol::AccountsRefusal;
+use slotline_protocol::AccountsRefusal;
 
 const MAX_NAME_BYTES: usize = 255;
 

@@ -8,7 +8,9 @@ use slotline_model::{
 };
 
 use super::{changes, checks};
-use crate::protocol::{AccountsEdit, AccountsEdited, AccountsRefusal, Change, Selection, Subject};
+use slotline_protocol::{
+    AccountsEdit, AccountsEdited, AccountsRefusal, Change, Selection, Subject,
+};
 
 pub(super) type Outcome<T = ()> = Result<T, AccountsRefusal>;
 

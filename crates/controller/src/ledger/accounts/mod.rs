@@ -8,7 +8,7 @@ pub use edit::apply_edits;
 use slotline_model::{Accounts, AssocId, Job, Spent, TresKind, Usage};
 
 use super::{Caller, Ledger, Result, require};
-use crate::protocol::{AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal};
+use slotline_protocol::{AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal};
 
 impl Ledger<'_> {
     pub(super) fn edit_accounts(

@@ -6,7 +6,7 @@ use slotline_store::Tally;
 
 use super::Given;
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 impl Ledger<'_> {
     pub(super) fn admit_count(&self, job: &Job, given: &Given) -> Result<()> {

@@ -7,10 +7,9 @@ mod size;
 use slotline_model::{
     AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, Memory, Reason, Tasks, Work,
 };
-use slotline_scheduler::Slot;
 
 use super::{Caller, Ledger, Result, require};
-use crate::protocol::{
+use slotline_protocol::{
     Forecast, MAX_ENVIRONMENT_BYTES, MAX_SCRIPT_BYTES, Payload, PlannedStart, Refusal, Submit,
     Submitted,
 };
@@ -175,16 +174,5 @@ fn refusal_for(reason: Option<Reason>) -> Refusal {
         Some(Reason::InvalidAccount | Reason::AccountNotAllowed) => Refusal::InvalidAccount,
         Some(Reason::InvalidQos | Reason::QosNotAllowed) => Refusal::InvalidQos,
         _ => Refusal::Unsatisfiable,
-    }
-}
-
-impl From<Slot> for PlannedStart {
-    fn from(Slot { start, partition, nodes, tres, .. }: Slot) -> Self {
-        Self {
-            start,
-            partition,
-            nodes: nodes.into_iter().map(|it| it.node).collect(),
-            cpus: tres.cpus,
-        }
     }
 }

@@ -9,7 +9,7 @@ use slotline_scheduler::Seat;
 
 use super::Given;
 use crate::ledger::{Caller, Ledger, Result, require};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 impl Ledger<'_> {
     pub(super) fn admit_names(&self, caller: &Caller, job: &mut Job, given: &Given) -> Result<()> {

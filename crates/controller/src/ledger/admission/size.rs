@@ -10,7 +10,7 @@ use slotline_scheduler::{Machine, Seat, limits};
 
 use super::{Given, refusal_for};
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 impl Ledger<'_> {
     pub(super) fn admit_size(&self, job: &mut Job, given: &Given) -> Result<()> {

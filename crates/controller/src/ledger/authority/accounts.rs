@@ -7,7 +7,7 @@ use slotline_model::{Accounts, AdminLevel, Association, Scope, User};
 
 use super::Caller;
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::{
+use slotline_protocol::{
     AccountsEdit, AccountsEdited, AccountsRefusal, Change, EditAccounts, Refusal,
 };
 

@@ -6,7 +6,7 @@ mod accounts;
 use slotline_model::{AdminLevel, Hold, Identity, Job, ReservationFlag, Uid};
 
 use super::{Ledger, Result, require};
-use crate::protocol::{Action, Edit, EditReservation, JobUpdate, Refusal, Request, Submit};
+use slotline_protocol::{Action, Edit, EditReservation, JobUpdate, Refusal, Request, Submit};
 
 /// Who makes a request. It is looked up before any lock is taken.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use slotline_model::{Outage, Uid};
 
 use crate::ledger::{Caller, Ledger, Result, require};
-use crate::protocol::{NodeTransition, Refusal, UpdateNodes};
+use slotline_protocol::{NodeTransition, Refusal, UpdateNodes};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn update_nodes(

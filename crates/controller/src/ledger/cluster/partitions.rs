@@ -4,7 +4,7 @@ use slotline_model::Partition;
 use slotline_syntax::conf::{self, PartitionError};
 
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::{Edit, EditPartition, Refusal};
+use slotline_protocol::{Edit, EditPartition, Refusal};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn edit_partition(

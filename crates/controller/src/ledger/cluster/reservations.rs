@@ -3,7 +3,7 @@
 use slotline_model::{Access, Job, JobState, Reservation, ReservationFlag, Seconds};
 
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::{Edit, EditReservation, ListEdit, Refusal, ReservationLength};
+use slotline_protocol::{Edit, EditReservation, ListEdit, Refusal, ReservationLength};
 
 /// How long a reservation with `PURGE_COMP` is kept before it may go for want of jobs.
 const PURGE_AFTER: Seconds = Seconds(300);

@@ -3,7 +3,7 @@
 use slotline_model::{Job, Node, Reservation, ReservationFlag, ReservedNode};
 
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::{EditReservation, Refusal};
+use slotline_protocol::{EditReservation, Refusal};
 
 impl Ledger<'_> {
     /// Returns whether the edit said anything about nodes.

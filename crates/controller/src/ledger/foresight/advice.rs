@@ -6,7 +6,7 @@ use slotline_model::{GresAsk, Job, JobState, Mebibytes, Memory, Reason, Seconds,
 use slotline_scheduler::{Outlook, diagnose};
 
 use crate::ledger::{Caller, Error, Ledger, Result};
-use crate::protocol::{Action, Remedy, Suggestion};
+use slotline_protocol::{Action, Remedy, Suggestion};
 
 /// A job that can run as it is is not advised to do with less than this part of its time or memory.
 const LEAST_PART: u64 = 8;

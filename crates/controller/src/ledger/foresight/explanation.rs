@@ -11,7 +11,7 @@ use slotline_scheduler::{Ahead, Blocker, Diagnosis, Entry, Hold, Machine, Seat, 
 
 use super::setter;
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{Explanation, Holding, JobTag, Refusal, Rival, Shortage};
+use slotline_protocol::{Explanation, Holding, JobTag, Refusal, Rival, Shortage};
 
 /// How many jobs each list of an explanation names.
 const NAMED: usize = 5;

@@ -9,7 +9,7 @@ use slotline_scheduler::Seat;
 use slotline_syntax::job_ref;
 
 use super::{Caller, Ledger};
-use crate::protocol::{JobTag, Setter};
+use slotline_protocol::{JobTag, Setter};
 
 impl Ledger<'_> {
     fn tag(&self, caller: &Caller, job: &Job) -> Option<JobTag> {

@@ -7,7 +7,7 @@ use slotline_scheduler::{Seat, Slot, limits, plan};
 
 use super::setter;
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{Backdrop, Booking, Cap, PlanView};
+use slotline_protocol::{Backdrop, Booking, Cap, PlanView};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn describe_plan(&self, caller: &Caller) -> Result<PlanView> {

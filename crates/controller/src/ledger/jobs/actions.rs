@@ -8,7 +8,7 @@ use super::arrays::shared_tasks;
 use super::selection::{Picked, wanted};
 use crate::ledger::authority::Role;
 use crate::ledger::{Caller, Delivery, Error, Ledger, Result, require};
-use crate::protocol::{ActOnJobs, Acted, Action, Recipients, Refusal};
+use slotline_protocol::{ActOnJobs, Acted, Action, Recipients, Refusal};
 
 const SIGKILL: Signal = Signal(9);
 

@@ -8,7 +8,7 @@ use slotline_model::{
 };
 
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{Refusal, ReleaseAllocation};
+use slotline_protocol::{Refusal, ReleaseAllocation};
 
 /// Slurm's `0:125`, which scripts look for.
 const OUT_OF_MEMORY: Exit = Exit::Signal(Signal(125));

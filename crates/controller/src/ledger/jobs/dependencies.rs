@@ -10,7 +10,7 @@ use slotline_model::{
 
 use super::arrays::shared_tasks;
 use crate::ledger::{Ledger, Result, require};
-use crate::protocol::{MAX_DEPENDENCIES, Refusal};
+use slotline_protocol::{MAX_DEPENDENCIES, Refusal};
 
 /// A job has started or ended, and someone has subscribed to it or to its array.
 pub(in crate::ledger) struct Event {

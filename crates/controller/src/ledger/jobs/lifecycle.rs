@@ -6,7 +6,7 @@ use slotline_scheduler::priority::usage;
 use slotline_store::Filing;
 
 use crate::ledger::{Delivery, Ledger, Result};
-use crate::protocol::Recipients;
+use slotline_protocol::Recipients;
 
 const SIGTERM: Signal = Signal(15);
 

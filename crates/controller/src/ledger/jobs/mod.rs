@@ -19,7 +19,7 @@ use slotline_scheduler::ClassKey;
 use slotline_store::Filing;
 
 use super::{Error, Ledger, Result};
-use crate::protocol::Refusal;
+use slotline_protocol::Refusal;
 
 impl From<WrongState> for Error {
     fn from(WrongState(state): WrongState) -> Self {

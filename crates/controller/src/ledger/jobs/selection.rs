@@ -4,7 +4,7 @@ use slotline_model::{Job, JobRef, TaskSet, Tasks, Timestamp};
 
 use super::arrays::{shared_tasks, with_tasks};
 use crate::ledger::{Ledger, Result};
-use crate::protocol::JobFilter;
+use slotline_protocol::JobFilter;
 
 /// A record, or some of the tasks that share it.
 pub(in crate::ledger) struct Picked {

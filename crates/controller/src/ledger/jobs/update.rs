@@ -4,7 +4,7 @@ use slotline_model::{Hold, Job, JobState, Seconds, Shape, TimeLimit};
 
 use crate::ledger::admission::Given;
 use crate::ledger::{Caller, Ledger, Result, require};
-use crate::protocol::{JobUpdate, PendingUpdate, Refusal, TimeChange};
+use slotline_protocol::{JobUpdate, PendingUpdate, Refusal, TimeChange};
 
 impl Ledger<'_> {
     pub(super) fn update(&mut self, caller: &Caller, job: Job, update: &JobUpdate) -> Result<()> {

@@ -7,7 +7,7 @@ use slotline_scheduler::Seat;
 use slotline_scheduler::priority::{fair_tree, usage};
 
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{AccountsView, Load};
+use slotline_protocol::{AccountsView, Load};
 
 /// One sum: a holder's whole, or within a QOS one account's or one user's.
 #[derive(Clone, PartialEq, Eq, Hash)]

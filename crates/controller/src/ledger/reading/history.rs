@@ -6,7 +6,7 @@ use slotline_model::{Job, Status, Timestamp};
 
 use crate::ledger::jobs::passes;
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{History, JobRecord, ListHistory};
+use slotline_protocol::{History, JobRecord, ListHistory};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn list_history(

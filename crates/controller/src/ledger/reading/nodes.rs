@@ -7,7 +7,7 @@ use slotline_scheduler::Machine;
 use slotline_scheduler::priority::usage;
 
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{ClusterView, NodeView};
+use slotline_protocol::{ClusterView, NodeView};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn describe_cluster(&self, caller: &Caller) -> Result<ClusterView> {

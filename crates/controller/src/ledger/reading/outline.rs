@@ -5,7 +5,7 @@ use slotline_store as store;
 
 use crate::ledger::jobs::{passes_but_for_name, wanted};
 use crate::ledger::{Caller, Ledger, Result};
-use crate::protocol::{Family, ListJobs, Member, Outline, OutlineQueue};
+use slotline_protocol::{Family, ListJobs, Member, Outline, OutlineQueue};
 
 impl Ledger<'_> {
     pub(in crate::ledger) fn outline_queue(

@@ -9,7 +9,7 @@ use slotline_scheduler::{Depth, Entry, Machine, Outlook, Seat, preemption};
 
 use crate::ledger::jobs::{passes, wanted};
 use crate::ledger::{Caller, Ledger, Result, require};
-use crate::protocol::{
+use slotline_protocol::{
     JobFilter, JobList, JobView, ListJobs, PriorityList, PriorityRow, Prospect, Refusal,
 };
 

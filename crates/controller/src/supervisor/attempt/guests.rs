@@ -8,10 +8,10 @@ use slotline_runtime::{signals, sockets, users};
 use super::{Attempt, Brief, Phase, signal_where};
 use crate::host::Channel;
 use crate::ledger::{Delivery, Error, Report, batch_step, may_enter};
-use crate::protocol::Recipients;
 use crate::supervisor::post::Post;
 use crate::supervisor::steps::{Guest, Running, placement};
 use crate::supervisor::{News, Order, StepRefusal, meter};
+use slotline_protocol::Recipients;
 
 /// So many that have not yet said what they want keep the next waiting, and bound the memory.
 const MAX_SILENT_GUESTS: usize = 16;

@@ -9,8 +9,8 @@ use slotline_runtime::signals;
 
 use super::{Attempt, Brief, complaint, signal_where};
 use crate::ledger::{Delivery, Report};
-use crate::protocol::Recipients;
 use crate::supervisor::countdown::{Milestone, duration};
+use slotline_protocol::Recipients;
 
 /// The longest that a job may go unmeasured where that is what enforces its memory.
 const ENFORCING_PERIOD: Duration = Duration::from_secs(1);

@@ -8,7 +8,7 @@ use slotline_model::{
     Context, Exit, Job, JobId, Memory, RawText, Shape, Signal, Step, StepId, TimeLimit,
 };
 
-use crate::ledger::Delivery;
+use crate::Recipients;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
@@ -24,6 +24,17 @@ pub enum Order {
     Cancel,
     /// Asks for [`News::Measured`].
     Measure(JobId),
+}
+
+/// Something to tell a job's supervisor that its record does not hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub job: JobId,
+    /// Only this step, in place of `recipients`.
+    pub step: Option<StepId>,
+    pub recipients: Recipients,
+    /// None cancels the step: SIGTERM, and SIGKILL after `KillWait`.
+    pub signal: Option<Signal>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use slotline_model::{
 };
 pub use slotline_scheduler::priority::Factors;
 
-use super::{Backdrop, Refusal};
+use super::{Backdrop, Refusal, Slot};
 
 /// The largest script that is taken, in bytes. It is Slurm's default too.
 pub const MAX_SCRIPT_BYTES: usize = 4 << 20;
@@ -82,6 +82,17 @@ pub struct PlannedStart {
     pub partition: String,
     pub nodes: Vec<String>,
     pub cpus: u64,
+}
+
+impl From<Slot> for PlannedStart {
+    fn from(Slot { start, partition, nodes, tres, .. }: Slot) -> Self {
+        Self {
+            start,
+            partition,
+            nodes: nodes.into_iter().map(|it| it.node).collect(),
+            cpus: tres.cpus,
+        }
+    }
 }
 
 /// Picks jobs. A job must pass every list that is not empty.

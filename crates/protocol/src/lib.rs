@@ -2,20 +2,21 @@
 
 mod accounts;
 mod cluster;
-mod foresight;
 mod jobs;
 mod outline;
+mod plan;
 mod refusal;
 mod standings;
+pub mod supervisor;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{Context, RawText, Timestamp};
 
 pub use accounts::*;
 pub use cluster::*;
-pub use foresight::*;
 pub use jobs::*;
 pub use outline::*;
+pub use plan::*;
 pub use refusal::*;
 pub use standings::*;
 
