@@ -72,7 +72,7 @@ fn configuration(text: &str) {
         return;
     }
     if let Ok(loaded) = conf::Source::from_text(text, String::new()).and_then(|it| it.load(NOW)) {
-        conf::shown(&loaded.config);
+        conf::effective(&loaded.config);
         let nodes = loaded.config.nodes.iter().take(8);
         nodes.for_each(|node| drop((node.tres(), node.cpus_per_core())));
     }

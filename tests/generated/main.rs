@@ -18,7 +18,7 @@ use clap::Command;
 type Files = BTreeMap<String, String>;
 
 fn commands() -> Vec<Command> {
-    use ::slotline::*;
+    use ::slotline::commands::*;
     let definitions = [
         sacct::definition,
         sacctmgr::definition,

@@ -4,7 +4,6 @@
 
 mod cgroups;
 mod faults;
-mod foresight;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
@@ -14,3 +13,4 @@ mod queue;
 mod shared;
 mod terminal;
 mod upgrades;
+mod views;

@@ -3,10 +3,11 @@
 
 use std::fmt;
 
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr::WorstStatus;
+use slotline_formats::{invocation, output};
 use slotline_protocol::ListEdit;
 use slotline_syntax::{abbreviates, directives, items};
-
-use crate::program::{self, Stop, Tally};
 
 /// The keyword that a word is, in any letter case, or else the first that starts with it.
 pub fn resolve<'k>(word: &str, keywords: &[&'k str]) -> Option<&'k str> {
@@ -101,39 +102,39 @@ fn unquoted(text: &str) -> &str {
 }
 
 /// Runs the command on the command line or, if there is none, each that is typed at a prompt.
-pub fn converse(
+pub fn run_or_prompt(
     words: &[String],
-    mut run: impl FnMut(&str, &[String]) -> Result<(), Stop>,
-) -> Result<(), Stop> {
+    mut run: impl FnMut(&str, &[String]) -> Result<(), EarlyExit>,
+) -> Result<(), EarlyExit> {
     if let Some((keyword, rest)) = words.split_first() {
         return run(keyword, rest);
     }
-    let mut tally = Tally::default();
-    while let Some(line) = program::ask(format_args!("{}: ", program::name()))? {
+    let mut worst = WorstStatus::default();
+    while let Some(line) = output::prompt(format_args!("{}: ", invocation::name()))? {
         let words = directives::split(line.as_bytes());
         let words = words.map(|words| words.iter().map(ToString::to_string).collect::<Vec<_>>());
         match words.as_deref() {
             Ok([keyword, ..]) if ["exit", "quit"].contains(&&*keyword.to_lowercase()) => {
-                return tally.finish();
+                return worst.finish();
             }
-            Ok([keyword, rest @ ..]) => tally.note(run(keyword, rest)),
+            Ok([keyword, rest @ ..]) => worst.note(run(keyword, rest)),
             Ok([]) => {}
-            Err(quote) => tally.note(Err(Stop::error(format_args!("unmatched {quote}")))),
+            Err(quote) => worst.note(Err(EarlyExit::error(format_args!("unmatched {quote}")))),
         }
     }
-    crate::page::print_line("").and(tally.finish())
+    output::print_line("").and(worst.finish())
 }
 
-pub fn invalid(keyword: &str) -> Stop {
-    Stop::plain(format_args!("invalid keyword: {keyword}"))
+pub fn invalid(keyword: &str) -> EarlyExit {
+    EarlyExit::plain(format_args!("invalid keyword: {keyword}"))
 }
 
-pub fn too_few(keyword: &str) -> Stop {
-    Stop::plain(format_args!("too few arguments for keyword:{keyword}"))
+pub fn too_few(keyword: &str) -> EarlyExit {
+    EarlyExit::plain(format_args!("too few arguments for keyword:{keyword}"))
 }
 
-pub fn too_many(keyword: &str) -> Stop {
-    Stop::plain(format_args!("too many arguments for keyword:{keyword}"))
+pub fn too_many(keyword: &str) -> EarlyExit {
+    EarlyExit::plain(format_args!("too many arguments for keyword:{keyword}"))
 }
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ pub fn write(length: Seconds) -> String {
 }
 
 /// `5:00` or `1:30:00`, as squeue and sinfo print a length.
-pub fn write_brief(length: Seconds) -> String {
+pub fn write_short(length: Seconds) -> String {
     match fields(length) {
         (0, 0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
         (0, hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
@@ -99,7 +99,7 @@ mod tests {
         #[test]
         fn both_forms_read_back(length in (0..400_000i64).prop_map(Seconds)) {
             prop_assert_eq!(parse_length(&write(length)), Ok(length));
-            prop_assert_eq!(parse_length(&write_brief(length)), Ok(length));
+            prop_assert_eq!(parse_length(&write_short(length)), Ok(length));
         }
     }
 }

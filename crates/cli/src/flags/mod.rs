@@ -3,6 +3,8 @@
 //! Flags are defined once, for clap. Parsing, help, manuals and completions all follow from that.
 
 pub mod getopt;
+pub mod output;
+pub mod remote;
 pub mod support;
 
 use std::ffi::{OsStr, OsString};
@@ -10,16 +12,18 @@ use std::fmt::Display;
 
 use clap::{Arg, Command, Parser, arg};
 use itertools::Itertools;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::output::print_line;
+use slotline_formats::{SLURM_VERSION, invocation};
 use slotline_model::{JobRef, Uid};
 use slotline_runtime::users;
 use slotline_syntax::{hostlist, items, job_ref};
 
 use self::getopt::Takes;
+use self::remote::Remote;
+
 pub use self::getopt::{Occurrence, Scanned};
 pub use self::support::Support;
-use crate::page::print_line;
-use crate::program::{self, SLURM_VERSION, Stop};
-use crate::remote::Remote;
 
 /// A command's flags. Each needs a long name.
 pub trait Flags: Parser {
@@ -58,7 +62,7 @@ pub fn documented<'a>(
 }
 
 /// Reads a whole command line. Flags outrank the variables that stand in for them.
-pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, Stop> {
+pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, EarlyExit> {
     let command = parser::<F>();
     let mut scanned = scan(&command, definition::<F>, words, 1)?;
     let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
@@ -78,11 +82,11 @@ pub fn scan(
     definition: impl Fn() -> Command,
     words: Vec<OsString>,
     misuse: u8,
-) -> Result<Scanned, Stop> {
-    let name = program::name();
+) -> Result<Scanned, EarlyExit> {
+    let name = invocation::name();
     let scanned = getopt::scan(command, words).map_err(|complaint| {
-        let advice = Stop::plain(format_args!("Try \"{name} --help\" for more information"));
-        Stop::plain(format_args!("{name}: {complaint}")).then(advice.with_status(misuse))
+        let advice = EarlyExit::plain(format_args!("Try \"{name} --help\" for more information"));
+        EarlyExit::plain(format_args!("{name}: {complaint}")).then(advice.with_status(misuse))
     })?;
     let answer = scanned.flags.iter().find_map(|given| match given.flag.as_str() {
         "help" => Some(definition().render_help().to_string()),
@@ -91,7 +95,7 @@ pub fn scan(
         _ => None,
     });
     match answer {
-        Some(answer) => print_line(answer.trim_end()).and(Err(Stop::silent(0))),
+        Some(answer) => print_line(answer.trim_end()).and(Err(EarlyExit::silent(0))),
         None => Ok(scanned),
     }
 }
@@ -118,18 +122,18 @@ pub fn from_variables<'a>(
 }
 
 /// Warns about, or refuses, the flags that do not work here.
-pub fn check(command: &Command, given: &[Occurrence]) -> Result<(), Stop> {
+pub fn check(command: &Command, given: &[Occurrence]) -> Result<(), EarlyExit> {
     given.iter().filter_map(|given| find(command, &given.flag)).try_for_each(Support::check)
 }
 
 /// Has clap fill in the command's type.
-pub fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, Stop> {
+pub fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, EarlyExit> {
     let flags = scanned.flags.iter().map(Occurrence::spelled);
     let words = flags.chain(["--".into()]).chain(scanned.operands);
     let matches = command.no_binary_name(true).try_get_matches_from(words);
     matches.and_then(|mut matches| F::from_arg_matches_mut(&mut matches)).map_err(|error| {
         let text = error.to_string();
-        Stop::error(text.lines().next().unwrap_or_default().trim_start_matches("error: "))
+        EarlyExit::error(text.lines().next().unwrap_or_default().trim_start_matches("error: "))
     })
 }
 
@@ -157,6 +161,6 @@ pub fn job_refs<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<J
 }
 
 /// The nodes in a host list, if one was given.
-pub fn nodes(list: &Option<String>) -> Result<Vec<String>, Stop> {
-    hostlist::expand(list.as_deref().unwrap_or_default()).map_err(Stop::error)
+pub fn nodes(list: &Option<String>) -> Result<Vec<String>, EarlyExit> {
+    hostlist::expand(list.as_deref().unwrap_or_default()).map_err(EarlyExit::error)
 }

@@ -2,8 +2,8 @@
 //! says what becomes of it, so that none is ignored in silence.
 
 use clap::{Arg, arg};
-
-use crate::program::{self, Stop};
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Support {
@@ -36,15 +36,15 @@ impl Support {
     }
 
     /// Warns about, or refuses, a flag that was given.
-    pub fn check(arg: &Arg) -> Result<(), Stop> {
+    pub fn check(arg: &Arg) -> Result<(), EarlyExit> {
         let (flag, reason) = (arg.get_long().unwrap_or_default(), arg.get_help());
         match (Self::of(arg), reason) {
             (Self::Warned, Some(reason)) => {
-                program::warning(format_args!("--{flag} is ignored. {reason}"));
+                stderr::warning(format_args!("--{flag} is ignored. {reason}"));
                 Ok(())
             }
             (Self::Refused, Some(reason)) => {
-                Err(Stop::unsupported(format_args!("--{flag}"), &reason.to_string()))
+                Err(EarlyExit::unsupported(format_args!("--{flag}"), &reason.to_string()))
             }
             _ => Ok(()),
         }

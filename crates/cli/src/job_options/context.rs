@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::invocation;
 use slotline_model::{Context, RawText};
 use slotline_protocol::{MAX_ENVIRONMENT_BYTES, Refusal};
 use slotline_runtime::limits;
 
-use super::{JobOptions, Submitter};
-use crate::input;
-use crate::program::{self, Stop};
+use super::options::JobOptions;
+use super::source::Submitter;
+use crate::files;
 
 type Environment = BTreeMap<RawText, RawText>;
 
@@ -43,20 +45,22 @@ fn exported(mut environment: Environment, items: &[&[u8]]) -> Environment {
     environment
 }
 
-fn read_export_file(name: &RawText) -> Result<Vec<u8>, Stop> {
+fn read_export_file(name: &RawText) -> Result<Vec<u8>, EarlyExit> {
     let descriptor = name.to_string().parse::<u32>().map(|fd| format!("/dev/fd/{fd}").into());
     let limit = MAX_ENVIRONMENT_BYTES;
     let file = File::open(descriptor.as_ref().unwrap_or(name).as_path());
-    match file.and_then(|file| input::at_most(limit, file)) {
+    match file.and_then(|file| files::at_most(limit, file)) {
         Ok(Some(bytes)) => Ok(bytes),
         Ok(None) => Err(Refusal::TooLarge { what: "environment".into(), limit }.into()),
-        Err(error) => Err(Stop::error(format_args!("cannot read --export-file {name}: {error}"))),
+        Err(error) => {
+            Err(EarlyExit::error(format_args!("cannot read --export-file {name}: {error}")))
+        }
     }
 }
 
 impl JobOptions {
     /// The environment, umask and limits that the job's processes start with.
-    pub fn context(&self) -> Result<Context, Stop> {
+    pub fn context(&self) -> Result<Context, EarlyExit> {
         let file = self.export_file.as_ref().map(read_export_file).transpose()?;
         let default: &[u8] = if file.is_some() { b"NIL" } else { b"ALL" };
         let mut items = export_items(self.export.as_ref().map_or(default, RawText::as_bytes));
@@ -70,7 +74,7 @@ impl JobOptions {
         let mut limits = limits::soft_limits();
         limits.retain(|it| self.propagate.as_ref().is_none_or(|names| names.contains(&it.name)));
         let umask =
-            program::variable("SLURM_UMASK").and_then(|it| u32::from_str_radix(&it, 8).ok());
+            invocation::variable("SLURM_UMASK").and_then(|it| u32::from_str_radix(&it, 8).ok());
         Ok(Context {
             environment: environment.into_iter().collect(),
             login_environment: self.login_environment || bare,
@@ -87,7 +91,7 @@ impl JobOptions {
         let for_steps = [("SLURM_EXPORT_ENV", export), ("SLURM_OPEN_MODE", open_mode)];
         let for_steps = for_steps.into_iter().filter(|_| self.submitter == Submitter::Sbatch);
         let inside_job =
-            self.submitter == Submitter::Srun && program::variable("SLURM_JOB_ID").is_some();
+            self.submitter == Submitter::Srun && invocation::variable("SLURM_JOB_ID").is_some();
         let general = [
             (
                 "SLURM_SUBMIT_DIR",

@@ -3,44 +3,22 @@
 use std::os::unix::ffi::OsStringExt;
 
 use itertools::Itertools;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::{stderr, wording};
 use slotline_model::{Details, NodeRange, RawText, Shape};
 use slotline_protocol::{Payload, Refusal, Rehearse, Submit};
 use slotline_runtime::host;
 use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license, mail};
 
-use super::JobOptions;
-use crate::link::Link;
-use crate::program::{self, Stop};
-use crate::wording;
-
-/// The values that Slurm leaves to its controller to read. A mistake in one is a refusal of the
-/// job, and none at all if a later use of the option replaces it.
-#[derive(Debug, Default)]
-pub struct Unread {
-    pub array: Option<String>,
-    pub dependency: Option<String>,
-    pub constraint: Option<String>,
-    pub prefer: Option<String>,
-    pub licenses: Option<String>,
-    pub required: Option<String>,
-    pub excluded: Option<String>,
-    pub gres: Option<String>,
-    pub gpus: Option<String>,
-    pub gpus_per_node: Option<String>,
-    pub gpus_per_task: Option<String>,
-    pub gres_per_task: Option<String>,
-}
+use super::options::JobOptions;
+use crate::connection::Connection;
 
 fn read<T>(
     text: &Option<String>,
     parse: fn(&str) -> Result<T, Invalid>,
     refusal: Refusal,
 ) -> Result<Option<T>, Refusal> {
-    text.as_deref()
-        .map(parse)
-        .transpose()
-        .inspect_err(|cause| program::hint(cause))
-        .or(Err(refusal))
+    text.as_deref().map(parse).transpose().inspect_err(|cause| stderr::hint(cause)).or(Err(refusal))
 }
 
 impl JobOptions {
@@ -99,7 +77,7 @@ impl JobOptions {
         };
         let mailed = details.mail_user.as_ref().filter(|_| !details.mail_events.is_empty());
         if let Some(address) = mailed.filter(|it| !mail::is_address(it)) {
-            program::warning(format_args!(
+            stderr::warning(format_args!(
                 "--mail-user \"{address}\" is not an address, so gets no mail"
             ));
         }
@@ -125,7 +103,7 @@ impl JobOptions {
         match shape.tasks {
             Some(tasks) if tasks < min => {
                 if !self.quiet {
-                    program::warning(format_args!(
+                    stderr::warning(format_args!(
                         "can't run {tasks} processes on {min} nodes, setting nnodes to {tasks}"
                     ));
                 }
@@ -146,12 +124,15 @@ pub fn submit_line() -> RawText {
 }
 
 /// `--test-only`: says when and where the job would start.
-pub fn rehearse(link: &mut Link, submit: Result<Submit, Refusal>) -> Result<(), Stop> {
-    let forecast = submit.and_then(|submit| link.call(Rehearse(submit)));
+pub fn rehearse(
+    connection: &mut Connection,
+    submit: Result<Submit, Refusal>,
+) -> Result<(), EarlyExit> {
+    let forecast = submit.and_then(|submit| connection.call(Rehearse(submit)));
     let forecast = forecast.map_err(|why| wording::test_failed(&why))?;
     let slot = &forecast.slot;
     // The stray "a" is Slurm's.
-    program::info(format_args!(
+    stderr::info(format_args!(
         "Job {} to start at {} a using {} processors on nodes {} in partition {}",
         forecast.id,
         date::write(slot.start),

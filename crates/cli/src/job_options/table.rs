@@ -1,13 +1,14 @@
 //! The options that describe a job, each defined once for sbatch, srun, salloc and `#SBATCH`.
 
 use clap::{Arg, ArgAction};
+use slotline_formats::exit::EarlyExit;
 use slotline_model::{Memory, Sharing};
 use slotline_syntax::{mail, signal, size, time};
 
+use super::options::JobOptions;
+use super::source::Submitter;
 use super::value::Given;
-use super::{JobOptions, Submitter};
 use crate::flags::Support;
-use crate::program::Stop;
 
 pub struct JobOption {
     pub long: &'static str,
@@ -18,7 +19,7 @@ pub struct JobOption {
     only: &'static [Submitter],
     support: Support,
     help: &'static str,
-    pub apply: fn(&mut JobOptions, &Given) -> Result<(), Stop>,
+    pub apply: fn(&mut JobOptions, &Given) -> Result<(), EarlyExit>,
 }
 
 impl JobOption {

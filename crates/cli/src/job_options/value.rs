@@ -2,14 +2,15 @@
 
 use std::ffi::OsString;
 
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr;
 use slotline_model::{NodeRange, OpenMode, RawText, Sharing, Timestamp};
 use slotline_runtime::{host, limits};
 use slotline_syntax::date::{self, Toward};
 use slotline_syntax::{Invalid, abbreviates, items, lookup, size};
 
-use super::{Source, Submitter};
-use crate::input;
-use crate::program::{self, Stop};
+use super::source::{Source, Submitter};
+use crate::files;
 
 /// The exit status for a command line that makes no sense.
 pub const MISUSE: u8 = 255;
@@ -43,83 +44,83 @@ impl Given {
         items(&self.text()).map(String::from).collect()
     }
 
-    pub fn invalid(&self) -> Stop {
-        Stop::error(format_args!("Invalid --{} specification", self.option)).with_status(MISUSE)
+    pub fn invalid(&self) -> EarlyExit {
+        EarlyExit::error(format_args!("Invalid --{} specification", self.option))
+            .with_status(MISUSE)
     }
 
-    pub fn read<T>(&self, parse: fn(&str) -> Result<T, Invalid>) -> Result<T, Stop> {
+    pub fn read<T>(&self, parse: fn(&str) -> Result<T, Invalid>) -> Result<T, EarlyExit> {
         parse(&self.text()).map_err(|cause| {
-            program::hint(cause);
+            stderr::hint(cause);
             self.invalid()
         })
     }
 
-    fn one_of<T: Clone>(&self, words: &[(&str, T)]) -> Result<T, Stop> {
+    fn one_of<T: Clone>(&self, words: &[(&str, T)]) -> Result<T, EarlyExit> {
         lookup(words, &self.text()).ok_or_else(|| self.invalid())
     }
 
-    pub fn count(&self) -> Result<u32, Stop> {
+    pub fn count(&self) -> Result<u32, EarlyExit> {
         let (text, option) = (self.text(), self.option);
         let count = text.trim_start().parse::<i32>().ok().filter(|&count| count > 0);
         let complaint =
-            || Stop::error(format_args!("Invalid numeric value \"{text}\" for --{option}."));
+            || EarlyExit::error(format_args!("Invalid numeric value \"{text}\" for --{option}."));
         count.map(i32::unsigned_abs).ok_or_else(complaint)
     }
 
-    pub fn nodes(&self) -> Result<NodeRange, Stop> {
-        parse_node_range(&self.text()).map_err(|why| Stop::error(why).with_status(MISUSE))
+    pub fn nodes(&self) -> Result<NodeRange, EarlyExit> {
+        parse_node_range(&self.text()).map_err(|why| EarlyExit::error(why).with_status(MISUSE))
     }
 
-    pub fn moment(&self) -> Result<Timestamp, Stop> {
+    pub fn moment(&self) -> Result<Timestamp, EarlyExit> {
         let moment = date::parse(&self.text(), host::now(), Toward::Future);
-        moment.map_err(|cause| Stop::plain(cause).then(self.invalid()))
+        moment.map_err(|cause| EarlyExit::plain(cause).then(self.invalid()))
     }
 
-    pub fn yes_or_no(&self) -> Result<bool, Stop> {
+    pub fn yes_or_no(&self) -> Result<bool, EarlyExit> {
         self.one_of(&[("yes", true), ("no", false)])
     }
 
-    pub fn open_mode(&self) -> Result<OpenMode, Stop> {
+    pub fn open_mode(&self) -> Result<OpenMode, EarlyExit> {
         let modes = [("append", OpenMode::Append), ("truncate", OpenMode::Truncate)];
         let mode = modes.into_iter().find(|(name, _)| abbreviates(&self.text(), name, 1));
         mode.map(|(_, mode)| mode).ok_or_else(|| self.invalid())
     }
 
     /// Keeping other users or categories off a node is done by keeping every job off it.
-    pub fn exclusive(&self) -> Result<Sharing, Stop> {
+    pub fn exclusive(&self) -> Result<Sharing, EarlyExit> {
         let whole = ["", "exclusive", "user", "mcs", "topo"].map(|word| (word, Sharing::Exclusive));
         self.one_of(&[&whole[..], &[("oversubscribe", Sharing::Oversubscribe)]].concat())
     }
 
     /// The most threads of a core that the hint allows.
-    pub fn hint(&self) -> Result<Option<u32>, Stop> {
+    pub fn hint(&self) -> Result<Option<u32>, EarlyExit> {
         let one = ["nomultithread", "compute_bound", "memory_bound"].map(|word| (word, Some(1)));
         self.one_of(&[&one[..], &[("multithread", None)]].concat())
     }
 
-    pub fn distribution(&self) -> Result<String, Stop> {
+    pub fn distribution(&self) -> Result<String, EarlyExit> {
         let text = self.text().to_lowercase();
         match text.split([':', ',']).next() {
             Some("block" | "cyclic" | "*" | "pack" | "nopack") => Ok(text),
-            _ => {
-                Err(Stop::error("Tasks can be dealt in block or cyclic order").then(self.invalid()))
-            }
+            _ => Err(EarlyExit::error("Tasks can be dealt in block or cyclic order")
+                .then(self.invalid())),
         }
     }
 
-    pub fn nice(&self) -> Result<i32, Stop> {
+    pub fn nice(&self) -> Result<i32, EarlyExit> {
         let nice = self.filled().map_or(Some(100), |text| text.parse::<i32>().ok());
-        let complaint = || Stop::error("Invalid --nice value").with_status(MISUSE);
+        let complaint = || EarlyExit::error("Invalid --nice value").with_status(MISUSE);
         nice.filter(|nice| nice.unsigned_abs() <= MAX_NICE).ok_or_else(complaint)
     }
 
-    pub fn priority(&self) -> Result<u32, Stop> {
+    pub fn priority(&self) -> Result<u32, EarlyExit> {
         let number = self.text().parse().ok().filter(|&priority| priority <= TOP_PRIORITY);
         number.map_or_else(|| self.one_of(&[("top", TOP_PRIORITY)]), Ok)
     }
 
     /// None is all of them.
-    pub fn limit_names(&self) -> Result<Option<Vec<String>>, Stop> {
+    pub fn limit_names(&self) -> Result<Option<Vec<String>>, EarlyExit> {
         let names: Vec<_> = self.list().iter().map(|name| name.to_uppercase()).collect();
         let known = limits::soft_limits();
         let is_known = |name: &String| name == "NONE" || known.iter().any(|it| it.name == *name);
@@ -137,14 +138,15 @@ impl Given {
         if none { "/dev/null".into() } else { self.raw() }
     }
 
-    pub fn file_text(&self) -> Result<String, Stop> {
-        input::text(self.raw().as_path()).map_err(|error| {
-            Stop::error(format_args!("cannot read {}: {error}", self.text())).then(self.invalid())
+    pub fn file_text(&self) -> Result<String, EarlyExit> {
+        files::text(self.raw().as_path()).map_err(|error| {
+            EarlyExit::error(format_args!("cannot read {}: {error}", self.text()))
+                .then(self.invalid())
         })
     }
 
     /// A host list, or with a slash in it the name of a file that holds one.
-    pub fn hosts(&self) -> Result<String, Stop> {
+    pub fn hosts(&self) -> Result<String, EarlyExit> {
         if self.text().contains('/') { self.file_text() } else { Ok(self.text()) }
     }
 }

@@ -1,6 +1,6 @@
 //! The variables that stand in for job options.
 
-use super::Submitter;
+use super::source::Submitter;
 use crate::flags::Flags;
 
 /// An option, and its variable's name after `SBATCH_`, `SLURM_` (for srun) and `SALLOC_`. A

@@ -2,17 +2,17 @@
 //!
 //! The keys are applied and listed in the order of the table.
 
-use super::shown::{self, yes_no};
+use super::effective::{self, yes_no};
 use super::value::{self, script};
 use super::{Draft, lists};
 use crate::{Invalid, time};
-use Shown::{Each, From, Hidden, Stated, Upper};
+use Listed::{Each, From, Hidden, Stated, Upper};
 use slotline_model::Config;
 
 pub struct Key {
     pub name: &'static str,
     pub effect: Effect,
-    pub(super) shown: Shown,
+    pub(super) listed: Listed,
 }
 
 pub enum Effect {
@@ -25,7 +25,7 @@ pub enum Effect {
 
 pub type Setter = fn(&mut Draft, &str) -> Result<(), Invalid>;
 
-pub(super) enum Shown {
+pub(super) enum Listed {
     /// As it was written, or else this default, whose unit it takes.
     Stated(&'static str),
     Upper(&'static str),
@@ -40,21 +40,21 @@ const NO_PLUGINS: &str = "Slurm's plugins are not loaded";
 const NOT_RUN: &str = "the program is never run";
 const NOT_APPLIED: &str = "Slotline does not apply it";
 
-const fn works(name: &'static str, shown: Shown, set: Setter) -> Key {
-    Key { name, effect: Effect::Works(set), shown }
+const fn works(name: &'static str, listed: Listed, set: Setter) -> Key {
+    Key { name, effect: Effect::Works(set), listed }
 }
 
 const fn needless(name: &'static str, default: &'static str) -> Key {
-    Key { name, effect: Effect::Needless, shown: Stated(default) }
+    Key { name, effect: Effect::Needless, listed: Stated(default) }
 }
 
 const fn warned(name: &'static str, default: &'static str, reason: &'static str) -> Key {
-    Key { name, effect: Effect::Warned(reason), shown: Stated(default) }
+    Key { name, effect: Effect::Warned(reason), listed: Stated(default) }
 }
 
 /// A password, or a key that Slurm has dropped.
 const fn unlisted(name: &'static str) -> Key {
-    Key { name, effect: Effect::Needless, shown: Hidden }
+    Key { name, effect: Effect::Needless, listed: Hidden }
 }
 
 /// Sets a field of the configuration with one of the readers in [`value`].
@@ -67,12 +67,12 @@ macro_rules! set {
 #[rustfmt::skip]
 pub static KEYS: &[Key] = &[
     needless("AccountingStorageBackupHost", NULL),
-    works("AccountingStorageEnforce", From(shown::enforce), lists::enforce),
+    works("AccountingStorageEnforce", From(effective::enforce), lists::enforce),
     needless("AccountingStorageHost", NULL),
     needless("AccountingStorageExternalHost", NULL),
     needless("AccountingStorageParameters", NULL),
     needless("AccountingStoragePort", "6819"),
-    works("AccountingStorageTRES", From(shown::tracked_tres), lists::tracked_tres),
+    works("AccountingStorageTRES", From(effective::tracked_tres), lists::tracked_tres),
     needless("AccountingStorageType", "accounting_storage/slurmdbd"),
     needless("AccountingStoreFlags", NULL),
     warned("AcctGatherEnergyType", NULL, NO_PLUGINS),
@@ -106,13 +106,13 @@ pub static KEYS: &[Key] = &[
     works("DefCpuPerGPU", Hidden, set!(gpu_defaults.cpus = positive)),
     works("DefMemPerCPU", Hidden, set!(default_memory = memory_per_cpu)),
     works("DefMemPerGPU", Hidden, set!(gpu_defaults.memory = memory)),
-    works("DefMemPerNode", From(|c| shown::memory(c.default_memory)),
+    works("DefMemPerNode", From(|c| effective::memory(c.default_memory)),
           set!(default_memory = memory_per_node)),
     works("DependencyParameters", Stated(NULL), lists::dependency),
     works("DisableRootJobs", From(|c| yes_no(c.disable_root_jobs)),
           set!(disable_root_jobs = boolean)),
     needless("EioTimeout", "60"),
-    works("EnforcePartLimits", From(shown::partition_limits),
+    works("EnforcePartLimits", From(effective::partition_limits),
           set!(enforce_partition_limits = partition_limits)),
     works("Epilog", Each, |d, v| script(&mut d.config.execution.epilog, v)),
     needless("EpilogMsgTime", "2000 usec"),
@@ -159,7 +159,7 @@ pub static KEYS: &[Key] = &[
     works("MaxJobCount", Stated("10000"), set!(max_job_count = number)),
     warned("MaxJobId", "67043328", NOT_APPLIED),
     works("MaxMemPerCPU", Hidden, set!(max_memory = memory_per_cpu)),
-    works("MaxMemPerNode", From(|c| shown::memory(c.max_memory)),
+    works("MaxMemPerNode", From(|c| effective::memory(c.max_memory)),
           set!(max_memory = memory_per_node)),
     needless("MaxNodeCount", NULL),
     warned("MaxStepCount", "40000", NOT_APPLIED),
@@ -178,7 +178,7 @@ pub static KEYS: &[Key] = &[
     works("OverTimeLimit", Stated("0 min"), set!(execution.over_time_limit = limit)),
     needless("PluginDir", NULL),
     warned("PlugStackConfig", NULL, NO_PLUGINS),
-    works("PreemptMode", From(shown::preempt_mode), lists::preempt_mode),
+    works("PreemptMode", From(effective::preempt_mode), lists::preempt_mode),
     warned("PreemptParameters", NULL, NOT_APPLIED),
     works("PreemptType", Stated(NULL), set!(preempt.by = preempt_type)),
     works("PreemptExemptTime", From(|c| time::write(c.preempt.exempt_time)),
@@ -294,11 +294,11 @@ pub static KEYS: &[Key] = &[
     warned("VSizeFactor", "0 percent", NOT_APPLIED),
     works("WaitTime", Stated("0 sec"), set!(execution.straggler_wait = timeout)),
     needless("X11Parameters", NULL),
-    Key { shown: Hidden, ..warned("JobContainerType", NULL, NO_PLUGINS) },
-    Key { shown: Hidden, ..warned("SallocDefaultCommand", NULL, NOT_APPLIED) },
-    Key { shown: Hidden, ..warned("MemLimitEnforce", NULL, "use JobAcctGatherParams=OverMemoryKill") },
-    Key { shown: Hidden, ..warned("PrologTimeout", NULL, "use PrologEpilogTimeout") },
-    Key { shown: Hidden, ..warned("EpilogTimeout", NULL, "use PrologEpilogTimeout") },
+    Key { listed: Hidden, ..warned("JobContainerType", NULL, NO_PLUGINS) },
+    Key { listed: Hidden, ..warned("SallocDefaultCommand", NULL, NOT_APPLIED) },
+    Key { listed: Hidden, ..warned("MemLimitEnforce", NULL, "use JobAcctGatherParams=OverMemoryKill") },
+    Key { listed: Hidden, ..warned("PrologTimeout", NULL, "use PrologEpilogTimeout") },
+    Key { listed: Hidden, ..warned("EpilogTimeout", NULL, "use PrologEpilogTimeout") },
     unlisted("AccountingStorageLoc"),
     unlisted("AccountingStoragePass"),
     unlisted("AccountingStorageUser"),

@@ -5,12 +5,12 @@
 
 mod cgroup;
 mod devices;
+mod effective;
 mod keys;
 mod line;
 mod lists;
 mod nodes;
 mod partitions;
-mod shown;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -20,9 +20,9 @@ mod written;
 use itertools::Itertools;
 use slotline_model::{Config, Origin, Timestamp};
 
+pub use effective::effective;
 pub use keys::{Effect, KEYS, Key};
 pub use partitions::{PartitionError, apply_partition};
-pub use shown::shown;
 pub use source::Source;
 pub use written::{write, write_gres};
 
@@ -69,7 +69,7 @@ impl Draft {
     }
 
     fn apply(&mut self, key: &Key, value: &str) -> Result<(), String> {
-        if !matches!(key.shown, keys::Shown::Hidden) || matches!(key.effect, Effect::Works(_)) {
+        if !matches!(key.listed, keys::Listed::Hidden) || matches!(key.effect, Effect::Works(_)) {
             self.config.origin.stated.push((key.name.into(), value.into()));
         }
         match key.effect {
@@ -106,7 +106,7 @@ impl Source {
                 let unknown = || line.problem(format!("unknown key {}", setting.key));
                 let known = KEYS.iter().find_position(|key| setting.is(key.name));
                 let (place, key) = known.ok_or_else(unknown)?;
-                if !matches!(key.shown, keys::Shown::Each) {
+                if !matches!(key.listed, keys::Listed::Each) {
                     found.retain(|&(earlier, _)| earlier != place);
                 }
                 found.push((place, (key, line, setting)));

@@ -99,7 +99,7 @@ fn gpus_take_their_files_numbers_and_shares_from_gres_conf() {
 
 #[test]
 fn the_listing_has_units_and_defaults_and_no_password() {
-    let lines = shown(&config("MinJobAge=9\nDefMemPerCPU=5\nAccountingStoragePass=hunter2"));
+    let lines = effective(&config("MinJobAge=9\nDefMemPerCPU=5\nAccountingStoragePass=hunter2"));
     let value = |key: &str| lines.iter().find(|(name, _)| name == key).map(|(_, value)| &**value);
     let values = ["MinJobAge", "MaxArraySize", "DefMemPerCPU", "DefMemPerNode"].map(value);
     assert_eq!(values, [Some("9 sec"), Some("1001"), Some("5"), None]);

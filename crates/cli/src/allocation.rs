@@ -1,0 +1,134 @@
+//! An allocation that lasts as long as the srun or salloc that asked for it.
+
+use std::time::{Duration, Instant};
+
+use slotline_controller::host::Client;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::{stderr, wording};
+use slotline_model::{Config, Exit, Job, JobId, JobState, Reason, Signal};
+use slotline_protocol::{JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit};
+use slotline_runtime::descriptors::{Interest, Waiting};
+use slotline_runtime::signals::{self, Inbox};
+
+use crate::connection::Connection;
+
+/// The signals that make a command give up its place in the queue.
+pub const CANCELLING_SIGNALS: [Signal; 4] =
+    [signals::INTERRUPT, signals::TERMINATE, signals::HANGUP, signals::QUIT];
+
+/// A job that a supervisor has claimed, and the configuration in force.
+pub struct Allocation {
+    pub job: Job,
+    pub config: Config,
+}
+
+/// How a command waits for its resources.
+pub struct AllocationWait<'a> {
+    pub connection: &'a mut Connection,
+    pub signals: &'a Inbox,
+    /// `--immediate`.
+    pub patience: Option<Duration>,
+    pub quiet: bool,
+    /// Its own words for a refusal.
+    pub failure: &'static str,
+}
+
+impl AllocationWait<'_> {
+    /// `on_queued` runs if the job cannot start at once.
+    pub fn obtain(
+        mut self,
+        submit: Result<Submit, Refusal>,
+        on_queued: fn(JobId),
+    ) -> Result<Allocation, EarlyExit> {
+        let failure = self.failure;
+        let submitted = submit.and_then(|mut submit| {
+            (submit.details.awaited, submit.immediate) =
+                (true, self.patience == Some(Duration::ZERO));
+            self.connection.call(submit)
+        });
+        let held = submitted.and_then(|submitted| {
+            let (id, queued) = (submitted.job.id, submitted.job.state == JobState::Pending);
+            if queued && !self.quiet {
+                self.hindrance(id).into_iter().for_each(stderr::info);
+                on_queued(id);
+                stderr::info(format_args!("job {id} queued and waiting for resources"));
+            }
+            let held = self.await_claim(id, queued)?;
+            if queued && !self.quiet {
+                stderr::info(format_args!("job {id} has been allocated resources"));
+            }
+            Ok(held)
+        });
+        held.map_err(|why| wording::submission_failed(failure, &why))
+    }
+
+    /// Slurm's words for a wait that will not end just because other jobs do.
+    fn hindrance(&mut self, id: JobId) -> Option<&'static str> {
+        let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
+        let jobs = ListJobs { filter, ..ListJobs::default() };
+        let outline = self.connection.call(OutlineQueue { jobs, starts: false }).ok()?;
+        Some(match outline.list.jobs.first()?.reason.as_ref()? {
+            Reason::Held(_) => "Job is in held state, pending scheduler release",
+            Reason::PartitionDown => "Partition in DOWN state",
+            Reason::PartitionConfig | Reason::PartitionNodeLimit | Reason::PartitionTimeLimit => {
+                "Requested partition configuration not available now"
+            }
+            Reason::NodesUnavailable
+            | Reason::RequiredNodesUnavailable(_)
+            | Reason::NodesReserved
+            | Reason::Maintenance => "Required node not available (down, drained or reserved)",
+            _ => return None,
+        })
+    }
+
+    fn await_claim(&mut self, id: JobId, queued: bool) -> Result<Allocation, Refusal> {
+        let deadline =
+            self.patience.filter(|_| queued).and_then(|it| Instant::now().checked_add(it));
+        loop {
+            wait_for_change(self.connection, self.signals, deadline);
+            if self.signals.take().is_some_and(|signal| CANCELLING_SIGNALS.contains(&signal)) {
+                release(self.connection, id, Exit::Signal(signals::INTERRUPT))?;
+                stderr::info(format_args!("Job allocation {id} has been revoked"));
+                return Err(Refusal::JobEnded);
+            }
+            let held = look_up(self.connection, id)?;
+            match held.job.state {
+                JobState::Stopping(_) | JobState::Ended(_) => {
+                    stderr::info("Job has been cancelled");
+                    return Err(Refusal::JobEnded);
+                }
+                _ if held.job.is_claimed() => return Ok(held),
+                JobState::Pending if deadline.is_some_and(|time| time <= Instant::now()) => {
+                    release(self.connection, id, Exit::SUCCESS)?;
+                    return Err(Refusal::NodesBusy);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Waits for a signal, or for reason to look at the job again.
+pub fn wait_for_change(connection: &Connection, signals: &Inbox, deadline: Option<Instant>) {
+    let (mut waiting, bell) = (Waiting::default(), connection.client.bell());
+    waiting.add(signals, Interest::Read, ());
+    bell.into_iter().for_each(|bell| waiting.add(bell, Interest::Read, ()));
+    waiting.until(deadline.into_iter().chain([Instant::now() + Client::PATIENCE]).min());
+    bell.map(|bell| bell.answer());
+}
+
+pub fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocation, Refusal> {
+    let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
+    let list = connection.call(ListJobs { filter, steps: false, unplanned: true })?;
+    let job = list.jobs.into_iter().map(|view| view.job).find(|job| job.id == id);
+    Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.backdrop.config })
+}
+
+pub fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<(), Refusal> {
+    connection.call(ReleaseAllocation { job, exit })
+}
+
+pub fn listen_for(signals: &[Signal]) -> Result<Inbox, EarlyExit> {
+    Inbox::open(signals)
+        .map_err(|error| EarlyExit::error(format_args!("cannot take signals: {error}")))
+}

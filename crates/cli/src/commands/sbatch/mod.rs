@@ -1,0 +1,115 @@
+//! sbatch: submits a script.
+
+mod forward;
+mod receipt;
+mod script;
+
+use std::ffi::OsString;
+
+use clap::{Command, Parser};
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::output::print_line;
+use slotline_formats::wording;
+use slotline_model::{Exit, Job, RawText};
+use slotline_protocol::Payload;
+
+use self::receipt::receipt;
+use self::script::Script;
+use crate::connection::Connection;
+use crate::flags::remote::Remote;
+use crate::flags::{Flags, Scanned};
+use crate::job_options::{self, CommandLine, Submitter};
+
+/// Submit a script to run when there is room for it
+#[derive(Parser)]
+#[command(name = "sbatch")]
+struct Sbatch {
+    /// Print only the job's id
+    #[arg(long)]
+    parsable: bool,
+    /// Return when the job has ended, with its exit status
+    #[arg(short = 'W', long)]
+    wait: bool,
+    /// Run this shell command, instead of a script
+    #[arg(long, value_name = "COMMAND")]
+    wrap: Option<OsString>,
+    /// The script and its arguments; with none, the script is read from standard input
+    #[arg(trailing_var_arg = true)]
+    script: Vec<OsString>,
+}
+
+impl Flags for Sbatch {
+    const VARIABLES: &[(&str, &str)] = &[("SBATCH_WAIT", "wait")];
+}
+
+pub fn definition() -> Command {
+    job_options::definition::<Sbatch>(Submitter::Sbatch)
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
+    let line = CommandLine::<Sbatch>::scan(Submitter::Sbatch, words)?;
+    let (script, wrapped) = find_script(&line.scanned)?;
+    let directives = line.directives(if wrapped { Vec::new() } else { script.directives()? })?;
+    let layers = line.layers(&directives);
+    if let Some(remote) = Remote::named_in(layers.iter().flat_map(|(_, uses)| uses))? {
+        return forward::submit(&remote, &layers, &script, &line.scanned.operands);
+    }
+    let (flags, options) = line.finish(&directives)?;
+    if flags.wrap.is_some() && !wrapped {
+        return Err(EarlyExit::error("--wrap cannot be given in a #SBATCH line"));
+    }
+    script.point_out_strays(options.ignore_foreign);
+
+    let payload = Payload::Batch { script: script.text, context: options.context()? };
+    let submit = options.submit(&script.name, payload).map(|mut submit| {
+        submit.details.command = script.command;
+        submit.details.arguments =
+            flags.script.iter().skip(1).cloned().map(RawText::from).collect();
+        submit.details.awaited = flags.wait;
+        submit
+    });
+    let mut connection = Connection::open(options.clusters.as_deref())?;
+    if options.test_only {
+        return job_options::rehearse(&mut connection, submit);
+    }
+    let submitted = submit.and_then(|submit| connection.call(submit));
+    let submitted =
+        submitted.map_err(|why| wording::submission_failed("Batch job submission failed", &why))?;
+    if !options.quiet {
+        print_line(receipt(
+            submitted.job.array_id(),
+            options.clusters.as_ref().map(|_| &*submitted.cluster_name),
+            flags.parsable,
+        ))?;
+    }
+    if !flags.wait {
+        // Exiting closes the store sooner than SQLite does.
+        std::mem::forget(connection);
+        return Ok(());
+    }
+    let ended = connection.client.await_end(submitted.job.array_id())?;
+    Err(EarlyExit::silent(ended.iter().map(status).max().unwrap_or(0)))
+}
+
+/// The script, and whether it came from `--wrap`.
+fn find_script(scanned: &Scanned) -> Result<(Script, bool), EarlyExit> {
+    let wrap = scanned.flags.iter().rfind(|given| given.flag == "wrap");
+    match (wrap.and_then(|given| given.value.as_ref()), scanned.operands.first()) {
+        (Some(_), Some(_)) => {
+            Err(EarlyExit::error("Script arguments not permitted with --wrap option"))
+        }
+        (Some(command), None) => Ok((Script::wrapping(command), true)),
+        (None, Some(file)) if file == ":" => {
+            Err(EarlyExit::error("Heterogeneous jobs are not supported"))
+        }
+        (None, Some(file)) => Ok((Script::from_file(file.as_ref())?, false)),
+        (None, None) => Ok((Script::from_standard_input()?, false)),
+    }
+}
+
+fn status(job: &Job) -> u8 {
+    match job.exit {
+        Exit::Code(code) => code,
+        Exit::Signal(_) | Exit::NotLaunched => 1,
+    }
+}

@@ -1,0 +1,29 @@
+//! slotline backup.
+
+use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+use clap::Args;
+use slotline_controller::host::Service;
+use slotline_formats::exit::EarlyExit;
+
+/// Write a consistent copy of the store, while jobs run
+#[derive(Args)]
+pub struct Backup {
+    /// The copy, which must not exist yet
+    file: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self) -> Result<(), EarlyExit> {
+        let service = Service::local()?;
+        // It holds every job's script and environment.
+        let created = File::options().write(true).create_new(true).mode(0o600).open(&self.file);
+        let failed =
+            |error| EarlyExit::error(format_args!("cannot write {}: {error}", self.file.display()));
+        // Made absolute, no name can be taken for one of SQLite's special ones.
+        let path = created.and_then(|_| std::path::absolute(&self.file)).map_err(failed)?;
+        Ok(service.back_up(&path).inspect_err(|_| drop(fs::remove_file(&path)))?)
+    }
+}

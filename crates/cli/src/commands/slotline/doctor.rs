@@ -1,0 +1,197 @@
+//! slotline doctor: how this cluster is set up, what is wrong with it, and the fix.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use clap::Args;
+use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service};
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::output::Output;
+use slotline_model::{CgroupVersion, Config, Confinement, GPU, Uid};
+use slotline_protocol::{DescribeCluster, Refusal};
+use slotline_runtime::cgroup::Hierarchy;
+use slotline_runtime::{host, systemd, users};
+use slotline_syntax::conf::Source;
+
+/// Check the set-up: the mode, the store, what is enforced, and settings that have no effect
+#[derive(Args)]
+pub struct Doctor {}
+
+struct Findings {
+    out: Output,
+    problems: u32,
+    shared: bool,
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<(), EarlyExit> {
+        let mut findings = Findings { out: Output::new(), problems: 0, shared: false };
+        match findings.examine() {
+            Ok(()) => {}
+            Err(Refusal::BadSetting(cause)) => findings.problem(cause, "Correct that line."),
+            Err(refusal) if findings.shared => {
+                findings.problem(refusal, "systemctl status slotline.socket");
+            }
+            // A personal cluster's refusal names its own way out.
+            Err(refusal) => findings.fault(refusal),
+        }
+        findings.out.line(match findings.problems {
+            0 => "\nNo problem was found.".into(),
+            count => format!("\nProblems found: {count}"),
+        });
+        findings.out.print()?;
+        Err(EarlyExit::silent((findings.problems > 0).into()))
+    }
+}
+
+impl Findings {
+    fn fact(&mut self, subject: &str, text: impl Display) {
+        self.out.line(format_args!("{subject:<15}{text}"));
+    }
+
+    fn fault(&mut self, cause: impl Display) {
+        self.problems += 1;
+        self.fact("PROBLEM", cause);
+    }
+
+    fn problem(&mut self, cause: impl Display, fix: impl Display) {
+        self.fault(cause);
+        self.fact("  fix", fix);
+    }
+
+    fn examine(&mut self) -> Result<(), Refusal> {
+        self.shared = match Location::find()? {
+            Location::Shared(socket) => {
+                self.fact("Mode", format_args!("shared, through {}", socket.display()));
+                true
+            }
+            Location::Personal(..) => {
+                self.fact(
+                    "Mode",
+                    format_args!("personal: every job runs as {}", users::current().name),
+                );
+                false
+            }
+        };
+        let mut client = Client::connect()?;
+        let config = client.call(DescribeCluster)?.backdrop.config;
+        client.folder().into_iter().for_each(|folder| self.state(folder.path.as_path()));
+        self.store()?;
+        self.configuration(&config)?;
+        self.enforcement(&config);
+        if !self.shared && systemd::is_running() && !systemd::user_manager_lingers() {
+            self.fact(
+                "Logout",
+                "jobs stay in the session that started the queue, and end if it is killed",
+            );
+            self.fact("  to change", "loginctl enable-linger");
+        }
+        Ok(())
+    }
+
+    fn state(&mut self, folder: &Path) {
+        self.fact("State", folder.display());
+        if host::forbids_programs(folder) {
+            self.problem(
+                "it is mounted noexec, and batch scripts are run from there",
+                "Name another folder in SLOTLINE_STATE or StateSaveLocation.",
+            );
+        }
+    }
+
+    fn store(&mut self) -> Result<(), Refusal> {
+        if self.shared && users::current_uid() != Uid::ROOT {
+            self.fact("Store", "it answers; only root can check it through");
+            return Ok(());
+        }
+        match Service::local()?.store_problems()?.first() {
+            None => self.fact("Store", "sound"),
+            Some(damage) => self.problem(
+                format_args!("the store is damaged: {damage}"),
+                "Put a backup in its place.",
+            ),
+        }
+        Ok(())
+    }
+
+    fn configuration(&mut self, config: &Config) -> Result<(), Refusal> {
+        let Some(file) = &config.origin.file else {
+            self.fact("Configuration", "detected from this host");
+            return Ok(());
+        };
+        self.fact("Configuration", file);
+        let bad =
+            |problem: slotline_syntax::conf::Problem| Refusal::BadSetting(problem.to_string());
+        let source = Source::read(Path::new(file)).map_err(bad)?;
+        for warning in source.load(host::now()).map_err(bad)?.warnings {
+            self.problem(warning, "Remove it.");
+        }
+        if source.fingerprint() != config.origin.fingerprint {
+            self.problem("it has been edited since it was put in force", "scontrol reconfigure");
+        }
+        Ok(())
+    }
+
+    fn enforcement(&mut self, config: &Config) {
+        let shared = self.shared;
+        self.fact("Time limits", "enforced");
+        let rules = config.execution.confinement.clone().unwrap_or_default();
+        let file = Path::new(config.origin.file.as_deref().unwrap_or(if shared {
+            SHARED_CONFIG
+        } else {
+            "slurm.conf"
+        }));
+        let has_gpus = config.nodes.iter().flat_map(|node| &node.devices).any(|it| it.name == GPU);
+        let constraints = [
+            ("CPUs", "ConstrainCores", rules.cores, "cpuset"),
+            ("Memory", "ConstrainRAMSpace", rules.memory, "memory"),
+            ("GPUs", "ConstrainDevices", rules.devices, "devices"),
+        ];
+        for (subject, key, asked, controller) in
+            constraints.into_iter().take(if has_gpus { 3 } else { 2 })
+        {
+            match (asked, hierarchy(&rules, shared).offers(controller)) {
+                (true, Some(CgroupVersion::V2))
+                    if controller == "devices" && !shared && users::current_uid() != Uid::ROOT =>
+                {
+                    self.problem(format_args!("{key} needs root"), "sudo slotline setup");
+                }
+                (true, Some(version)) => {
+                    self.fact(subject, format_args!("enforced by cgroup {version:?}"))
+                }
+                (true, None) => self.problem(
+                    format_args!(
+                        "{key} is set, and no cgroup with the {controller} controller is ours"
+                    ),
+                    "sudo slotline setup; or for memory, JobAcctGatherParams=OverMemoryKill",
+                ),
+                (false, _) if controller == "memory" && config.execution.over_memory_kill => {
+                    self.fact(subject, "enforced by polling");
+                }
+                (false, _) => {
+                    self.fact(subject, "counted by the scheduler, and not enforced");
+                    self.fact(
+                        "  to change",
+                        format_args!(
+                            "{key}=yes in {}",
+                            file.with_file_name("cgroup.conf").display()
+                        ),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// As a supervisor would find it, which under systemd is in a scope of its own.
+fn hierarchy(rules: &Confinement, shared: bool) -> Hierarchy {
+    let manager = match shared {
+        true => Some("/".into()),
+        false => systemd::user_manager_lingers()
+            .then(|| format!("/user.slice/user-{0}.slice/user@{0}.service", users::current_uid())),
+    };
+    manager.map_or_else(
+        || Hierarchy::find(rules.version),
+        |path: String| Hierarchy::at(rules.version, &path),
+    )
+}

@@ -1,0 +1,140 @@
+//! For tests: a real ledger and store on a clock that stands still, so that answers are exact.
+
+use chrono::DateTime;
+use clap::Parser;
+use slotline_controller::ledger::{Caller, Error, Ledger};
+use slotline_model::{Identity, JobId, JobRef, Seconds, Timestamp, Uid};
+use slotline_protocol::{
+    ActOnJobs, Action, Call, DescribePlan, EditReservation, Explain, Explanation, JobFilter,
+    ListEdit, Payload, PlanView, Refusal, ReservationLength,
+};
+use slotline_store::Store;
+use slotline_syntax::conf::Source;
+use slotline_syntax::hostlist;
+use slotline_views::phrases::Calendar;
+use tempfile::TempDir;
+
+use crate::commands::sacctmgr;
+use crate::flags::Flags;
+use crate::job_options::{self, Submitter};
+
+/// Nine on a Monday morning, in UTC.
+pub const CALENDAR: Calendar = Calendar {
+    now: Timestamp(1_767_603_600),
+    zone: |at| DateTime::from_timestamp(at.0, 0).unwrap().naive_utc(),
+};
+const USERS: [&str; 3] = ["root", "ada", "bob"];
+
+#[derive(Parser)]
+struct NoFlags {}
+
+impl Flags for NoFlags {}
+
+pub struct TestCluster {
+    store: Store,
+    /// Who makes the requests.
+    pub user: &'static str,
+    _folder: TempDir,
+}
+
+impl TestCluster {
+    /// From the lines of a slurm.conf and of a sacctmgr dump, which `;` may separate.
+    pub fn new(conf: &str, dump: &str) -> Self {
+        let conf =
+            format!("SelectTypeParameters=CR_CPU_Memory; DefMemPerCPU=100; GresTypes=gpu; {conf}");
+        let source = Source::from_text(&conf.replace(';', "\n"), String::new()).unwrap();
+        let folder = TempDir::new().unwrap();
+        let file = folder.path().join("dump");
+        std::fs::write(
+            &file,
+            format!("Cluster - 'slotline'; Parent - 'root'; {dump}").replace(';', "\n"),
+        )
+        .unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        store.set_up().unwrap();
+        let tx = store.write().unwrap();
+        let config = source.load(CALENDAR.now).unwrap().config;
+        Ledger::found(&tx, config, &caller("root").identity, CALENDAR.now)
+            .unwrap()
+            .schedule()
+            .unwrap();
+        tx.put_document(&sacctmgr::load::accounts(file.to_str().unwrap()).unwrap()).unwrap();
+        tx.commit().unwrap();
+        Self { store, user: "root", _folder: folder }
+    }
+
+    pub fn call<C: Call>(&self, call: C) -> Result<C::Reply, Refusal> {
+        let tx = self.store.write().unwrap();
+        let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
+        let response = match ledger.answer(&caller(self.user), call.into()) {
+            Err(Error::Refused(refusal)) => return Err(refusal),
+            answer => answer.unwrap(),
+        };
+        ledger.schedule().unwrap();
+        tx.commit().unwrap();
+        Ok(C::reply(response).unwrap())
+    }
+
+    /// What would be said of a job after an action, which is not kept.
+    pub fn supposing(&self, job: JobRef, action: Action) -> Explanation {
+        let (tx, caller) = (self.store.write().unwrap(), caller(self.user));
+        let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
+        let acted =
+            ActOnJobs::reply(ledger.answer(&caller, act(job.clone(), action).into()).unwrap());
+        assert!(acted.unwrap().iter().all(|it| it.refusal.is_none()));
+        ledger.schedule().unwrap();
+        Explain::reply(ledger.answer(&caller, Explain(job).into()).unwrap()).unwrap()
+    }
+
+    /// A job's name, then its options.
+    pub fn try_sbatch(&self, line: &str) -> Result<JobId, Refusal> {
+        let mut words = line.split_whitespace();
+        let name = words.next().unwrap();
+        let (NoFlags {}, options) =
+            job_options::parse(Submitter::Sbatch, words.map(Into::into).collect()).unwrap();
+        let payload = Payload::Batch { script: "#!/bin/sh".into(), context: Default::default() };
+        let mut submit = options.submit(name, payload)?;
+        submit.details.work_dir = "/home".into();
+        Ok(self.call(submit)?.job.array_id())
+    }
+
+    /// Jobs that `;` separates.
+    pub fn sbatch(&self, lines: &str) {
+        lines.split(';').for_each(|line| _ = self.try_sbatch(line).unwrap());
+    }
+
+    pub fn act(&self, job: u32, action: Action) {
+        assert_eq!(self.call(act(JobId(job).into(), action)).unwrap()[0].refusal, None);
+    }
+
+    /// For root, from and for so many minutes.
+    pub fn reserve(&self, name: &str, nodes: &str, from: i64, minutes: i64) {
+        let edit = EditReservation {
+            name: Some(name.into()),
+            start: Some(CALENDAR.now + Seconds::from_minutes(from)),
+            length: Some(ReservationLength::Lasting(Seconds::from_minutes(minutes))),
+            nodes: Some(ListEdit::Set(hostlist::expand(nodes).unwrap())),
+            users: Some(ListEdit::Set(vec!["root".into()])),
+            ..EditReservation::default()
+        };
+        self.call(edit).unwrap();
+    }
+
+    pub fn explain(&self, job: u32) -> Explanation {
+        self.call(Explain(JobId(job).into())).unwrap()
+    }
+
+    pub fn plan(&self) -> PlanView {
+        self.call(DescribePlan).unwrap()
+    }
+}
+
+fn act(job: JobRef, action: Action) -> ActOnJobs {
+    ActOnJobs { filter: JobFilter { ids: vec![job], ..JobFilter::default() }, action }
+}
+
+fn caller(name: &str) -> Caller {
+    let uid = Uid(USERS.iter().position(|it| *it == name).unwrap() as u32 * 1000);
+    let identity = Identity { uid, name: name.into(), ..Identity::default() };
+    Caller { identity, groups: Vec::new(), owns_cluster: uid == Uid::ROOT }
+}

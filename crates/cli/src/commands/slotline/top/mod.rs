@@ -1,0 +1,162 @@
+//! slotline top: the queue, what jobs really use, and the plan, live.
+
+mod tail;
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::wording;
+use slotline_model::{Job, JobRef, Status};
+use slotline_protocol::{ActOnJobs, Action, DescribePlan, Explain, JobFilter, ListJobs, Refusal};
+use slotline_views::top::screen;
+use slotline_views::top::snapshot::Snapshot;
+use slotline_views::top::state::{Pane, State};
+
+use crate::commands::sstat;
+use crate::connection::Connection;
+
+/// On a deep queue it rests this many times as long as a look took.
+const REST: u32 = 5;
+
+/// Watch the queue, what jobs use, and the plan
+#[derive(Args)]
+pub struct Top {
+    /// Seconds between looks
+    #[arg(short, long, value_name = "SECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    delay: u64,
+}
+
+struct App {
+    connection: Connection,
+    state: State,
+}
+
+impl Top {
+    pub fn run(self) -> Result<(), EarlyExit> {
+        if !io::stdout().is_terminal() {
+            return Err(EarlyExit::error("top needs a terminal; squeue and slotline plan do not"));
+        }
+        let mut connection = Connection::open(None)?;
+        let mut app = App { state: State::new(take_snapshot(&mut connection)?), connection };
+        let watched = ratatui::try_init()
+            .and_then(|mut screen| app.watch(&mut screen, Duration::from_secs(self.delay)));
+        ratatui::restore();
+        watched.map_err(|error| EarlyExit::error(format_args!("cannot use the terminal: {error}")))
+    }
+}
+
+impl App {
+    fn watch(&mut self, terminal: &mut DefaultTerminal, delay: Duration) -> io::Result<()> {
+        let mut next_look = Instant::now();
+        loop {
+            terminal.draw(|frame| screen::draw(frame, &mut self.state))?;
+            if !event::poll(next_look.saturating_duration_since(Instant::now()))? {
+                let began = Instant::now();
+                self.look();
+                next_look = Instant::now() + delay.max(began.elapsed() * REST);
+            } else if let Event::Key(key) = event::read()? {
+                if is_quit(key) && self.state.to_cancel.is_none() {
+                    return Ok(());
+                }
+                self.press(key.code);
+            }
+        }
+    }
+
+    /// A failure is shown, and the last good picture stays.
+    fn look(&mut self) {
+        match take_snapshot(&mut self.connection) {
+            Ok(snapshot) => self.state.snapshot = snapshot,
+            Err(refusal) => self.state.notice = Some(wording::refusal(&refusal).to_string()),
+        }
+        let (first, count) = self.state.visible_rows;
+        let measure = |job: &Job| sstat::measure(&self.connection, job);
+        self.state.meter.read(&self.state.snapshot, first..first + count, measure);
+        self.fill_pane();
+    }
+
+    fn press(&mut self, key: KeyCode) {
+        self.state.notice = None;
+        if let Some(job) = self.state.to_cancel.take() {
+            return if key == KeyCode::Char('y') {
+                self.cancel(job)
+            };
+        }
+        let (place, visible_rows) = (self.state.place(), self.state.visible_rows.1);
+        match key {
+            KeyCode::Up | KeyCode::Char('k') => self.select(place.saturating_sub(1)),
+            KeyCode::Down | KeyCode::Char('j') => self.select(place + 1),
+            KeyCode::PageUp => self.select(place.saturating_sub(visible_rows)),
+            KeyCode::PageDown => self.select(place + visible_rows),
+            KeyCode::Home => self.select(0),
+            KeyCode::End => self.select(usize::MAX),
+            KeyCode::Char('w') | KeyCode::Enter => self.show(Pane::Why(None)),
+            KeyCode::Char('o') => self.show(Pane::Output(Vec::new())),
+            KeyCode::Char('p') | KeyCode::Esc => {
+                if matches!((&self.state.pane, key), (Pane::Plan, KeyCode::Char('p'))) {
+                    self.state.by = self.state.by.next();
+                }
+                self.show(Pane::Plan);
+            }
+            KeyCode::Char(']') => self.state.scroll = self.state.scroll.saturating_add(1),
+            KeyCode::Char('[') => self.state.scroll = self.state.scroll.saturating_sub(1),
+            KeyCode::Char('c') => {
+                self.state.to_cancel = self.state.job().map(|view| reference(&view.job))
+            }
+            _ => {}
+        }
+    }
+
+    fn cancel(&mut self, job: JobRef) {
+        let filter = JobFilter { ids: vec![job], ..JobFilter::default() };
+        let acted = self.connection.client.call(ActOnJobs { filter, action: Action::Cancel });
+        let refusal = acted.map_or_else(Some, |acted| acted.into_iter().find_map(|it| it.refusal));
+        self.state.notice =
+            Some(refusal.map_or("Cancelled.".into(), |it| wording::refusal(&it).to_string()));
+        self.look();
+    }
+
+    fn show(&mut self, pane: Pane) {
+        (self.state.pane, self.state.scroll) = (pane, 0);
+        self.fill_pane();
+    }
+
+    fn fill_pane(&mut self) {
+        let job = self.state.job().map(|view| view.job.clone());
+        match &mut self.state.pane {
+            Pane::Plan => {}
+            Pane::Why(answer) => {
+                *answer = job.and_then(|job| {
+                    self.connection.client.call(Explain(reference(&job))).ok().map(Box::new)
+                })
+            }
+            Pane::Output(lines) => *lines = job.as_ref().map(tail::of).unwrap_or_default(),
+        }
+    }
+
+    fn select(&mut self, place: usize) {
+        let jobs = &self.state.snapshot.jobs;
+        self.state.selected = jobs.get(place).or(jobs.last()).map(|view| view.job.id);
+        self.fill_pane();
+    }
+}
+
+/// Just this row: an array's id alone would take in its other tasks.
+fn reference(job: &Job) -> JobRef {
+    JobRef { tasks: job.array.as_ref().map(|array| array.tasks.to_set()), ..job.array_id().into() }
+}
+
+fn is_quit(key: KeyEvent) -> bool {
+    key.code == KeyCode::Char('q')
+        || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL)
+}
+
+fn take_snapshot(connection: &mut Connection) -> Result<Snapshot, Refusal> {
+    let filter = JobFilter { statuses: Status::LIVE.into(), ..JobFilter::default() };
+    let jobs = connection.client.call(ListJobs { filter, ..ListJobs::default() })?.jobs;
+    Ok(Snapshot::new(jobs, connection.client.call(DescribePlan)?))
+}

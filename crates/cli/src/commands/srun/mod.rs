@@ -1,0 +1,198 @@
+//! srun: runs tasks as a step, in a job that exists or in one made for them.
+//!
+//! The tasks are children of the job's supervisor. srun gives it their descriptors, and then relays
+//! their input, output and signals.
+
+mod flags;
+mod pmi;
+mod programs;
+mod relay;
+mod request;
+mod session;
+mod streams;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clap::Command;
+use slotline_controller::host::Channel;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::output::print_line;
+use slotline_formats::{stderr, wording};
+use slotline_model::{Exit, JobId, JobState, RawText};
+use slotline_protocol::supervisor::{News, Order, StepAsk, StepGrant, StepRefusal};
+use slotline_protocol::{Payload, Refusal};
+use slotline_runtime::descriptors::{Interest, Waiting};
+use slotline_runtime::signals::Inbox;
+
+use self::flags::Srun;
+use self::programs::Programs;
+use self::session::Session;
+use crate::allocation::{self, Allocation, AllocationWait, CANCELLING_SIGNALS};
+use crate::connection::Connection;
+use crate::job_options::{self, JobOptions, Submitter};
+
+/// How often to look at a job whose supervisor is only just starting.
+const CLAIM_PAUSE: Duration = Duration::from_millis(5);
+
+pub fn definition() -> Command {
+    job_options::definition::<Srun>(Submitter::Srun)
+}
+
+pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
+    let (mut flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
+    let pmi = match flags.mpi.as_deref() {
+        Some("list") => return print_line("MPI plugin types are...\n\tnone\n\tpmi2"),
+        Some(mode @ ("none" | "pmi2")) => Some(mode == "pmi2"),
+        Some(mode) => {
+            return Err(EarlyExit::error(format_args!(
+                "Invalid MPI type '{mode}': use pmi2, or start the ranks with mpirun"
+            )));
+        }
+        None => None,
+    };
+    let name = flags
+        .command
+        .first()
+        .map(|word| Path::new(word).file_name().unwrap_or(word).to_string_lossy());
+    if options.test_only {
+        let submit = options.submit(&name.unwrap_or("allocation".into()), Payload::Leased);
+        return job_options::rehearse(&mut Connection::open(options.clusters.as_deref())?, submit);
+    }
+    let name = name.ok_or_else(|| EarlyExit::fatal("No command given to execute."))?;
+    // The end of a pipe or a file would never reach a shell through a terminal.
+    if flags.pty && !io::stdin().is_terminal() {
+        stderr::error("ioctl(TIOCGWINSZ): Inappropriate ioctl for device");
+        stderr::error("Not using a pseudo-terminal, disregarding --pty option");
+        flags.pty = false;
+    }
+    let programs = Programs::read(&flags)?;
+    if let Some(tasks) = options.request.shape.tasks {
+        programs.for_tasks(tasks).map(drop)?;
+    }
+    let mut connection = Connection::open(options.clusters.as_deref())?;
+    let signals = allocation::listen_for(&[&CANCELLING_SIGNALS[..], &session::RELAYED].concat())?;
+    let held = match flags.jobid {
+        Some(id) => join(&mut connection, JobId(id))?,
+        None => allocate(&flags, &options, &name, &programs, &mut connection, &signals)?,
+    };
+    let pmi = pmi.unwrap_or(held.config.execution.pmi_by_default);
+    let outcome = request::step(&flags, &options, &held.job, &name).and_then(|ask| {
+        let (channel, grant) = open(ask, &flags, &held, &connection, &signals)?;
+        let commands = programs.for_tasks(grant.node_of_task.len() as u32)?;
+        Session::launch(channel, grant, commands, pmi, &flags, &options, &held)?.run(&signals)
+    });
+    if let (Err(exit), None) = (&outcome, flags.jobid) {
+        allocation::release(&mut connection, held.job.id, Exit::Code(exit.status))?;
+    }
+    Err(EarlyExit::silent(outcome?))
+}
+
+fn allocate(
+    flags: &Srun,
+    options: &JobOptions,
+    name: &str,
+    programs: &Programs,
+    connection: &mut Connection,
+    signals: &Inbox,
+) -> Result<Allocation, EarlyExit> {
+    let submit = options.submit(name, Payload::Leased).map(|mut submit| {
+        submit.details.command = flags.command.first().cloned().map(RawText::from);
+        submit.shape.tasks = submit.shape.tasks.or(programs.implied_tasks());
+        submit
+    });
+    let (patience, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
+    AllocationWait { connection, signals, patience, quiet, failure: "Unable to allocate resources" }
+        .obtain(submit, |_| ())
+}
+
+fn join(connection: &mut Connection, id: JobId) -> Result<Allocation, EarlyExit> {
+    let refusal = loop {
+        match allocation::look_up(connection, id) {
+            Ok(held) => match held.job.state {
+                JobState::Pending => break Refusal::JobPending,
+                JobState::Stopping(_) | JobState::Ended(_) => break Refusal::JobEnded,
+                _ if held.job.is_claimed() => return Ok(held),
+                _ => std::thread::sleep(CLAIM_PAUSE),
+            },
+            Err(refusal) => break refusal,
+        }
+    };
+    let cause =
+        format!("Unable to confirm allocation for job {id}: {}", wording::refusal(&refusal));
+    let advice =
+        format!("srun: Check SLURM_JOB_ID environment variable. Expired or invalid job {id}");
+    Err(EarlyExit::error(cause).then(EarlyExit::plain(advice)))
+}
+
+/// Asks the job's supervisor for a step, and waits until there is room for it.
+fn open(
+    ask: StepAsk,
+    flags: &Srun,
+    held: &Allocation,
+    connection: &Connection,
+    signals: &Inbox,
+) -> Result<(Channel, StepGrant), EarlyExit> {
+    let id = held.job.id;
+    let failed =
+        |cause: &str| EarlyExit::error(format_args!("Unable to create step for job {id}: {cause}"));
+    let refused = |refusal| failed(&explain(refusal));
+    let channel = connection
+        .client
+        .folder()
+        .zip(held.job.custody())
+        .and_then(|(it, custody)| it.call_on(custody).ok());
+    let mut channel = channel.ok_or_else(|| refused(StepRefusal::JobEnded))?;
+    // A supervisor that hangs up has first said why.
+    let _ = channel.send(&Order::Open(Box::new(ask)), &[], None);
+    let (mut busy, mut deadline) = (false, None);
+    loop {
+        match channel.poll().map_err(|_| refused(StepRefusal::JobEnded))? {
+            Some(News::Granted(grant)) => {
+                busy.then(|| {
+                    stderr::info(format_args!("Step created for StepId={id}.{}", grant.id))
+                });
+                return Ok((channel, grant));
+            }
+            Some(News::Refused(refusal)) => return Err(refused(refusal)),
+            Some(_) if flags.immediate.is_some() => {
+                deadline = flags
+                    .immediate
+                    .and_then(|it| Instant::now().checked_add(Duration::from_secs(it)));
+            }
+            Some(_) => {
+                busy = true;
+                stderr::info(format_args!(
+                    "Job {id} step creation temporarily disabled, retrying (Requested nodes are busy)"
+                ));
+            }
+            None if deadline.is_some_and(|time| time <= Instant::now()) => {
+                return Err(failed(&wording::refusal(&Refusal::NodesBusy)));
+            }
+            None if signals.take().is_some_and(|it| CANCELLING_SIGNALS.contains(&it)) => {
+                return Err(EarlyExit::plain("srun: Cancelled pending job step"));
+            }
+            None => {
+                let mut waiting = Waiting::default();
+                waiting.add(&channel, Interest::Read, ());
+                waiting.add(signals, Interest::Read, ());
+                waiting.until(deadline);
+            }
+        }
+    }
+}
+
+fn explain(refusal: StepRefusal) -> String {
+    let like = match refusal {
+        StepRefusal::Denied => Refusal::Denied,
+        StepRefusal::JobEnded => Refusal::JobEnded,
+        StepRefusal::TooManyCpus => return "More processors requested than permitted".into(),
+        StepRefusal::TooManyTasks => return "Task count specification invalid".into(),
+        StepRefusal::TooMuchMemory => return "Memory required by task is not available".into(),
+        StepRefusal::Nodes => Refusal::Unsatisfiable,
+        StepRefusal::Gres => Refusal::InvalidGres,
+    };
+    wording::refusal(&like).into()
+}

@@ -1,0 +1,35 @@
+//! A command's link to its cluster.
+
+use slotline_controller::host::Client;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr;
+use slotline_protocol::{Call, DescribeCluster, Refusal};
+use slotline_syntax::items;
+
+pub struct Connection {
+    pub client: Client,
+}
+
+impl Connection {
+    /// `clusters` is the value of `-M`, which must name this cluster or be `all`.
+    pub fn open(clusters: Option<&str>) -> Result<Self, EarlyExit> {
+        let mut connection = Self { client: Client::connect()? };
+        let Some(list) = clusters.filter(|list| !["all", "-1"].contains(list)) else {
+            return Ok(connection);
+        };
+        let ours = connection.call(DescribeCluster)?.backdrop.config.cluster_name;
+        match items(list).find(|name| !name.eq_ignore_ascii_case(&ours)) {
+            None => Ok(connection),
+            Some(name) => Err(EarlyExit::error(format_args!(
+                "No cluster '{name}' known by database.\n\
+                 This one is '{ours}'. Another is named alone, and must be in clusters.conf."
+            ))),
+        }
+    }
+
+    pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
+        let reply = self.client.call(call);
+        self.client.notices().iter().for_each(stderr::hint);
+        reply
+    }
+}

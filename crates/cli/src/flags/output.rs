@@ -1,0 +1,72 @@
+//! The flags that choose the form of the output, which several commands share.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use clap::Args;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::json::SCHEMA;
+use slotline_formats::output::Output;
+use slotline_formats::table::Style;
+
+use super::support::Support;
+
+/// The flags that ask for structured output.
+#[derive(Args, Clone, Debug, Default)]
+#[command(arg = Support::Refused.mark(clap::arg!(--yaml [SCHEMA] "Use --json, which YAML parsers also read")))]
+pub struct JsonFlags {
+    /// Print JSON, in Slurm's schema v0.0.45
+    #[arg(long, value_name = "SCHEMA", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = SCHEMA, value_parser = known_schema)]
+    json: Option<()>,
+}
+
+fn known_schema(name: &str) -> Result<(), String> {
+    let known = [SCHEMA, "latest"].contains(&name.trim_start_matches("data_parser/"));
+    known.then_some(()).ok_or_else(|| format!("the only schema is {SCHEMA}"))
+}
+
+impl JsonFlags {
+    pub fn is_json(&self) -> bool {
+        self.json.is_some()
+    }
+}
+
+/// The flags of the commands that print ruled tables.
+#[derive(Args, Clone, Debug, Default)]
+pub struct TableFlags {
+    /// Leave the header out
+    #[arg(short, long)]
+    pub noheader: bool,
+    /// Put | after each value, instead of aligning them
+    #[arg(short, long, overrides_with = "parsable2")]
+    pub parsable: bool,
+    /// Put | between the values, instead of aligning them
+    #[arg(short = 'P', long)]
+    pub parsable2: bool,
+}
+
+impl TableFlags {
+    pub fn style(&self, delimiter: Option<&str>) -> Style {
+        let delimiter = delimiter.unwrap_or("|").into();
+        match self.parsable || self.parsable2 {
+            true => Style::Delimited { delimiter, trailing: self.parsable },
+            false => Style::Ruled,
+        }
+    }
+}
+
+/// Prints a listing once, or with `--iterate` again and again.
+pub fn repeatedly(
+    seconds: Option<NonZeroU64>,
+    mut list: impl FnMut(&mut Output) -> Result<(), EarlyExit>,
+) -> Result<(), EarlyExit> {
+    let mut out = Output::new();
+    loop {
+        list(&mut out)?;
+        let Some(seconds) = seconds else { return out.print() };
+        out.line("");
+        out.print()?;
+        std::thread::sleep(Duration::from_secs(seconds.get()));
+    }
+}

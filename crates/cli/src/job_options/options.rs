@@ -1,0 +1,131 @@
+//! A job's options, as far as they have been read.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr;
+use slotline_model::{MailEvent, Mebibytes, Memory, RawText};
+use slotline_protocol::Submit;
+use slotline_syntax::size;
+
+use super::source::{Source, Submitter};
+use super::value::Given;
+
+#[derive(Debug, Default)]
+pub struct JobOptions {
+    /// All that needs no more work. [`submit`](Self::submit) completes it.
+    pub request: Submit,
+    pub name: Option<String>,
+    pub clusters: Option<String>,
+    /// In lower case. It starts with `block`, `cyclic` or a word that leaves the choice open.
+    pub distribution: Option<String>,
+    pub quiet: bool,
+    pub verbose: bool,
+    pub test_only: bool,
+    pub ignore_foreign: bool,
+    pub(super) submitter: Submitter,
+    pub(super) unread: Unread,
+    pub(super) chdir: Option<RawText>,
+    pub(super) export: Option<RawText>,
+    pub(super) export_file: Option<RawText>,
+    pub(super) login_environment: bool,
+    /// None is every limit.
+    pub(super) propagate: Option<Vec<String>>,
+    pub(super) use_min_nodes: bool,
+    pub(super) echoes: BTreeMap<&'static str, RawText>,
+    pub(super) uses: Vec<Given>,
+}
+
+impl JobOptions {
+    /// The use of an option that is in force, by its long name.
+    pub fn given(&self, option: &str) -> Option<&Given> {
+        self.uses.iter().rfind(|given| given.option == option)
+    }
+
+    /// Whether the option was typed, as opposed to inherited from a job's environment.
+    pub fn is_flag(&self, option: &str) -> bool {
+        self.given(option).is_some_and(|given| given.source == Source::Flag)
+    }
+
+    pub(super) fn echo(&mut self, variable: &'static str, value: u32) {
+        self.echoes.insert(variable, value.to_string().into());
+    }
+
+    /// Uses add up, until one says `NONE`.
+    pub(super) fn add_mail_events(&mut self, events: Vec<MailEvent>) {
+        let all = &mut self.request.details.mail_events;
+        all.retain(|earlier| !events.is_empty() && !events.contains(earlier));
+        all.extend(events);
+        all.sort();
+    }
+
+    /// Two ways of asking conflict, unless one is only a variable, which gives way.
+    pub(super) fn set_memory(
+        &mut self,
+        given: &Given,
+        kind: fn(Mebibytes) -> Memory,
+    ) -> Result<(), EarlyExit> {
+        let amount = given.read(size::parse)?;
+        let rival = |other: &Given| {
+            ["mem", "mem-per-cpu", "mem-per-gpu"].contains(&other.option)
+                && other.option != given.option
+                && other.source != Source::Variable
+        };
+        match (self.uses.iter().any(rival), given.source) {
+            (true, Source::Variable) => {}
+            (true, _) => {
+                return Err(EarlyExit::fatal(
+                    "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.",
+                ));
+            }
+            _ if amount.0 == 0 => self.request.memory = Some(Memory::WholeNode),
+            _ => self.request.memory = Some(kind(amount)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_tres_per_task(&mut self, given: &Given) -> Result<(), EarlyExit> {
+        let mut others = Vec::new();
+        for item in given.list() {
+            match item.split_once(['=', ':']) {
+                Some(("cpu", count)) => {
+                    let cpus = Given { value: Some(count.into()), ..given.clone() };
+                    self.request.shape.cpus_per_task = Some(cpus.count()?);
+                }
+                _ if item.starts_with("gres") => others.push(item),
+                _ => return Err(given.invalid()),
+            }
+        }
+        self.unread.gres_per_task = Some(others.join(","));
+        Ok(())
+    }
+
+    pub(super) fn describe(&self) {
+        stderr::info("defined options");
+        for given in self.uses.iter().rev().unique_by(|it| it.option).sorted_by_key(|it| it.option)
+        {
+            let value = given.filled().unwrap_or_else(|| "set".into());
+            stderr::info(format_args!("{:<20}: {value}", given.option));
+        }
+        stderr::info("end of defined options");
+    }
+}
+
+/// The values that Slurm leaves to its controller to read. A mistake in one is a refusal of the
+/// job, and none at all if a later use of the option replaces it.
+#[derive(Debug, Default)]
+pub struct Unread {
+    pub array: Option<String>,
+    pub dependency: Option<String>,
+    pub constraint: Option<String>,
+    pub prefer: Option<String>,
+    pub licenses: Option<String>,
+    pub required: Option<String>,
+    pub excluded: Option<String>,
+    pub gres: Option<String>,
+    pub gpus: Option<String>,
+    pub gpus_per_node: Option<String>,
+    pub gpus_per_task: Option<String>,
+    pub gres_per_task: Option<String>,
+}

@@ -1,0 +1,15 @@
+//! What listings say of jobs and nodes, worked out once for all the commands that say it.
+
+pub mod association;
+mod context;
+mod job;
+mod node;
+pub mod partition;
+mod reservation;
+mod values;
+
+pub use context::ListingContext;
+pub use job::{JobInfo, label, layout};
+pub use node::{Activity, NodeInfo};
+pub use reservation::{RESERVATION_FLAGS, ReservationInfo, license_counts, signed};
+pub use values::{fraction, short_limit, short_time};

@@ -1,0 +1,6 @@
+//! The records of `scontrol show`.
+
+pub mod assoc_mgr;
+pub mod cluster;
+pub mod job;
+pub mod record;

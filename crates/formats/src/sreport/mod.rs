@@ -1,0 +1,7 @@
+//! sreport's reports: the sums, and their columns.
+
+pub mod columns;
+pub mod conditions;
+pub mod kind;
+pub mod rows;
+pub mod unit;

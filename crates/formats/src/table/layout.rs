@@ -1,0 +1,88 @@
+//! Prints rows in the columns that a format picked.
+
+use super::cell::Cell;
+use super::column::Column;
+use crate::output::Output;
+
+/// A column as one format uses it.
+pub struct Field<R> {
+    pub column: Column<R>,
+    /// None is as wide as each value.
+    pub width: Option<usize>,
+    pub right: bool,
+    pub suffix: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// squeue, sinfo and sprio: the format gives all the text between the fields.
+    Free,
+    /// sacct, sacctmgr and sshare: a rule under the header, and `+` where a value is cut.
+    Ruled,
+    /// The same commands' parsable output.
+    Delimited { delimiter: String, trailing: bool },
+}
+
+pub struct Layout<R> {
+    pub prefix: String,
+    pub fields: Vec<Field<R>>,
+    pub style: Style,
+}
+
+impl<R> Layout<R> {
+    /// Whether any of the columns with these names is printed.
+    pub fn shows(&self, names: &[&str]) -> bool {
+        self.fields.iter().any(|field| names.contains(&field.column.name()))
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &Column<R>> {
+        self.fields.iter().map(|field| &field.column)
+    }
+
+    pub fn table<'r>(&self, out: &mut Output, header: bool, rows: impl IntoIterator<Item = &'r R>)
+    where
+        R: 'r,
+    {
+        if header {
+            self.header(out);
+        }
+        for row in rows {
+            self.line(out, self.style == Style::Ruled, |field| (field.column.get)(row));
+        }
+    }
+
+    fn header(&self, out: &mut Output) {
+        self.line(out, false, |field| field.column.header.into());
+        if self.style == Style::Ruled {
+            self.line(out, false, |field| "-".repeat(field.width.unwrap_or(0)).into());
+        }
+    }
+
+    fn line<'c>(&self, out: &mut Output, mark_cuts: bool, cell: impl Fn(&Field<R>) -> Cell<'c>) {
+        out.raw(self.prefix.as_bytes());
+        for (count, field) in (1..).zip(&self.fields) {
+            let (width, after) = match &self.style {
+                Style::Free => (field.width, field.suffix.as_str()),
+                Style::Ruled => (field.width, " "),
+                Style::Delimited { trailing: false, .. } if count == self.fields.len() => {
+                    (None, "")
+                }
+                Style::Delimited { delimiter, .. } => (None, delimiter.as_str()),
+            };
+            put(out, &cell(field), width, field.right, mark_cuts);
+            out.raw(after.as_bytes());
+        }
+        out.raw(b"\n");
+    }
+}
+
+fn put(out: &mut Output, cell: &Cell, width: Option<usize>, right: bool, mark_cut: bool) {
+    let text = out.safe(&cell.text, &[]);
+    let width = width.filter(|&width| !cell.whole || text.len() <= width).unwrap_or(text.len());
+    let mark = cell.ending.or(mark_cut.then_some(b'+')).filter(|_| text.len() > width);
+    let padding = width.saturating_sub(text.len());
+    out.repeat(b' ', if right { padding } else { 0 });
+    out.tinted(&text[..text.len().min(width).saturating_sub(mark.iter().len())], cell.tint);
+    out.raw(mark.as_slice());
+    out.repeat(b' ', if right { 0 } else { padding });
+}

@@ -1,0 +1,9 @@
+//! Slurm's words for states, reasons and refusals. Scripts match them, so they are exact.
+
+mod limit;
+mod reason;
+mod refusal;
+pub mod status;
+
+pub use reason::{exit_code, reason};
+pub use refusal::{load_failed, refusal, submission_failed, test_failed};

@@ -1,0 +1,4 @@
+//! The results of simulations, side by side.
+
+pub mod html;
+pub mod summary;

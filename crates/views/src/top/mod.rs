@@ -1,0 +1,5 @@
+//! The screen of `slotline top`.
+
+pub mod screen;
+pub mod snapshot;
+pub mod state;

@@ -1,0 +1,94 @@
+//! One look at the cluster, and what its jobs use.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use slotline_model::{Job, JobId, JobState, Step, Timestamp};
+use slotline_protocol::{JobView, PlanView};
+use slotline_runtime::gpus;
+
+pub struct Snapshot {
+    /// Those that have resources, then those that wait, by when they are to start.
+    pub jobs: Vec<JobView>,
+    pub plan: PlanView,
+}
+
+impl Snapshot {
+    pub fn new(mut jobs: Vec<JobView>, plan: PlanView) -> Self {
+        jobs.sort_by_key(|view| {
+            let start = view.job.started().or(view.planned.as_ref().map(|it| it.start));
+            (start.unwrap_or(Timestamp::NEVER), Reverse(view.priority), view.job.id)
+        });
+        Self { jobs, plan }
+    }
+}
+
+/// Asks supervisors and GPUs. A supervisor tells only those who may run sstat on its job.
+#[derive(Default)]
+pub struct Meter {
+    readings: HashMap<JobId, Reading>,
+    /// In percent, by index.
+    gpu_loads: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// How many CPUs it has kept busy since the reading before, or else since it started.
+    pub cpus: f64,
+    pub peak_mebibytes: u64,
+    cpu_seconds: f64,
+    taken: Instant,
+}
+
+impl Meter {
+    /// Reads only the jobs in these rows, since each costs a call to its supervisor.
+    pub fn read(
+        &mut self,
+        snapshot: &Snapshot,
+        rows: Range<usize>,
+        measure: impl Fn(&Job) -> Option<Vec<Step>>,
+    ) {
+        let jobs = snapshot.jobs.iter().take(rows.end).skip(rows.start).map(|view| &view.job);
+        let running = jobs.filter(|job| job.state == JobState::Running);
+        let now = snapshot.plan.backdrop.now;
+        self.readings =
+            running.filter_map(|job| Some((job.id, self.take(job, &measure(job)?, now)))).collect();
+        if snapshot.plan.backdrop.config.gpus_detected {
+            self.gpu_loads = gpus::loads();
+        }
+    }
+
+    pub fn of(&self, job: &Job) -> Option<Reading> {
+        self.readings.get(&job.id).copied()
+    }
+
+    /// The mean load of a job's GPUs, in percent, where they are this host's real ones.
+    pub fn gpu_load(&self, job: &Job) -> Option<u32> {
+        let own: Vec<_> = job.nodes().iter().flat_map(|grant| grant.gpus()).collect();
+        let loads: Vec<_> =
+            self.gpu_loads.iter().filter(|(index, _)| own.contains(index)).map(|it| it.1).collect();
+        loads.iter().sum::<u32>().checked_div(loads.len() as u32)
+    }
+
+    fn take(&self, job: &Job, steps: &[Step], now: Timestamp) -> Reading {
+        let taken = Instant::now();
+        let used = steps.iter().map(|step| &step.consumed);
+        let cpu_seconds =
+            used.clone().map(|it| it.user_micros + it.system_micros).sum::<u64>() as f64 / 1e6;
+        let cpus = match self.of(job) {
+            // The sum falls when a step ends.
+            Some(last) => {
+                (cpu_seconds - last.cpu_seconds).max(0.0) / (taken - last.taken).as_secs_f64()
+            }
+            None => cpu_seconds / job.elapsed(now).0.max(1) as f64,
+        };
+        Reading {
+            cpus,
+            peak_mebibytes: used.map(|it| it.resident_bytes.total).sum::<u64>() >> 20,
+            cpu_seconds,
+            taken,
+        }
+    }
+}

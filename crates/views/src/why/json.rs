@@ -1,0 +1,68 @@
+//! An explanation for programs. Times are seconds since the epoch.
+
+use serde_json::{Value, json};
+use slotline_formats::wording::{self, status};
+use slotline_model::{JobState, Reason};
+use slotline_protocol::{Bottleneck, Holding, JobTag, Rival, Shortage, Suggestion};
+use slotline_syntax::job_ref;
+
+use super::causes::resource;
+use super::{Story, WIDTH};
+use crate::phrases;
+
+impl Story<'_> {
+    pub fn json(&self) -> Value {
+        let (it, job) = (self.it, &self.it.job);
+        let slot = it.slot.as_ref().filter(|slot| self.calendar.foresees(slot.start));
+        let limit = match &it.reason {
+            Some(Reason::Limit(limit)) => {
+                json!({ "name": phrases::limit(limit), "set_by": it.setter.as_ref().map(phrases::setter) })
+            }
+            _ => Value::Null,
+        };
+        json!({
+            "job": JobTag { id: job_ref::of(job), name: job.name.clone(), user: job.owner.name.clone() },
+            "now": self.calendar.now,
+            "state": status::of(job.state.status()).name,
+            "reason": wording::reason(job, it.reason.as_ref().filter(|_| job.state == JobState::Pending)),
+            "limit": limit,
+            "priority": it.priority,
+            "expected_start": slot.map(|slot| slot.start),
+            "expected_nodes": slot.map(|slot| slot.nodes.iter().map(|it| &it.node).collect::<Vec<_>>()),
+            "holds_slot": it.holds_slot,
+            "blockers": it.shortages.iter().map(blocker).collect::<Vec<_>>(),
+            "jobs_ahead": it.jobs_ahead,
+            "ahead": it.rivals.iter().map(rival).collect::<Vec<_>>(),
+            "suggestions": it.suggestions.iter().map(|it| self.suggested(it)).collect::<Vec<_>>(),
+            "text": self.text(WIDTH),
+        })
+    }
+
+    fn suggested(&self, it: &Suggestion) -> Value {
+        let start = Some(it.start).filter(|&start| self.calendar.foresees(start));
+        json!({ "command": self.command(&it.remedy), "expected_start": start, "preempts": it.victims })
+    }
+}
+
+fn blocker(shortage: &Shortage) -> Value {
+    let resource = resource(&shortage.what);
+    let (kind, name) = match &shortage.what {
+        Bottleneck::Limit(limit) => ("limit", Some(phrases::limit(limit))),
+        Bottleneck::Reservation(name, ..) => ("reservation", Some(name.clone())),
+        Bottleneck::Throttle => ("array_throttle", None),
+        Bottleneck::NoPassing => ("no_backfill", None),
+        _ => ("resource", resource.as_ref().map(ToString::to_string)),
+    };
+    let holder = |it: &Holding| {
+        let amount = resource.as_ref().map_or(1, |kind| it.tres.get(kind));
+        json!({ "job": it.job, "amount": amount, "from": it.from, "until": it.until })
+    };
+    let holders: Vec<_> = shortage.holders.iter().map(holder).collect();
+    json!({ "kind": kind, "name": name, "holders": holders, "more_holders": shortage.more_holders })
+}
+
+fn rival(it: &Rival) -> Value {
+    let leads: serde_json::Map<_, _> =
+        it.leads.iter().map(|(name, lead)| (name.clone(), json!(lead))).collect();
+    json!({ "job": it.job, "priority": it.priority, "by": format!("{:?}", it.by).to_lowercase(), "leads": leads })
+}

@@ -1,0 +1,72 @@
+//! The scheduler's account of one job, in sentences.
+
+mod advice;
+mod causes;
+mod json;
+mod reasons;
+mod started;
+
+use slotline_formats::wording;
+use slotline_model::JobState;
+use slotline_protocol::Explanation;
+use slotline_syntax::job_ref;
+
+use crate::phrases::{Calendar, printable};
+
+pub const WIDTH: usize = 80;
+
+pub struct Story<'e> {
+    it: &'e Explanation,
+    calendar: Calendar,
+}
+
+/// Sentences, and the list or the command that they lead to.
+struct Paragraph {
+    text: String,
+    items: Vec<String>,
+}
+
+impl From<String> for Paragraph {
+    fn from(text: String) -> Self {
+        Self { text, items: Vec::new() }
+    }
+}
+
+impl<'e> Story<'e> {
+    pub fn new(it: &'e Explanation, calendar: Calendar) -> Self {
+        Self { it, calendar }
+    }
+
+    pub fn text(&self, width: usize) -> String {
+        let lay_out = |Paragraph { text, items }| {
+            let options =
+                textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+            let items = items.iter().map(|item: &String| format!("\n  {}", printable(item)));
+            textwrap::fill(&printable(&text), options) + &items.collect::<String>()
+        };
+        self.paragraphs().into_iter().map(lay_out).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn paragraphs(&self) -> Vec<Paragraph> {
+        let job = &self.it.job;
+        let subject = format!("Job {} ({})", job_ref::of(job), job.name);
+        if job.state != JobState::Pending {
+            return vec![format!("{subject} {}", self.course()).into()];
+        }
+        let Some(reason) = &self.it.reason else {
+            return vec![format!("{subject} has room, and is about to start.").into()];
+        };
+        let mut paragraphs = vec![
+            format!("{subject} is waiting. squeue says: {}.", wording::reason(job, Some(reason)))
+                .into(),
+        ];
+        paragraphs.extend(self.shortages());
+        if self.it.shortages.is_empty() {
+            paragraphs.push(self.reason(reason));
+        }
+        paragraphs.extend(self.rivals());
+        paragraphs.extend(self.expected_start());
+        paragraphs.extend(self.it.suggestions.iter().map(|suggestion| self.suggestion(suggestion)));
+        paragraphs
+    }
+}
