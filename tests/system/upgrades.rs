@@ -1,6 +1,6 @@
 //! Earlier and later releases meet in one store.
 
-use slotline_runtime::bell::BellPull;
+use slotline_runtime::wake_pipe::Waker;
 
 use crate::faults::is_sound;
 use crate::harness::{in_lab, until};
@@ -80,7 +80,7 @@ fn a_result_waits_for_a_store_that_its_supervisor_cannot_read() {
         lab.sh("touch go");
         // It has tried its round once it has stopped offering to start others' jobs.
         until("the supervisor to stand aside", || {
-            BellPull::find(&lab.root.join("state/doorbell")).unwrap().is_none()
+            Waker::open(&lab.root.join("state/doorbell")).unwrap().is_none()
         });
         set_format(lab, format);
         lab.await_quiet();

@@ -7,8 +7,8 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Config, Exit, Job, JobId, JobState, Reason, Signal};
 use slotline_protocol::{JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit};
-use slotline_runtime::descriptors::{Interest, Waiting};
-use slotline_runtime::signals::{self, Inbox};
+use slotline_runtime::descriptors::{Interest, PollSet};
+use slotline_runtime::signals::{self, SignalFd};
 
 use crate::connection::Connection;
 
@@ -25,7 +25,7 @@ pub struct Allocation {
 /// How a command waits for its resources.
 pub struct AllocationWait<'a> {
     pub connection: &'a mut Connection,
-    pub signals: &'a Inbox,
+    pub signals: &'a SignalFd,
     /// `--immediate`.
     pub patience: Option<Duration>,
     pub quiet: bool,
@@ -109,12 +109,12 @@ impl AllocationWait<'_> {
 }
 
 /// Waits for a signal, or for reason to look at the job again.
-pub fn wait_for_change(connection: &Connection, signals: &Inbox, deadline: Option<Instant>) {
-    let (mut waiting, bell) = (Waiting::default(), connection.client.bell());
+pub fn wait_for_change(connection: &Connection, signals: &SignalFd, deadline: Option<Instant>) {
+    let (mut waiting, pipe) = (PollSet::default(), connection.client.wake_pipe());
     waiting.add(signals, Interest::Read, ());
-    bell.into_iter().for_each(|bell| waiting.add(bell, Interest::Read, ()));
-    waiting.until(deadline.into_iter().chain([Instant::now() + Client::PATIENCE]).min());
-    bell.map(|bell| bell.answer());
+    pipe.into_iter().for_each(|pipe| waiting.add(pipe, Interest::Read, ()));
+    waiting.until(deadline.into_iter().chain([Instant::now() + Client::POLL_PERIOD]).min());
+    pipe.map(|pipe| pipe.drain());
 }
 
 pub fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocation, Refusal> {
@@ -128,7 +128,7 @@ pub fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<()
     connection.call(ReleaseAllocation { job, exit })
 }
 
-pub fn listen_for(signals: &[Signal]) -> Result<Inbox, EarlyExit> {
-    Inbox::open(signals)
+pub fn listen_for(signals: &[Signal]) -> Result<SignalFd, EarlyExit> {
+    SignalFd::open(signals)
         .map_err(|error| EarlyExit::error(format_args!("cannot take signals: {error}")))
 }

@@ -1,5 +1,4 @@
-//! Authorises, validates, applies and schedules Slotline's requests, and supervises its jobs.
+//! Authorises, validates, applies and schedules Slotline's requests.
 
 pub mod host;
 pub mod ledger;
-pub mod supervisor;

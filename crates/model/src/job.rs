@@ -1,8 +1,8 @@
 //! A job's record, and the only moves between its states.
 
 use crate::{
-    ArrayPart, Ask, AssocId, Custody, Dependency, Details, Exit, Fate, Hold, Identity, JobId,
-    JobState, NodeGrant, Outcome, Progress, Seconds, Suspender, Tasks, Timestamp, Tres, Work,
+    ArrayPart, Ask, AssocId, Dependency, Details, Exit, Fate, Hold, Identity, JobId, JobState,
+    NodeGrant, Outcome, Progress, Seconds, SupervisorInfo, Suspender, Tasks, Timestamp, Tres, Work,
     sparse,
 };
 
@@ -70,7 +70,8 @@ sparse! {
         pub preempted: Option<Timestamp>,
         /// When its grace time after that runs out.
         pub grace_ends: Option<Timestamp>,
-        pub custody: Option<Custody>,
+        #[serde(rename = "custody")]
+        pub supervisor: Option<SupervisorInfo>,
     }
 }
 
@@ -161,20 +162,20 @@ impl Job {
     }
 
     /// The compare-and-set that lets one supervisor, and no other, run this attempt.
-    pub fn claim(&mut self, custody: Custody) -> Result<(), WrongState> {
+    pub fn claim(&mut self, supervisor: SupervisorInfo) -> Result<(), WrongState> {
         self.shift(self.state == JobState::Starting, JobState::Running)?;
         if let Some(run) = &mut self.run {
-            run.custody = Some(custody);
+            run.supervisor = Some(supervisor);
         }
         Ok(())
     }
 
-    pub fn custody(&self) -> Option<&Custody> {
-        self.run.as_ref()?.custody.as_ref()
+    pub fn supervisor(&self) -> Option<&SupervisorInfo> {
+        self.run.as_ref()?.supervisor.as_ref()
     }
 
     pub fn is_claimed(&self) -> bool {
-        self.custody().is_some()
+        self.supervisor().is_some()
     }
 
     /// Whether it has processes to look after, or is ready for its first.
@@ -270,13 +271,13 @@ mod tests {
         let ask = Ask { time_limit: TimeLimit::minutes(10), ..Ask::default() };
         let mut job = Job { ask, ..Job::default() };
         job.allocate(Run { started: Timestamp(100), ..Run::default() }).unwrap();
-        job.claim(Custody::default()).unwrap();
+        job.claim(SupervisorInfo::default()).unwrap();
         job
     }
 
     #[test]
     fn an_attempt_is_claimed_once() {
-        assert_eq!(running().claim(Custody::default()), Err(WrongState(JobState::Running)));
+        assert_eq!(running().claim(SupervisorInfo::default()), Err(WrongState(JobState::Running)));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What is said on a supervisor's socket.
 //!
-//! srun sends [`Order::Open`], and on [`News::Granted`] one [`Order::Launch`] for each task. It then
-//! hears of each task's exit, and last [`News::Ended`]. If it hangs up, its tasks are killed.
+//! srun sends [`SupervisorRequest::Open`], and on [`SupervisorReply::Granted`] one [`SupervisorRequest::Launch`] for each task. It then
+//! hears of each task's exit, and last [`SupervisorReply::Ended`]. If it hangs up, its tasks are killed.
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
@@ -11,7 +11,7 @@ use slotline_model::{
 use crate::Recipients;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Order {
+pub enum SupervisorRequest {
     /// From the cluster itself: the job's record is now this.
     Changed(Box<Job>),
     /// From the cluster itself.
@@ -22,7 +22,7 @@ pub enum Order {
     Signal(Signal),
     /// SIGTERM, and SIGKILL after `KillWait`.
     Cancel,
-    /// Asks for [`News::Measured`].
+    /// Asks for [`SupervisorReply::Measured`].
     Measure(JobId),
 }
 
@@ -67,7 +67,7 @@ pub struct Launch {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum News {
+pub enum SupervisorReply {
     /// Other steps have what this one needs. It is granted when they are done.
     Busy,
     Refused(StepRefusal),

@@ -1,4 +1,4 @@
-//! Waiting on descriptors, and arranging them for a new program.
+//! PollSet on descriptors, and arranging them for a new program.
 
 use std::fs;
 use std::io;
@@ -19,18 +19,18 @@ pub enum Interest {
 }
 
 /// Descriptors to wait on, each with a name for what it means.
-pub struct Waiting<'fd, T> {
+pub struct PollSet<'fd, T> {
     events: Vec<T>,
     descriptors: Vec<PollFd<'fd>>,
 }
 
-impl<T> Default for Waiting<'_, T> {
+impl<T> Default for PollSet<'_, T> {
     fn default() -> Self {
         Self { events: Vec::new(), descriptors: Vec::new() }
     }
 }
 
-impl<'fd, T> Waiting<'fd, T> {
+impl<'fd, T> PollSet<'fd, T> {
     pub fn add(&mut self, descriptor: &'fd impl AsFd, interest: Interest, event: T) {
         self.add_borrowed(descriptor.as_fd(), interest, event);
     }
@@ -60,7 +60,7 @@ impl<'fd, T> Waiting<'fd, T> {
 
 /// Waits at most so long for one descriptor.
 pub fn ready_within(descriptor: &impl AsFd, interest: Interest, timeout: Duration) -> bool {
-    let mut waiting = Waiting::default();
+    let mut waiting = PollSet::default();
     waiting.add(descriptor, interest, ());
     !waiting.until(Some(Instant::now() + timeout)).is_empty()
 }

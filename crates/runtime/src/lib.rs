@@ -4,7 +4,6 @@
 
 #![allow(unsafe_code)]
 
-pub mod bell;
 pub mod cgroup;
 pub mod children;
 pub mod descriptors;
@@ -21,6 +20,7 @@ pub mod systemd;
 pub mod task;
 pub mod terminal;
 pub mod users;
+pub mod wake_pipe;
 
 // The unwinder is linked in, since each shared library adds to the start of every command.
 #[cfg(target_env = "gnu")]

@@ -45,14 +45,14 @@ impl Mark {
         values.split_whitespace().next()?.parse().ok().map(Self)
     }
 
-    pub(crate) fn wear(self) {
+    pub(crate) fn apply(self) {
         if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_LOCKS) {
             let _ = setrlimit(Resource::RLIMIT_LOCKS, self.0.min(hard), hard);
         }
     }
 
     pub(crate) fn clear() {
-        Self(u64::MAX).wear();
+        Self(u64::MAX).apply();
     }
 }
 

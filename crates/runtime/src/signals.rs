@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use nix::sys::signal::{self, SigHandler, SigSet};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::signalfd::{self, SfdFlags};
 use slotline_model::Signal;
 
 pub const HANGUP: Signal = Signal(libc::SIGHUP);
@@ -74,42 +74,45 @@ pub fn reset() {
 }
 
 /// Undoes what a supervisor, which began with a [`reset`], has done to signals since.
-pub(crate) fn hand_on() {
+pub(crate) fn restore_for_task() {
     die_on_broken_pipe();
     let _ = SigSet::empty().thread_set_mask();
 }
 
-/// Makes a command start with no signal blocked, whatever an [`Inbox`] here has taken over.
+/// Makes a command start with no signal blocked, whatever a [`SignalFd`] here has taken over.
 pub fn unblock_in(command: &mut Command) -> &mut Command {
     // SAFETY: setting the mask is async-signal-safe.
     unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
 }
 
 /// Puts off Ctrl-Z for as long as it lives.
-pub struct Unstoppable(Option<SigSet>);
+pub struct TerminalStopBlocked(Option<SigSet>);
 
-impl Unstoppable {
+impl TerminalStopBlocked {
     pub fn begin() -> Self {
         Self(SigSet::from(signal::SIGTSTP).thread_swap_mask(signal::SigmaskHow::SIG_BLOCK).ok())
     }
 }
 
-impl Drop for Unstoppable {
+impl Drop for TerminalStopBlocked {
     fn drop(&mut self) {
         let _ = self.0.map(|before| before.thread_set_mask());
     }
 }
 
 /// Signals that no longer act on the process, and are read from a descriptor instead.
-pub struct Inbox(SignalFd);
+pub struct SignalFd(signalfd::SignalFd);
 
-impl Inbox {
+impl SignalFd {
     /// Call it before starting any thread, since it acts on this one and those that it starts.
     pub fn open(signals: &[Signal]) -> io::Result<Self> {
         let known = signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok());
         let set: SigSet = known.collect();
         set.thread_block()?;
-        Ok(Self(SignalFd::with_flags(&set, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?))
+        Ok(Self(signalfd::SignalFd::with_flags(
+            &set,
+            SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK,
+        )?))
     }
 
     /// A signal that has arrived, without waiting for one.
@@ -118,7 +121,7 @@ impl Inbox {
     }
 }
 
-impl AsFd for Inbox {
+impl AsFd for SignalFd {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

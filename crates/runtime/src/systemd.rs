@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::users;
 
 const SCOPE: &str = "slotline-jobs-";
-const PATIENCE: Duration = Duration::from_secs(2);
+const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Whether systemd runs this host.
 pub fn is_running() -> bool {
@@ -40,7 +40,7 @@ pub fn leave_callers_unit(system: bool) {
         .args(["Description", "s", "Slotline's jobs", "0"]);
     let moved = || fs::read_to_string("/proc/self/cgroup").is_ok_and(|it| it.contains(&unit));
     // The call only queues the move.
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + MOVE_TIMEOUT;
     if call.status().is_ok_and(|status| status.success()) {
         while !moved() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use slotline_runtime::descriptors::{self, Interest, Waiting};
+use slotline_runtime::descriptors::{self, Interest, PollSet};
 use slotline_runtime::sockets;
 
 /// Room for the largest script and environment, whose bytes JSON may spell with six characters.
@@ -27,12 +27,12 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// The asking end, which takes answers of any size.
-    pub fn asking(stream: UnixStream) -> io::Result<Self> {
-        Ok(Self { limit: usize::MAX, ..Self::answering(stream)? })
+    /// The client's end, which takes answers of any size.
+    pub fn client(stream: UnixStream) -> io::Result<Self> {
+        Ok(Self { limit: usize::MAX, ..Self::server(stream)? })
     }
 
-    pub fn answering(stream: UnixStream) -> io::Result<Self> {
+    pub fn server(stream: UnixStream) -> io::Result<Self> {
         descriptors::set_nonblocking(&stream)?;
         let (received, descriptors, unsent) = Default::default();
         Ok(Self { stream, limit: MAX_REQUEST_BYTES, received, searched: 0, descriptors, unsent })
@@ -40,7 +40,7 @@ impl Channel {
 
     /// Queues a message, and sends as much as will go at once. A peer that has left is noticed by
     /// reading.
-    pub fn post(&mut self, message: &impl Serialize) {
+    pub fn send_or_queue(&mut self, message: &impl Serialize) {
         let _ = self.queue(message).and_then(|()| self.flush(&[]));
     }
 
@@ -63,7 +63,7 @@ impl Channel {
         }
     }
 
-    /// Waits until all that was posted has gone.
+    /// Waits until all that was queued has gone.
     pub fn drain(&mut self, deadline: Instant) -> io::Result<()> {
         while !self.unsent.is_empty() {
             self.wait(Interest::Write, Some(deadline))?;
@@ -143,7 +143,7 @@ impl Channel {
         if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(ErrorKind::TimedOut.into());
         }
-        let mut waiting = Waiting::default();
+        let mut waiting = PollSet::default();
         waiting.add(self, interest, ());
         waiting.until(deadline);
         Ok(())

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use slotline_model::{Job, JobId, Status};
-use slotline_runtime::bell::Bell;
 use slotline_runtime::descriptors::{self, Interest};
 use slotline_runtime::users;
+use slotline_runtime::wake_pipe::WakePipe;
 
 use super::serve::Reply;
-use super::{Channel, Folder, Location, Service};
+use super::{Channel, Location, Service, StateDir};
 use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
 
 pub struct Client {
     transport: Transport,
     /// Of a shared cluster it is known after the first call.
-    folder: Option<Folder>,
-    bell: Option<Bell>,
+    state_dir: Option<StateDir>,
+    wake_pipe: Option<WakePipe>,
     notices: Vec<String>,
 }
 
@@ -28,18 +28,18 @@ enum Transport {
 }
 
 impl Client {
-    /// How long a waiting command trusts its bell, whose ringer may have been killed.
-    pub const PATIENCE: Duration = Duration::from_secs(5);
+    /// How long a waiting command relies on being woken, since the waker may have been killed.
+    pub const POLL_PERIOD: Duration = Duration::from_secs(5);
 
     pub fn connect() -> Result<Self, Refusal> {
-        let (transport, folder) = match Location::find()? {
+        let (transport, state_dir) = match Location::find()? {
             Location::Shared(socket) => (Transport::Socket(socket), None),
-            Location::Personal(folder, settings) => (
-                Transport::Direct(Box::new(Service::open(folder.clone(), settings)?)),
-                Some(folder),
+            Location::Personal(state_dir, settings) => (
+                Transport::Direct(Box::new(Service::open(state_dir.clone(), settings)?)),
+                Some(state_dir),
             ),
         };
-        Ok(Self { transport, folder, bell: None, notices: Vec::new() })
+        Ok(Self { transport, state_dir, wake_pipe: None, notices: Vec::new() })
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
@@ -52,14 +52,14 @@ impl Client {
         std::mem::take(&mut self.notices)
     }
 
-    pub fn folder(&self) -> Option<&Folder> {
-        self.folder.as_ref()
+    pub fn state_dir(&self) -> Option<&StateDir> {
+        self.state_dir.as_ref()
     }
 
-    /// The bell of the job that was last submitted with `details.awaited`. A leased job lasts only
+    /// The pipe of the job that was last submitted with `details.awaited`. A leased job lasts only
     /// as long as this client does.
-    pub fn bell(&self) -> Option<&Bell> {
-        self.bell.as_ref()
+    pub fn wake_pipe(&self) -> Option<&WakePipe> {
+        self.wake_pipe.as_ref()
     }
 
     /// Waits until an awaited job, or every task of an array, has ended.
@@ -68,7 +68,7 @@ impl Client {
         let live = JobFilter { statuses: Status::LIVE.into(), ..filter.clone() };
         loop {
             match self.call(ListJobs { filter: live.clone(), steps: false, unplanned: true }) {
-                Ok(list) if !list.jobs.is_empty() => self.doze(),
+                Ok(list) if !list.jobs.is_empty() => self.wait_for_change(),
                 Ok(_) | Err(Refusal::UnknownJob) => break,
                 Err(refusal) => return Err(refusal),
             }
@@ -77,42 +77,44 @@ impl Client {
         Ok(history.records.into_iter().map(|record| record.job).collect())
     }
 
-    fn doze(&self) {
-        match &self.bell {
-            Some(bell) if descriptors::ready_within(bell, Interest::Read, Self::PATIENCE) => {
-                bell.answer();
+    fn wait_for_change(&self) {
+        match &self.wake_pipe {
+            Some(wake_pipe)
+                if descriptors::ready_within(wake_pipe, Interest::Read, Self::POLL_PERIOD) =>
+            {
+                wake_pipe.drain();
             }
             Some(_) => {}
-            None => std::thread::sleep(Self::PATIENCE),
+            None => std::thread::sleep(Self::POLL_PERIOD),
         }
     }
 
     fn exchange(&mut self, request: Request) -> Result<Response, Refusal> {
-        let (response, bell) = match &mut self.transport {
+        let (response, wake_pipe) = match &mut self.transport {
             Transport::Direct(service) => {
                 let answer = service.execute(users::current(), request);
                 self.notices.append(&mut service.notices);
-                answer.map(|answer| (answer.response, answer.bell))?
+                answer.map(|answer| (answer.response, answer.wake_pipe))?
             }
             Transport::Socket(socket) => {
-                let (reply, bell) = ask(socket, &request).map_err(|error| {
+                let (reply, wake_pipe) = ask(socket, &request).map_err(|error| {
                     Refusal::Fault(format!("cannot reach {}: {error}", socket.display()))
                 })?;
-                let Reply { response, folder, notices } = reply?;
-                self.folder = Some(folder);
+                let Reply { response, state_dir, notices } = reply?;
+                self.state_dir = Some(state_dir);
                 self.notices.extend(notices);
-                (response, bell)
+                (response, wake_pipe)
             }
         };
-        self.bell = bell.or(self.bell.take());
+        self.wake_pipe = wake_pipe.or(self.wake_pipe.take());
         Ok(response)
     }
 }
 
-fn ask(socket: &Path, request: &Request) -> io::Result<(Result<Reply, Refusal>, Option<Bell>)> {
-    let mut channel = Channel::asking(UnixStream::connect(socket)?)?;
+fn ask(socket: &Path, request: &Request) -> io::Result<(Result<Reply, Refusal>, Option<WakePipe>)> {
+    let mut channel = Channel::client(UnixStream::connect(socket)?)?;
     // A server that will not take the request still says why.
     let sent = channel.send(request, &[], None);
     let reply = channel.receive(None).map_err(|error| sent.err().unwrap_or(error))?;
-    Ok((reply, channel.take_descriptor().map(Bell::from)))
+    Ok((reply, channel.take_descriptor().map(WakePipe::from)))
 }

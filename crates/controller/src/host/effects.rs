@@ -6,70 +6,74 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use slotline_model::{Custody, Job, JobId};
-use slotline_runtime::bell::BellPull;
+use slotline_model::{Job, JobId, SupervisorInfo};
+use slotline_runtime::wake_pipe::Waker;
 
-use super::Site;
-use super::mail::Letter;
+use super::Controller;
+use super::mail::Mail;
 use crate::ledger::{Ledger, Result};
-use slotline_protocol::supervisor::Order;
+use slotline_protocol::supervisor::SupervisorRequest;
 
-const TELLING_TIMEOUT: Duration = Duration::from_secs(2);
+const SEND_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[must_use]
 #[derive(Default)]
-pub struct Sequel {
-    orders: Vec<(Custody, Order)>,
+pub struct AfterCommit {
+    requests: Vec<(SupervisorInfo, SupervisorRequest)>,
     /// Jobs whose waiters are to look again, and whether for the last time.
     awaited: Vec<(JobId, bool)>,
-    letters: Vec<Letter>,
+    mails: Vec<Mail>,
 }
 
-impl Sequel {
+impl AfterCommit {
     pub(super) fn of(mut ledger: Ledger) -> Result<Self> {
-        let (effects, mut sequel) = (ledger.take_effects(), Self::default());
-        let held = |job: Job| Some((job.custody()?.clone(), job));
+        let (effects, mut after_commit) = (ledger.take_effects(), Self::default());
+        let held = |job: Job| Some((job.supervisor()?.clone(), job));
         for id in effects.changed {
-            let order = |(custody, job)| (custody, Order::Changed(Box::new(job)));
-            sequel.orders.extend(ledger.job(id)?.and_then(held).map(order));
+            let request =
+                |(supervisor, job)| (supervisor, SupervisorRequest::Changed(Box::new(job)));
+            after_commit.requests.extend(ledger.job(id)?.and_then(held).map(request));
         }
         for delivery in effects.signals {
-            let order = |(custody, _)| (custody, Order::Deliver(delivery));
-            sequel.orders.extend(ledger.job(delivery.job)?.and_then(held).map(order));
+            let request = |(supervisor, _)| (supervisor, SupervisorRequest::Deliver(delivery));
+            after_commit.requests.extend(ledger.job(delivery.job)?.and_then(held).map(request));
         }
         for id in effects.awaited {
-            sequel.awaited.push((id, ledger.job(id)?.is_none_or(|job| job.ended.is_some())));
+            after_commit.awaited.push((id, ledger.job(id)?.is_none_or(|job| job.ended.is_some())));
         }
-        let letter = |(job, event)| Letter::about(&job, event, &ledger.cluster().config);
-        sequel.letters = effects.mail.into_iter().filter_map(letter).collect();
-        Ok(sequel)
+        let compose = |(job, event)| Mail::about(&job, event, &ledger.cluster().config);
+        after_commit.mails = effects.mail.into_iter().filter_map(compose).collect();
+        Ok(after_commit)
     }
 
     /// Whether a supervisor is to end its job, and so to have a turn of its own soon.
     pub(super) fn stops_a_job(&self) -> bool {
-        self.orders
-            .iter()
-            .any(|(_, order)| matches!(order, Order::Changed(job) if job.is_stopping()))
+        self.requests.iter().any(
+            |(_, request)| matches!(request, SupervisorRequest::Changed(job) if job.is_stopping()),
+        )
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.orders.is_empty() && self.awaited.is_empty() && self.letters.is_empty()
+        self.requests.is_empty() && self.awaited.is_empty() && self.mails.is_empty()
     }
 
-    pub fn carry_out(self, site: &Site) -> Result<()> {
-        site.store()?.sync()?;
-        for (custody, order) in self.orders {
-            let deadline = Some(Instant::now() + TELLING_TIMEOUT);
-            let _ = site.folder.call_on(&custody).and_then(|mut it| it.send(&order, &[], deadline));
+    pub fn carry_out(self, controller: &Controller) -> Result<()> {
+        controller.store()?.sync()?;
+        for (supervisor, request) in self.requests {
+            let deadline = Some(Instant::now() + SEND_TIMEOUT);
+            let _ = controller
+                .state_dir
+                .connect_to(&supervisor)
+                .and_then(|mut it| it.send(&request, &[], deadline));
         }
         for (job, last) in self.awaited {
-            let path = site.folder.waiter(job);
-            BellPull::find(&path).into_iter().flatten().for_each(|waiter| waiter.ring());
+            let path = controller.state_dir.waiter(job);
+            Waker::open(&path).into_iter().flatten().for_each(|waiter| waiter.wake());
             if last {
                 let _ = fs::remove_file(path);
             }
         }
-        self.letters.into_iter().for_each(Letter::send);
+        self.mails.into_iter().for_each(Mail::send);
         Ok(())
     }
 }

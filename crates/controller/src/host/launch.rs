@@ -6,16 +6,23 @@ use std::os::fd::AsFd;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{JobId, Timestamp};
-use slotline_runtime::bell::BellPull;
 use slotline_runtime::detach::Detached;
+use slotline_runtime::wake_pipe::Waker;
 
-use super::{Folder, Presence, Role, Site, liveness};
+use super::{Controller, StateDir, SupervisorLocks, liveness};
 use crate::ledger::{Ledger, Report, Result};
 
-/// What a supervisor is started with, beside its [`Presence`]. Releases pass it to later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    Supervisor,
+}
+
+/// What a supervisor is started with, beside its [`SupervisorLocks`]. Releases pass it to later ones.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Mandate {
-    pub folder: Folder,
+pub struct SupervisorArgs {
+    #[serde(rename = "folder")]
+    pub state_dir: StateDir,
     /// The job whose lock it inherits.
     pub job: Option<JobId>,
     /// What an earlier release has seen of that job, or of any step, and could not record.
@@ -24,7 +31,7 @@ pub struct Mandate {
     pub first: bool,
 }
 
-impl Mandate {
+impl SupervisorArgs {
     /// Any of the binaries becomes a supervisor when it is run under this name.
     const NAME: &str = "slotline-supervisor";
     const VARIABLE: &str = "SLOTLINE_MANDATE";
@@ -35,48 +42,53 @@ impl Mandate {
         serde_json::from_str(&std::env::var(Self::VARIABLE).ok()?).ok()
     }
 
-    pub fn start(&self, program: &OsStr, presence: &Presence) -> io::Result<()> {
+    pub fn start(&self, program: &OsStr, locks: &SupervisorLocks) -> io::Result<()> {
         // Jobs get none of these. They are for loading this same program the same way.
         let mut environment =
             Vec::from_iter(std::env::vars_os().filter(|(name, _)| name != Self::VARIABLE));
         environment.push((Self::VARIABLE.into(), serde_json::to_string(self)?.into()));
-        let arguments = vec![Self::NAME.into(), self.folder.path.as_os_str().into()];
-        Detached { program, arguments, environment, passed: vec![presence.as_fd()] }.start()
+        let arguments = vec![Self::NAME.into(), self.state_dir.path.as_os_str().into()];
+        Detached { program, arguments, environment, passed: vec![locks.as_fd()] }.start()
     }
 }
 
 /// Sees that every job which has resources gets a supervisor, and that one of them keeps time.
-pub(super) fn see_to(site: &Site, ledger: &Ledger, alarm_was: Option<Timestamp>) -> Result<()> {
+pub(super) fn ensure_supervisors(
+    controller: &Controller,
+    ledger: &Ledger,
+    alarm_was: Option<Timestamp>,
+) -> Result<()> {
     // A sleeper that wakes too early only sleeps again. With nothing to wake for, it must leave.
     let sooner = ledger.wake_at() < alarm_was || alarm_was.is_none() && ledger.wake_at().is_some();
-    if sooner && let Some(alarm) = BellPull::find(&site.folder.alarm())? {
-        alarm.ring();
+    if sooner && let Some(alarm) = Waker::open(&controller.state_dir.alarm())? {
+        alarm.wake();
     }
-    let jobs = liveness::unattended(site, ledger)?;
-    if jobs.is_empty() && !liveness::lacks_sleeper(&site.folder, ledger)? {
+    let jobs = liveness::unsupervised(controller, ledger)?;
+    if jobs.is_empty() && !liveness::lacks_sleeper(&controller.state_dir, ledger)? {
         return Ok(());
     }
     // One that is idle takes a job, and then sees to the rest in its own turn.
-    if let Some(bench) = BellPull::find(&site.folder.bench())? {
-        bench.ring();
+    if let Some(bench) = Waker::open(&controller.state_dir.bench())? {
+        bench.wake();
         return Ok(());
     }
-    // A launch that fails is tried again by whoever next finds the job unattended.
-    match site.role {
-        Role::Supervisor => jobs.into_iter().for_each(|job| drop(launch(site, Some(job)))),
+    // A launch that fails is tried again by whoever next finds the job unsupervised.
+    match controller.role {
+        Role::Supervisor => jobs.into_iter().for_each(|job| drop(launch(controller, Some(job)))),
         // The command may be inside a job, whose limits and fate its child would share.
-        Role::Command => match BellPull::find(&site.folder.doorbell())? {
-            Some(doorbell) => doorbell.ring(),
-            None => drop(launch(site, jobs.first().copied())),
+        Role::Command => match Waker::open(&controller.state_dir.doorbell())? {
+            Some(doorbell) => doorbell.wake(),
+            None => drop(launch(controller, jobs.first().copied())),
         },
     }
     Ok(())
 }
 
-fn launch(site: &Site, job: Option<JobId>) -> io::Result<()> {
-    let presence = Presence::new(&site.folder)?;
-    job.map(|job| presence.attend(job)).transpose()?;
-    let (folder, first) = (site.folder.clone(), site.role == Role::Command);
+fn launch(controller: &Controller, job: Option<JobId>) -> io::Result<()> {
+    let locks = SupervisorLocks::new(&controller.state_dir)?;
+    job.map(|job| locks.lock_job(job)).transpose()?;
+    let (state_dir, first) = (controller.state_dir.clone(), controller.role == Role::Command);
     // This very program, even if an upgrade has replaced its file.
-    Mandate { folder, job, reports: Vec::new(), first }.start("/proc/self/exe".as_ref(), &presence)
+    SupervisorArgs { state_dir, job, reports: Vec::new(), first }
+        .start("/proc/self/exe".as_ref(), &locks)
 }

@@ -7,57 +7,57 @@ use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use slotline_model::JobId;
-use slotline_runtime::bell::BellPull;
 use slotline_runtime::locks::ByteLocks;
+use slotline_runtime::wake_pipe::Waker;
 
-use super::{Folder, Site};
+use super::{Controller, StateDir};
 use crate::ledger::{Ledger, Result};
 
 /// A job's byte is its id. Those of the desks and of the host's CPUs come after every id.
-const FIRST_DESK: i64 = 1 << 32;
+const FIRST_DIR: i64 = 1 << 32;
 const CPUS: Range<i64> = 2 << 32..3 << 32;
 
 /// A supervisor's locks: on its desk, on the job that it attends, and on that job's CPUs.
-pub struct Presence(ByteLocks);
+pub struct SupervisorLocks(ByteLocks);
 
-impl Presence {
-    pub fn new(folder: &Folder) -> io::Result<Self> {
-        ByteLocks::open(&folder.liveness()).map(Self)
+impl SupervisorLocks {
+    pub fn new(state_dir: &StateDir) -> io::Result<Self> {
+        ByteLocks::open(&state_dir.supervisors_lock()).map(Self)
     }
 
-    pub fn attend(&self, job: JobId) -> io::Result<bool> {
+    pub fn lock_job(&self, job: JobId) -> io::Result<bool> {
         self.0.take(job.0.into())
     }
 
-    pub fn leave(&self, job: JobId) -> io::Result<()> {
+    pub fn unlock_job(&self, job: JobId) -> io::Result<()> {
         self.0.release(byte_of(job))
     }
 
-    pub fn take_cpu(&self, cpu: u32) -> bool {
+    pub fn lock_cpu(&self, cpu: u32) -> bool {
         self.0.take(CPUS.start + i64::from(cpu)).unwrap_or(false)
     }
 
-    pub fn release_cpus(&self) {
+    pub fn unlock_cpus(&self) {
         let _ = self.0.release(CPUS);
     }
 
     /// Takes the lowest desk that is free.
-    pub fn take_desk(&self) -> io::Result<u32> {
-        let mut desk = 0;
-        while !self.0.take(FIRST_DESK + i64::from(desk))? {
-            desk += 1;
+    pub fn lock_free_dir(&self) -> io::Result<u32> {
+        let mut dir = 0;
+        while !self.0.take(FIRST_DIR + i64::from(dir))? {
+            dir += 1;
         }
-        Ok(desk)
+        Ok(dir)
     }
 }
 
-impl From<OwnedFd> for Presence {
+impl From<OwnedFd> for SupervisorLocks {
     fn from(descriptor: OwnedFd) -> Self {
         Self(descriptor.into())
     }
 }
 
-impl AsFd for Presence {
+impl AsFd for SupervisorLocks {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
@@ -68,10 +68,10 @@ fn byte_of(job: JobId) -> Range<i64> {
 }
 
 /// The jobs that need a supervisor and have none: new ones, and those of one that died.
-pub fn unattended(site: &Site, ledger: &Ledger) -> Result<Vec<JobId>> {
+pub fn unsupervised(controller: &Controller, ledger: &Ledger) -> Result<Vec<JobId>> {
     let mut found = Vec::new();
     for id in ledger.holder_ids()? {
-        if site.probe.held(byte_of(id))?.is_none()
+        if controller.probe.held(byte_of(id))?.is_none()
             && ledger.job(id)?.is_some_and(|job| job.needs_supervisor())
         {
             found.push(id);
@@ -81,20 +81,20 @@ pub fn unattended(site: &Site, ledger: &Ledger) -> Result<Vec<JobId>> {
 }
 
 /// The jobs whose waiting commands have left.
-pub(super) fn gone_waiters(folder: &Folder) -> Vec<JobId> {
-    let entries = fs::read_dir(folder.waiters()).into_iter().flatten().flatten();
-    let gone = entries.filter(|entry| matches!(BellPull::find(&entry.path()), Ok(None)));
+pub(super) fn gone_waiters(state_dir: &StateDir) -> Vec<JobId> {
+    let entries = fs::read_dir(state_dir.waiters()).into_iter().flatten().flatten();
+    let gone = entries.filter(|entry| matches!(Waker::open(&entry.path()), Ok(None)));
     gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
 }
 
-pub(super) fn lacks_sleeper(folder: &Folder, ledger: &Ledger) -> io::Result<bool> {
-    Ok(ledger.wake_at().is_some() && BellPull::find(&folder.alarm())?.is_none())
+pub(super) fn lacks_sleeper(state_dir: &StateDir, ledger: &Ledger) -> io::Result<bool> {
+    Ok(ledger.wake_at().is_some() && Waker::open(&state_dir.alarm())?.is_none())
 }
 
 /// Stops the jobs that have lost their supervisor or their lease. Returns [`gone_waiters`].
-pub(super) fn note_deaths(site: &Site, ledger: &mut Ledger) -> Result<Vec<JobId>> {
-    unattended(site, ledger)?.into_iter().try_for_each(|job| ledger.orphan(job))?;
-    let gone = gone_waiters(&site.folder);
+pub(super) fn note_deaths(controller: &Controller, ledger: &mut Ledger) -> Result<Vec<JobId>> {
+    unsupervised(controller, ledger)?.into_iter().try_for_each(|job| ledger.orphan(job))?;
+    let gone = gone_waiters(&controller.state_dir);
     gone.iter().try_for_each(|&job| ledger.abandon(job))?;
     Ok(gone)
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use slotline_runtime::{host, users};
 
-use super::{Folder, Settings};
+use super::settings::{Settings, path_in};
+use super::state_dir::StateDir;
 use slotline_protocol::Refusal;
 
 pub const SHARED_SOCKET: &str = "/run/slotline.sock";
@@ -15,7 +16,7 @@ pub const SHARED_STATE: &str = "/var/lib/slotline";
 
 pub enum Location {
     /// This process works on the store itself.
-    Personal(Folder, Settings),
+    Personal(StateDir, Settings),
     /// It sends its requests to this socket.
     Shared(PathBuf),
 }
@@ -32,20 +33,15 @@ impl Location {
             home_folder("XDG_CONFIG_HOME", ".config").map(|it| it.join("slotline/slurm.conf"));
         let settings = Settings::find(path_in("SLURM_CONF"), usual)?;
         let path = named_state(&settings).map_or_else(default_state, Ok)?;
-        Ok(Self::Personal(Folder { path: path.into(), socket: None }, settings))
+        Ok(Self::Personal(StateDir { path: path.into(), socket: None }, settings))
     }
 
     /// The cluster behind a socket, as root finds it.
-    pub fn behind(socket: &Path) -> Result<(Folder, Settings), Refusal> {
+    pub fn behind(socket: &Path) -> Result<(StateDir, Settings), Refusal> {
         let settings = Settings::find(path_in("SLURM_CONF"), Some(SHARED_CONFIG.into()))?;
         let path = named_state(&settings).unwrap_or(SHARED_STATE.into());
-        Ok((Folder { path: path.into(), socket: Some(socket.to_owned().into()) }, settings))
+        Ok((StateDir { path: path.into(), socket: Some(socket.to_owned().into()) }, settings))
     }
-}
-
-/// Made absolute, since jobs and supervisors work in other folders. An empty variable is unset.
-pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
 fn named_state(settings: &Settings) -> Option<PathBuf> {

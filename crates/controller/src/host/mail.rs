@@ -7,17 +7,17 @@ use slotline_runtime::detach::Detached;
 use slotline_runtime::host;
 use slotline_syntax::{mail, status, time};
 
-use crate::supervisor::environment;
+use super::environment;
 
 const DEFAULT_PROGRAM: &str = "/bin/mail";
 
-pub struct Letter {
+pub struct Mail {
     program: OsString,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
 }
 
-impl Letter {
+impl Mail {
     /// None if the address is one that a mail program could take for an option, a file or a pipe.
     pub fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Self> {
         let user = job.details.mail_user.as_ref().unwrap_or(&job.owner.name);

@@ -10,25 +10,26 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use slotline_model::Identity;
-use slotline_runtime::bell::Bell;
+use slotline_runtime::wake_pipe::WakePipe;
 use slotline_runtime::{limits, sockets, users};
 
 use super::location::{Location, SHARED_SOCKET};
-use super::{Channel, Folder, Service, acceptor};
+use super::{Channel, Service, StateDir, acceptor};
 use slotline_protocol::{Refusal, Request, Response};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The bell of an awaited job comes with it.
+/// The wake pipe of an awaited job comes with it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reply {
     pub response: Response,
-    pub folder: Folder,
+    #[serde(rename = "folder")]
+    pub state_dir: StateDir,
     pub notices: Vec<String>,
 }
 
-/// Answers a connection or, given a listening socket, all that come until there is a lull.
+/// Answers a connection or, given a listening socket, all that come until none has for a while.
 pub fn serve(socket: OwnedFd) -> io::Result<()> {
     limits::set_umask(0o066);
     match sockets::is_listening(&socket)? {
@@ -40,7 +41,7 @@ pub fn serve(socket: OwnedFd) -> io::Result<()> {
 fn converse(connection: UnixStream) -> io::Result<()> {
     let (uid, gid) = sockets::peer(&connection)?;
     let address = connection.local_addr()?;
-    let mut channel = Channel::answering(connection)?;
+    let mut channel = Channel::server(connection)?;
     let request = channel.receive(Some(Instant::now() + REQUEST_TIMEOUT));
     let outcome = request
         .map_err(|error| Refusal::Fault(format!("the request could not be read: {error}")))
@@ -48,11 +49,11 @@ fn converse(connection: UnixStream) -> io::Result<()> {
             let socket = address.as_pathname().unwrap_or(SHARED_SOCKET.as_ref());
             answer(socket, users::identity(uid, gid), request)
         });
-    let (reply, bell) = match outcome {
-        Ok((reply, bell)) => (Ok(reply), bell),
+    let (reply, wake_pipe) = match outcome {
+        Ok((reply, wake_pipe)) => (Ok(reply), wake_pipe),
         Err(refusal) => (Err(refusal), None),
     };
-    let passed = Vec::from_iter(bell.as_ref().map(AsFd::as_fd));
+    let passed = Vec::from_iter(wake_pipe.as_ref().map(AsFd::as_fd));
     channel.send(&reply, &passed, Some(Instant::now() + REPLY_TIMEOUT))
 }
 
@@ -60,9 +61,9 @@ fn answer(
     socket: &std::path::Path,
     caller: Identity,
     request: Request,
-) -> Result<(Reply, Option<Bell>), Refusal> {
-    let (folder, settings) = Location::behind(socket)?;
-    let mut service = Service::open(folder.clone(), settings)?;
+) -> Result<(Reply, Option<WakePipe>), Refusal> {
+    let (state_dir, settings) = Location::behind(socket)?;
+    let mut service = Service::open(state_dir.clone(), settings)?;
     let answer = service.execute(caller, request)?;
-    Ok((Reply { response: answer.response, folder, notices: service.notices }, answer.bell))
+    Ok((Reply { response: answer.response, state_dir, notices: service.notices }, answer.wake_pipe))
 }

@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use slotline_model::{Cluster, Identity, Origin, Uid};
-use slotline_runtime::bell::Bell;
 use slotline_runtime::users;
+use slotline_runtime::wake_pipe::WakePipe;
 use slotline_store::Store;
 
-use super::{Folder, Location, Role, Settings, Site};
+use super::{Controller, Location, Role, Settings, StateDir};
 use crate::ledger::{Caller, Error, Ledger, Result};
 use slotline_protocol::{Refusal, Request, Response};
 
 /// A cluster whose store this process may open.
 pub struct Service {
-    site: Site,
+    controller: Controller,
     settings: Settings,
     /// Warnings about the configuration.
     pub(super) notices: Vec<String>,
@@ -21,8 +21,8 @@ pub struct Service {
 
 pub struct Answer {
     pub response: Response,
-    /// Rings when a job that was submitted as awaited starts or ends.
-    pub bell: Option<Bell>,
+    /// Readable when a job that was submitted as awaited starts or ends.
+    pub wake_pipe: Option<WakePipe>,
 }
 
 /// What a request can turn out to need first. Each may be slow, so none is done in a transaction.
@@ -30,30 +30,31 @@ enum Need {
     Reload(Origin),
     Groups,
     /// A reader has found the state behind the times.
-    Care,
+    Pass,
 }
 
 /// A request on its way, with what has been prepared for it.
-struct Errand {
+struct PendingRequest {
     caller: Caller,
     request: Request,
     reloaded: bool,
     knows_groups: bool,
-    cared: bool,
+    passed: bool,
     edited: bool,
 }
 
 impl Service {
-    pub fn open(folder: Folder, settings: Settings) -> std::result::Result<Self, Refusal> {
-        let site = Site::open(folder.clone(), Role::Command);
-        let site = site.map_err(|error| Site::explain(&folder, error.into()))?;
-        Ok(Self { site, settings, notices: Vec::new() })
+    pub fn open(state_dir: StateDir, settings: Settings) -> std::result::Result<Self, Refusal> {
+        let controller = Controller::open(state_dir.clone(), Role::Command);
+        let controller =
+            controller.map_err(|error| Controller::explain(&state_dir, error.into()))?;
+        Ok(Self { controller, settings, notices: Vec::new() })
     }
 
     /// The personal cluster or, for root, the shared one.
     pub fn local() -> std::result::Result<Self, Refusal> {
-        let (folder, settings) = match Location::find()? {
-            Location::Personal(folder, settings) => (folder, settings),
+        let (state_dir, settings) = match Location::find()? {
+            Location::Personal(state_dir, settings) => (state_dir, settings),
             Location::Shared(socket) if users::current_uid() == Uid::ROOT => {
                 Location::behind(&socket)?
             }
@@ -61,11 +62,11 @@ impl Service {
                 return Err(Refusal::Fault("only root may open a shared cluster's store".into()));
             }
         };
-        Self::open(folder, settings)
+        Self::open(state_dir, settings)
     }
 
-    pub fn folder(&self) -> &Folder {
-        &self.site.folder
+    pub fn state_dir(&self) -> &StateDir {
+        &self.controller.state_dir
     }
 
     pub fn settings(&self) -> &Settings {
@@ -89,24 +90,24 @@ impl Service {
     ) -> std::result::Result<Answer, Refusal> {
         let owns_cluster = [Uid::ROOT, users::current_uid()].contains(&identity.uid);
         let caller = Caller { identity, groups: Vec::new(), owns_cluster };
-        let (reloaded, knows_groups, cared, edited) = Default::default();
-        let errand = Errand { caller, request, reloaded, knows_groups, cared, edited };
-        self.run(errand).map_err(|error| Site::explain(self.folder(), error))
+        let (reloaded, knows_groups, passed, edited) = Default::default();
+        let pending = PendingRequest { caller, request, reloaded, knows_groups, passed, edited };
+        self.run(pending).map_err(|error| Controller::explain(self.state_dir(), error))
     }
 
-    fn run(&mut self, mut errand: Errand) -> Result<Answer> {
+    fn run(&mut self, mut pending: PendingRequest) -> Result<Answer> {
         let mut set_up = false;
         loop {
-            let outcome = match errand.request.writes() {
-                true => self.site.write(|ledger| self.attempt(ledger, &mut errand)),
-                false => self.site.read(|ledger| self.attempt(ledger, &mut errand)),
+            let outcome = match pending.request.writes() {
+                true => self.controller.write(|ledger| self.attempt(ledger, &mut pending)),
+                false => self.controller.read(|ledger| self.attempt(ledger, &mut pending)),
             };
             match outcome {
-                Ok(Ok(answer)) => return self.conclude(&errand, answer),
-                Ok(Err(need)) => self.prepare(need, &mut errand)?,
+                Ok(Ok(answer)) => return self.conclude(&pending, answer),
+                Ok(Err(need)) => self.prepare(need, &mut pending)?,
                 Err(Error::Store(slotline_store::Error::NotSetUp)) if !set_up => {
                     let config = self.load(&Origin::default())?;
-                    self.site.set_up(config, &users::current())?;
+                    self.controller.set_up(config, &users::current())?;
                     set_up = true;
                 }
                 Err(error) => return Err(error),
@@ -117,58 +118,58 @@ impl Service {
     fn attempt(
         &self,
         ledger: &mut Ledger,
-        errand: &mut Errand,
+        pending: &mut PendingRequest,
     ) -> Result<std::result::Result<Answer, Need>> {
-        let (origin, reads) = (&ledger.cluster().config.origin, !errand.request.writes());
-        errand.edited = !errand.reloaded && !self.settings.matches(origin);
-        if errand.edited && !ledger.has_live_jobs()? {
+        let (origin, reads) = (&ledger.cluster().config.origin, !pending.request.writes());
+        pending.edited = !pending.reloaded && !self.settings.matches(origin);
+        if pending.edited && !ledger.has_live_jobs()? {
             return Ok(Err(Need::Reload(origin.clone())));
         }
-        if !errand.knows_groups && names_groups(ledger.cluster(), &errand.request) {
+        if !pending.knows_groups && names_groups(ledger.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
         }
-        if reads && !errand.cared && self.site.needs_care(ledger)? {
-            return Ok(Err(Need::Care));
+        if reads && !pending.passed && self.controller.needs_pass(ledger)? {
+            return Ok(Err(Need::Pass));
         }
-        let response = ledger.answer(&errand.caller, errand.request.clone())?;
-        if reads && !errand.cared && ledger.is_stale() {
-            return Ok(Err(Need::Care));
+        let response = ledger.answer(&pending.caller, pending.request.clone())?;
+        if reads && !pending.passed && ledger.is_stale() {
+            return Ok(Err(Need::Pass));
         }
-        let bell = match &response {
+        let wake_pipe = match &response {
             Response::Submit(it) if it.job.details.awaited => {
-                Some(Bell::listen(&self.folder().waiter(it.job.array_id()))?)
+                Some(WakePipe::listen(&self.state_dir().waiter(it.job.array_id()))?)
             }
             _ => None,
         };
-        Ok(Ok(Answer { response, bell }))
+        Ok(Ok(Answer { response, wake_pipe }))
     }
 
-    fn prepare(&mut self, need: Need, errand: &mut Errand) -> Result<()> {
+    fn prepare(&mut self, need: Need, pending: &mut PendingRequest) -> Result<()> {
         match need {
             Need::Reload(origin) => {
                 self.reload(&origin)?;
-                errand.reloaded = true;
+                pending.reloaded = true;
             }
             Need::Groups => {
-                let groups = users::groups(&errand.caller.identity);
-                errand.caller.groups = groups.into_iter().map(users::group_name).collect();
-                errand.knows_groups = true;
+                let groups = users::groups(&pending.caller.identity);
+                pending.caller.groups = groups.into_iter().map(users::group_name).collect();
+                pending.knows_groups = true;
             }
-            Need::Care => {
+            Need::Pass => {
                 // On a full disk the queue can still be read as it stands.
-                let _ = self.site.write(|ledger| ledger.touch());
-                errand.cared = true;
+                let _ = self.controller.write(|ledger| ledger.touch());
+                pending.passed = true;
             }
         }
         Ok(())
     }
 
     /// The ledger has only authorised a reload: files are not its to read.
-    fn conclude(&mut self, errand: &Errand, answer: Answer) -> Result<Answer> {
-        let origin = || self.site.read(|ledger| Ok(ledger.cluster().config.origin.clone()));
-        match (&errand.request, self.settings.file()) {
-            (Request::Reconfigure(_), _) if !errand.reloaded => self.reload(&origin()?)?,
-            (_, Some(file)) if errand.edited && errand.caller.owns_cluster => self.notices.push(
+    fn conclude(&mut self, pending: &PendingRequest, answer: Answer) -> Result<Answer> {
+        let origin = || self.controller.read(|ledger| Ok(ledger.cluster().config.origin.clone()));
+        match (&pending.request, self.settings.file()) {
+            (Request::Reconfigure(_), _) if !pending.reloaded => self.reload(&origin()?)?,
+            (_, Some(file)) if pending.edited && pending.caller.owns_cluster => self.notices.push(
                 format!("{} has changed: scontrol reconfigure puts it in force", file.display()),
             ),
             _ => {}
@@ -178,7 +179,7 @@ impl Service {
 
     fn reload(&mut self, in_force: &Origin) -> Result<()> {
         let config = self.load(in_force)?;
-        self.site.write(|ledger| ledger.reconfigure(config))
+        self.controller.write(|ledger| ledger.reconfigure(config))
     }
 
     fn load(&mut self, in_force: &Origin) -> Result<slotline_model::Config> {
@@ -191,8 +192,8 @@ impl Service {
         &self,
         act: impl FnOnce(&Store) -> slotline_store::Result<T>,
     ) -> std::result::Result<T, Refusal> {
-        let result = self.site.store().and_then(|store| Ok(act(store)?));
-        result.map_err(|error| Site::explain(self.folder(), error))
+        let result = self.controller.store().and_then(|store| Ok(act(store)?));
+        result.map_err(|error| Controller::explain(self.state_dir(), error))
     }
 }
 

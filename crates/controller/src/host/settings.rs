@@ -12,13 +12,17 @@ use slotline_runtime::gpus::{self, Gpu};
 use slotline_runtime::host;
 use slotline_syntax::conf::{Loaded, Problem, Source};
 
-use super::location::path_in;
 use slotline_protocol::Refusal;
 
 pub struct Settings {
     file: Option<(PathBuf, Source)>,
     /// The state was named and the file was not, as inside a job. The store then knows best.
     defers: bool,
+}
+
+/// Made absolute, since jobs and supervisors work in other folders. An empty variable is unset.
+pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
 fn refusal(problem: Problem) -> Refusal {

@@ -14,15 +14,15 @@ pub use self::hierarchy::Hierarchy;
 use crate::signals;
 
 /// A cgroup being made. Each constraint gives None where this host has no way to it.
-pub struct Cgroup<'h> {
+pub struct CgroupBuilder<'h> {
     hierarchy: &'h Hierarchy,
     name: String,
-    fence: Fence,
+    cgroup: Cgroup,
 }
 
 /// A cgroup that is ready for processes. It is removed by [`remove`], not by being dropped.
 #[derive(Debug, Default)]
-pub struct Fence {
+pub struct Cgroup {
     /// One in each hierarchy that is used.
     pub folders: Vec<PathBuf>,
     memory: Option<(CgroupVersion, PathBuf)>,
@@ -30,20 +30,20 @@ pub struct Fence {
     accounts: Option<(CgroupVersion, PathBuf)>,
 }
 
-impl<'h> Cgroup<'h> {
+impl<'h> CgroupBuilder<'h> {
     pub fn new(hierarchy: &'h Hierarchy, name: String) -> Self {
-        let mut cgroup = Self { hierarchy, name, fence: Fence::default() };
+        let mut cgroup = Self { hierarchy, name, cgroup: Cgroup::default() };
         let unified = hierarchy.unified.as_deref().map(|base| (V2, base));
         let base = unified.or(hierarchy.legacy("cpuacct").map(|base| (V1, base)));
-        cgroup.fence.accounts =
+        cgroup.cgroup.accounts =
             base.and_then(|(version, base)| Some((version, cgroup.make_in(base).ok()?)));
-        cgroup.fence.memory = cgroup.with("memory");
+        cgroup.cgroup.memory = cgroup.with("memory");
         cgroup
     }
 
     /// `swap` is beyond `bytes`. None leaves it unlimited.
     pub fn limit_memory(&mut self, bytes: u64, swap: Option<u64>) -> Option<()> {
-        let (version, folder) = self.fence.memory.as_ref()?;
+        let (version, folder) = self.cgroup.memory.as_ref()?;
         let (memory_file, swap_file, swap) = match version {
             V2 => ("memory.max", "memory.swap.max", swap),
             V1 => (
@@ -58,7 +58,7 @@ impl<'h> Cgroup<'h> {
         Some(())
     }
 
-    /// Prepares for [`Fence::pin`].
+    /// Prepares for [`Cgroup::pin`].
     pub fn limit_cpus(&mut self) -> Option<()> {
         let (version, folder) = self.with("cpuset")?;
         if version == V1 {
@@ -67,12 +67,12 @@ impl<'h> Cgroup<'h> {
                 |file| fs::write(folder.join(file), fs::read(folder.with_file_name(file))?);
             ["cpuset.cpus", "cpuset.mems"].into_iter().try_for_each(inherit).ok()?;
         }
-        self.fence.cpuset = Some(folder);
+        self.cgroup.cpuset = Some(folder);
         Some(())
     }
 
     pub fn deny(&mut self, denied: &[Device]) -> Option<()> {
-        let unified = self.fence.accounts.as_ref().filter(|(version, _)| *version == V2);
+        let unified = self.cgroup.accounts.as_ref().filter(|(version, _)| *version == V2);
         unified.and_then(|(_, folder)| devices::deny_by_program(folder, denied).ok()).or_else(
             || {
                 devices::deny_by_list(
@@ -84,8 +84,8 @@ impl<'h> Cgroup<'h> {
         )
     }
 
-    pub fn finish(self) -> Fence {
-        self.fence
+    pub fn finish(self) -> Cgroup {
+        self.cgroup
     }
 
     fn with(&mut self, controller: &str) -> Option<(CgroupVersion, PathBuf)> {
@@ -95,17 +95,17 @@ impl<'h> Cgroup<'h> {
 
     fn make_in(&mut self, base: &Path) -> io::Result<PathBuf> {
         let folder = base.join(&self.name);
-        if !self.fence.folders.contains(&folder) {
+        if !self.cgroup.folders.contains(&folder) {
             fs::create_dir(&folder)?;
             // A job's programs read their limits here, to size their heaps and thread pools.
             fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-            self.fence.folders.push(folder.clone());
+            self.cgroup.folders.push(folder.clone());
         }
         Ok(folder)
     }
 }
 
-impl Fence {
+impl Cgroup {
     pub fn has_cpuset(&self) -> bool {
         self.cpuset.is_some()
     }

@@ -18,7 +18,7 @@ use nix::sys::signal::SIGKILL;
 use nix::sys::wait::waitpid;
 use nix::unistd::{self, Pid};
 
-use super::{Report, Streams, Task, create};
+use super::{StartStatus, Streams, Task, create};
 use crate::detach::{assignments, c_string};
 use crate::{limits, signals};
 
@@ -26,7 +26,7 @@ const STACK_BYTES: usize = 64 << 10;
 
 impl Task<'_> {
     /// None if nothing has run.
-    pub(super) fn start_directly(&self) -> Option<(u32, Report)> {
+    pub(super) fn start_directly(&self) -> Option<(u32, StartStatus)> {
         let plain = self.user.is_none()
             && self.login.is_none()
             && self.channel.is_none()
@@ -40,7 +40,7 @@ impl Task<'_> {
         let (argv, mut envp) = (pointers(&arguments, 1), pointers(&variables, 2));
         let (supervisor, mut pid_setting, mut failed) = (Pid::this(), [0; 64], false);
         let mut child = || -> io::Result<()> {
-            self.mark.wear();
+            self.mark.apply();
             unistd::setsid()?;
             prctl::set_pdeathsig(SIGKILL)?;
             (unistd::getppid() == supervisor).then_some(()).ok_or(io::ErrorKind::NotFound)?;
@@ -53,7 +53,7 @@ impl Task<'_> {
             envp[variables.len()] = pid_setting.as_ptr().cast();
             limits::set_umask(self.umask);
             limits::apply(self.limits);
-            signals::hand_on();
+            signals::restore_for_task();
             // SAFETY: both lists end in null, and point to C strings that outlive the call.
             unsafe { libc::execve(program.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
             Err(io::Error::last_os_error())
@@ -76,7 +76,7 @@ impl Task<'_> {
         let [_, _, error] = streams;
         Some((
             pid.as_raw().cast_unsigned(),
-            Report { socket: None, failed, error_stream: Some(error) },
+            StartStatus { socket: None, failed, error_stream: Some(error) },
         ))
     }
 

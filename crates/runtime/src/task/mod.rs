@@ -33,8 +33,8 @@ pub type Environment = BTreeMap<OsString, OsString>;
 
 /// The descriptor that a task finds its [`Task::channel`] on.
 pub const CHANNEL: i32 = 3;
-/// The child's end of its [`Report`].
-const REPORT: i32 = 4;
+/// The child's end of its [`StartStatus`].
+const STATUS: i32 = 4;
 const READY: u8 = b'+';
 const FAILED: u8 = b'-';
 
@@ -58,7 +58,7 @@ pub struct Task<'a> {
     /// A socket to its launcher.
     pub channel: Option<OwnedFd>,
     /// Starts each message that explains a failure on the task's standard error.
-    pub complaint: String,
+    pub error_prefix: String,
 }
 
 #[derive(Clone, Debug)]
@@ -84,14 +84,14 @@ pub enum Streams {
 }
 
 /// How a task's start went.
-pub struct Report {
+pub struct StartStatus {
     /// None if it is already known.
     socket: Option<UnixStream>,
     failed: bool,
     error_stream: Option<File>,
 }
 
-impl Report {
+impl StartStatus {
     /// Whether it has ended for want of its files or its identity, with its program never tried.
     pub fn failed(&mut self) -> bool {
         self.read();
@@ -121,7 +121,7 @@ impl Report {
 
 impl Task<'_> {
     /// Returns its process id without waiting for it. The caller must have one thread.
-    pub fn start(mut self) -> io::Result<(u32, Report)> {
+    pub fn start(mut self) -> io::Result<(u32, StartStatus)> {
         if let Some(started) = self.start_directly() {
             return Ok(started);
         }
@@ -130,42 +130,42 @@ impl Task<'_> {
         let supervisor = Pid::this();
         // SAFETY: there is no other thread to leave a lock held. The child never returns from here.
         if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
-            let report = Report { socket: Some(socket), failed: false, error_stream: None };
-            return Ok((child.as_raw().cast_unsigned(), report));
+            let status = StartStatus { socket: Some(socket), failed: false, error_stream: None };
+            return Ok((child.as_raw().cast_unsigned(), status));
         }
-        self.mark.wear();
-        let Ok(report) = self.arrange_descriptors(null.as_fd(), childs_end.as_fd()) else {
+        self.mark.apply();
+        let Ok(status) = self.arrange_descriptors(null.as_fd(), childs_end.as_fd()) else {
             exit_now(1);
         };
         if self.assume_identity(supervisor).and_then(|()| self.open_streams()).is_err() {
-            let _ = sockets::send(&report, &[FAILED], &[]);
+            let _ = sockets::send(&status, &[FAILED], &[]);
             exit_now(1);
         }
         // The supervisor holds the error stream only where no one waits for it to close.
         if matches!(self.streams, Streams::Files { .. }) {
-            let _ = sockets::send(&report, &[READY], &[io::stderr().as_fd()]);
+            let _ = sockets::send(&status, &[READY], &[io::stderr().as_fd()]);
         }
-        signals::hand_on();
+        signals::restore_for_task();
         exit_now(self.execute())
     }
 
-    /// Lets go of the supervisor's locks before anything else, and returns the report's socket.
-    fn arrange_descriptors(&self, null: BorrowedFd, report: BorrowedFd) -> io::Result<UnixStream> {
+    /// Lets go of the supervisor's locks before anything else, and returns the status's socket.
+    fn arrange_descriptors(&self, null: BorrowedFd, status: BorrowedFd) -> io::Result<UnixStream> {
         let [input, output, error] = match &self.streams {
             Streams::Open(open) | Streams::Terminal(open) => open.each_ref().map(AsFd::as_fd),
             Streams::Null | Streams::Files { .. } => [null; 3],
         };
         let channel = self.channel.as_ref().map_or(null, AsFd::as_fd);
         // SAFETY: this is the child, which ends in `execve` or `_exit` and so drops nothing.
-        unsafe { descriptors::keep_only(&[input, output, error, channel, report]) }?;
+        unsafe { descriptors::keep_only(&[input, output, error, channel, status]) }?;
         if self.channel.is_none() {
             // SAFETY: it was put there just above, and nothing owns it.
             drop(unsafe { OwnedFd::from_raw_fd(CHANNEL) });
         }
         // SAFETY: likewise.
-        let report = unsafe { UnixStream::from_raw_fd(REPORT) };
-        descriptors::close_on_exec(&report)?;
-        Ok(report)
+        let status = unsafe { UnixStream::from_raw_fd(STATUS) };
+        descriptors::close_on_exec(&status)?;
+        Ok(status)
     }
 
     fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
@@ -230,7 +230,7 @@ impl Task<'_> {
     }
 
     fn say(&self, message: &str) {
-        let _ = io::stderr().write_all(format!("{}{message}\n", self.complaint).as_bytes());
+        let _ = io::stderr().write_all(format!("{}{message}\n", self.error_prefix).as_bytes());
     }
 }
 

@@ -6,12 +6,12 @@ use std::process::{self, Child};
 use std::time::Duration;
 
 use clap::{Command, Parser, arg};
-use slotline_controller::supervisor::environment::Variables;
+use slotline_controller::host::environment::Variables;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::{Exit, JobId, JobState, NodeGrant, Outcome, Signal};
 use slotline_protocol::Payload;
-use slotline_runtime::signals::{self, Inbox};
+use slotline_runtime::signals::{self, SignalFd};
 use slotline_runtime::{children, task, terminal, users};
 use slotline_syntax::{hostlist, signal};
 
@@ -99,7 +99,11 @@ impl Salloc {
     ) -> Result<Child, EarlyExit> {
         let Allocation { job, config } = held;
         let mut variables = Variables::inherit(&options.context()?);
-        connection.client.folder().into_iter().for_each(|it| variables.allocation(job, config, it));
+        connection
+            .client
+            .state_dir()
+            .into_iter()
+            .for_each(|it| variables.allocation(job, config, it));
         variables.memory(job.ask.memory);
         // The command runs on the node itself, so it too must keep to the job's GPUs.
         variables.gpus(
@@ -127,7 +131,7 @@ impl Salloc {
         mut child: Child,
         id: JobId,
         connection: &mut Connection,
-        signals: &Inbox,
+        signals: &SignalFd,
     ) -> Exit {
         let (mut revoked, in_foreground) = (false, !terminal::in_background());
         loop {

@@ -75,7 +75,7 @@ impl Findings {
         };
         let mut client = Client::connect()?;
         let config = client.call(DescribeCluster)?.backdrop.config;
-        client.folder().into_iter().for_each(|folder| self.state(folder.path.as_path()));
+        client.state_dir().into_iter().for_each(|folder| self.state(folder.path.as_path()));
         self.store()?;
         self.configuration(&config)?;
         self.enforcement(&config);

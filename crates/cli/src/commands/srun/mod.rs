@@ -22,10 +22,12 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Exit, JobId, JobState, RawText};
-use slotline_protocol::supervisor::{News, Order, StepAsk, StepGrant, StepRefusal};
+use slotline_protocol::supervisor::{
+    StepAsk, StepGrant, StepRefusal, SupervisorReply, SupervisorRequest,
+};
 use slotline_protocol::{Payload, Refusal};
-use slotline_runtime::descriptors::{Interest, Waiting};
-use slotline_runtime::signals::Inbox;
+use slotline_runtime::descriptors::{Interest, PollSet};
+use slotline_runtime::signals::SignalFd;
 
 use self::flags::Srun;
 use self::programs::Programs;
@@ -96,7 +98,7 @@ fn allocate(
     name: &str,
     programs: &Programs,
     connection: &mut Connection,
-    signals: &Inbox,
+    signals: &SignalFd,
 ) -> Result<Allocation, EarlyExit> {
     let submit = options.submit(name, Payload::Leased).map(|mut submit| {
         submit.details.command = flags.command.first().cloned().map(RawText::from);
@@ -133,7 +135,7 @@ fn open(
     flags: &Srun,
     held: &Allocation,
     connection: &Connection,
-    signals: &Inbox,
+    signals: &SignalFd,
 ) -> Result<(Channel, StepGrant), EarlyExit> {
     let id = held.job.id;
     let failed =
@@ -141,22 +143,22 @@ fn open(
     let refused = |refusal| failed(&explain(refusal));
     let channel = connection
         .client
-        .folder()
-        .zip(held.job.custody())
-        .and_then(|(it, custody)| it.call_on(custody).ok());
+        .state_dir()
+        .zip(held.job.supervisor())
+        .and_then(|(it, supervisor)| it.connect_to(supervisor).ok());
     let mut channel = channel.ok_or_else(|| refused(StepRefusal::JobEnded))?;
     // A supervisor that hangs up has first said why.
-    let _ = channel.send(&Order::Open(Box::new(ask)), &[], None);
+    let _ = channel.send(&SupervisorRequest::Open(Box::new(ask)), &[], None);
     let (mut busy, mut deadline) = (false, None);
     loop {
         match channel.poll().map_err(|_| refused(StepRefusal::JobEnded))? {
-            Some(News::Granted(grant)) => {
+            Some(SupervisorReply::Granted(grant)) => {
                 busy.then(|| {
                     stderr::info(format_args!("Step created for StepId={id}.{}", grant.id))
                 });
                 return Ok((channel, grant));
             }
-            Some(News::Refused(refusal)) => return Err(refused(refusal)),
+            Some(SupervisorReply::Refused(refusal)) => return Err(refused(refusal)),
             Some(_) if flags.immediate.is_some() => {
                 deadline = flags
                     .immediate
@@ -175,7 +177,7 @@ fn open(
                 return Err(EarlyExit::plain("srun: Cancelled pending job step"));
             }
             None => {
-                let mut waiting = Waiting::default();
+                let mut waiting = PollSet::default();
                 waiting.add(&channel, Interest::Read, ());
                 waiting.add(signals, Interest::Read, ());
                 waiting.until(deadline);

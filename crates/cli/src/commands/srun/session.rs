@@ -10,10 +10,10 @@ use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::{Exit, Signal, TaskSet};
-use slotline_protocol::supervisor::{Launch, News, Order, StepGrant};
-use slotline_runtime::descriptors::{Interest, Waiting};
+use slotline_protocol::supervisor::{Launch, StepGrant, SupervisorReply, SupervisorRequest};
+use slotline_runtime::descriptors::{Interest, PollSet};
 use slotline_runtime::limits;
-use slotline_runtime::signals::{self, Inbox};
+use slotline_runtime::signals::{self, SignalFd};
 use slotline_runtime::terminal::{self, RawMode};
 use slotline_syntax::pattern::Writer;
 
@@ -81,7 +81,7 @@ impl<'a> Session<'a> {
             let launch = Launch { task, command, terminal: flags.pty && task == 0, channel: pmi };
             // A supervisor that has hung up is noticed by reading, which also gives its last word.
             let _ = channel.send(
-                &Order::Launch(launch),
+                &SupervisorRequest::Launch(launch),
                 &passed.iter().map(AsFd::as_fd).collect_vec(),
                 None,
             );
@@ -102,17 +102,17 @@ impl<'a> Session<'a> {
     }
 
     /// Returns srun's exit status.
-    pub fn run(mut self, signals: &Inbox) -> Result<u8, EarlyExit> {
+    pub fn run(mut self, signals: &SignalFd) -> Result<u8, EarlyExit> {
         let mut raw = self.flags.pty.then(RawMode::enter).flatten();
         loop {
             let (mut exits, mut lines) = (Vec::new(), Vec::new());
             let end = loop {
                 match self.channel.poll() {
                     Ok(None) => break None,
-                    Ok(Some(News::Exited { task, exit })) => exits.push((task, exit)),
-                    Ok(Some(News::Aborted(line))) => lines.push(line),
-                    Ok(Some(News::Notice(line))) => stderr::say(line),
-                    Ok(Some(News::Ended)) => break Some(Ok(())),
+                    Ok(Some(SupervisorReply::Exited { task, exit })) => exits.push((task, exit)),
+                    Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
+                    Ok(Some(SupervisorReply::Notice(line))) => stderr::say(line),
+                    Ok(Some(SupervisorReply::Ended)) => break Some(Ok(())),
                     _ => break Some(Err(EarlyExit::error("the job has ended under this step"))),
                 }
             };
@@ -129,8 +129,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn relay(&mut self, signals: &Inbox) {
-        let (mut waiting, inflow) = (Waiting::default(), &self.streams.inflow);
+    fn relay(&mut self, signals: &SignalFd) {
+        let (mut waiting, inflow) = (PollSet::default(), &self.streams.inflow);
         waiting.add(&self.channel, self.channel.interest(), Event::Other);
         waiting.add(signals, Interest::Read, Event::Other);
         let source = inflow.source.as_ref().filter(|_| inflow.is_hungry());
@@ -181,7 +181,7 @@ impl<'a> Session<'a> {
     fn announce_abort(&mut self, line: &str) {
         let wait = self.held.config.execution.kill_wait.0;
         stderr::info(format_args!(
-            "Job step aborted: Waiting up to {wait} seconds for job step to finish."
+            "Job step aborted: PollSet up to {wait} seconds for job step to finish."
         ));
         stderr::say(line);
         self.cancelled = true;
@@ -217,7 +217,7 @@ impl<'a> Session<'a> {
     fn pass_on(&mut self, signal: Signal) {
         match signal {
             signals::INTERRUPT if self.flags.disable_status || self.flags.pty => {
-                self.channel.post(&Order::Signal(signal))
+                self.channel.send_or_queue(&SupervisorRequest::Signal(signal))
             }
             signals::INTERRUPT => self.interrupt(),
             signals::TERMINATE | signals::HANGUP | signals::QUIT => self.cancel(),
@@ -225,7 +225,7 @@ impl<'a> Session<'a> {
                 let sized = self.streams.terminal.as_ref().zip(terminal::size(&io::stdin()));
                 sized.into_iter().for_each(|(pty, size)| terminal::resize(pty, size));
             }
-            _ => self.channel.post(&Order::Signal(signal)),
+            _ => self.channel.send_or_queue(&SupervisorRequest::Signal(signal)),
         }
     }
 
@@ -238,7 +238,7 @@ impl<'a> Session<'a> {
             return stderr::info("interrupt (one more within 1 sec to abort)");
         }
         stderr::info(format_args!("sending Ctrl-C to {}", self.name()));
-        self.channel.post(&Order::Signal(if self.cancelled {
+        self.channel.send_or_queue(&SupervisorRequest::Signal(if self.cancelled {
             signals::KILL
         } else {
             signals::INTERRUPT
@@ -249,7 +249,7 @@ impl<'a> Session<'a> {
     fn cancel(&mut self) {
         if !std::mem::replace(&mut self.cancelled, true) {
             stderr::info(format_args!("Terminating {}", self.name()));
-            self.channel.post(&Order::Cancel);
+            self.channel.send_or_queue(&SupervisorRequest::Cancel);
         }
     }
 

@@ -11,7 +11,7 @@ use slotline_formats::sstat::{self, Row};
 use slotline_formats::stderr;
 use slotline_formats::table::{Column, Layout};
 use slotline_model::{Job, JobRef, Step, StepId};
-use slotline_protocol::supervisor::{News, Order, StepRefusal};
+use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 use slotline_protocol::{JobFilter, ListJobs};
 use slotline_syntax::tres;
 
@@ -126,13 +126,13 @@ impl Sstat {
 
 /// None if its supervisor will not say.
 pub fn measure(connection: &Connection, job: &Job) -> Option<Vec<Step>> {
-    let Some(custody) = job.custody() else { return Some(Vec::new()) };
+    let Some(supervisor) = job.supervisor() else { return Some(Vec::new()) };
     let deadline = Some(Instant::now() + TIMEOUT);
-    let mut channel = connection.client.folder()?.call_on(custody).ok()?;
-    channel.send(&Order::Measure(job.id), &[], deadline).ok()?;
+    let mut channel = connection.client.state_dir()?.connect_to(supervisor).ok()?;
+    channel.send(&SupervisorRequest::Measure(job.id), &[], deadline).ok()?;
     match channel.receive(deadline).ok()? {
-        News::Measured(steps) => Some(steps),
-        News::Refused(StepRefusal::JobEnded) => Some(Vec::new()),
+        SupervisorReply::Measured(steps) => Some(steps),
+        SupervisorReply::Refused(StepRefusal::JobEnded) => Some(Vec::new()),
         _ => None,
     }
 }

@@ -3,8 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Consumption, Context, Custody, Exit, Fate, Hold, Job, JobId, JobState, MailEvent, Outcome,
-    RawText, Sequel, Signal, Step, StepId, Tres, Work,
+    Consumption, Context, Exit, Fate, Hold, Job, JobId, JobState, MailEvent, Outcome, RawText,
+    Sequel, Signal, Step, StepId, SupervisorInfo, Tres, Work,
 };
 
 use crate::ledger::{Caller, Ledger, Result};
@@ -68,8 +68,8 @@ impl Ledger<'_> {
     }
 
     /// The compare-and-set that gives an attempt to one supervisor.
-    pub fn claim(&mut self, mut job: Job, custody: Custody) -> Result<Claimed> {
-        job.claim(custody)?;
+    pub fn claim(&mut self, mut job: Job, supervisor: SupervisorInfo) -> Result<Claimed> {
+        job.claim(supervisor)?;
         if job.details.awaited && !job.is_batch() {
             self.effects.awaited.push(job.id);
         }

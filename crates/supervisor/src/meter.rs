@@ -7,19 +7,19 @@ use slotline_model::{Consumption, Extreme, Spread};
 use slotline_runtime::processes::Usage;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Meter {
+pub(crate) struct Meter {
     reaped: Usage,
     sampled: Usage,
 }
 
 impl Meter {
-    pub fn add_reaped(&mut self, used: Usage) {
+    pub(crate) fn add_reaped(&mut self, used: Usage) {
         let resident_bytes = self.reaped.resident_bytes.max(used.resident_bytes);
         self.reaped = Usage { resident_bytes, ..self.reaped.combine(used, u64::saturating_add) };
     }
 
     /// `living` is the sum over the task's processes.
-    pub fn add_sample(&mut self, living: Usage) {
+    pub(crate) fn add_sample(&mut self, living: Usage) {
         let all = Usage { resident_bytes: 0, ..self.reaped }.combine(living, u64::saturating_add);
         self.sampled = self.sampled.combine(all, u64::max);
     }
@@ -30,7 +30,7 @@ impl Meter {
 }
 
 /// Sums up tasks, each given with its node's place in the step.
-pub fn consumption<'m>(tasks: impl Iterator<Item = (&'m Meter, u32)>) -> Consumption {
+pub(crate) fn consumption<'m>(tasks: impl Iterator<Item = (&'m Meter, u32)>) -> Consumption {
     let readings: Vec<_> = tasks.map(|(meter, node)| (meter.reading(), node)).collect();
     let each = |measure: fn(&Usage) -> u64| {
         let numbered = readings.iter().zip(0..);

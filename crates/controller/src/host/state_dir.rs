@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{Custody, JobId, RawText};
+use slotline_model::{JobId, RawText, SupervisorInfo};
 use slotline_runtime::{host, sockets};
 
 use super::Channel;
@@ -17,14 +17,14 @@ use super::Channel;
 const PASSABLE: u32 = 0o711;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Folder {
+pub struct StateDir {
     pub path: RawText,
     /// The socket that users reach it by, if the cluster is shared.
     pub socket: Option<RawText>,
 }
 
-impl Folder {
-    pub(crate) const SOCKET: &str = "socket";
+impl StateDir {
+    pub const SOCKET: &str = "socket";
 
     pub(super) fn create(&self) -> io::Result<()> {
         match host::network_file_system(self.path.as_path()) {
@@ -34,20 +34,20 @@ impl Folder {
     }
 
     /// Makes a supervisor's folder, where jobs find their script and its socket.
-    pub(crate) fn create_desk(&self, number: u32) -> io::Result<PathBuf> {
-        let desk = self.desk(number);
-        self.make(&desk)?;
+    pub fn create_supervisor_dir(&self, number: u32) -> io::Result<PathBuf> {
+        let dir = self.supervisor_dir(number);
+        self.make(&dir)?;
         // The state folder may have been made by hand.
-        let opened = desk.ancestors().take(if self.socket.is_some() { 3 } else { 0 });
+        let opened = dir.ancestors().take(if self.socket.is_some() { 3 } else { 0 });
         opened
             .into_iter()
             .try_for_each(|it| fs::set_permissions(it, Permissions::from_mode(PASSABLE)))?;
-        Ok(desk)
+        Ok(dir)
     }
 
     /// Opens a conversation with the supervisor that has a job.
-    pub fn call_on(&self, custody: &Custody) -> io::Result<Channel> {
-        Channel::asking(sockets::connect(&self.desk(custody.desk), Self::SOCKET)?)
+    pub fn connect_to(&self, supervisor: &SupervisorInfo) -> io::Result<Channel> {
+        Channel::client(sockets::connect(&self.supervisor_dir(supervisor.dir), Self::SOCKET)?)
     }
 
     /// The variable by which a job's commands find this cluster.
@@ -59,27 +59,27 @@ impl Folder {
     }
 
     /// The file whose `flock` writers queue on.
-    pub(super) fn turnstile(&self) -> PathBuf {
+    pub(super) fn writers_lock(&self) -> PathBuf {
         self.join("writers.lock")
     }
 
     /// The file whose bytes supervisors lock to show that they live.
-    pub(crate) fn liveness(&self) -> PathBuf {
+    pub fn supervisors_lock(&self) -> PathBuf {
         self.join("supervisors.lock")
     }
 
     /// Every supervisor listens here, for jobs that need one.
-    pub(crate) fn doorbell(&self) -> PathBuf {
+    pub fn doorbell(&self) -> PathBuf {
         self.join("doorbell")
     }
 
     /// Those that have no job listen here too, and are asked first.
-    pub(crate) fn bench(&self) -> PathBuf {
+    pub fn bench(&self) -> PathBuf {
         self.join("bench")
     }
 
     /// One supervisor listens here, while jobs wait on the clock.
-    pub(crate) fn alarm(&self) -> PathBuf {
+    pub fn alarm(&self) -> PathBuf {
         self.join("alarm")
     }
 
@@ -88,7 +88,7 @@ impl Folder {
     }
 
     /// A command that waits for a job listens here. For srun and salloc that is their lease.
-    pub(crate) fn waiter(&self, job: JobId) -> PathBuf {
+    pub fn waiter(&self, job: JobId) -> PathBuf {
         self.waiters().join(job.to_string())
     }
 
@@ -97,7 +97,7 @@ impl Folder {
         DirBuilder::new().recursive(true).mode(mode).create(folder)
     }
 
-    fn desk(&self, number: u32) -> PathBuf {
+    fn supervisor_dir(&self, number: u32) -> PathBuf {
         self.join("supervisors").join(number.to_string())
     }
 

@@ -7,16 +7,18 @@ use slotline_model::Outcome;
 use slotline_runtime::processes::{self, Mark, Usage};
 use slotline_runtime::signals;
 
-use super::{Attempt, Brief, complaint, signal_where};
-use crate::ledger::{Delivery, Report};
-use crate::supervisor::countdown::{Milestone, duration};
+use slotline_controller::ledger::{Delivery, Report};
 use slotline_protocol::Recipients;
+
+use super::Attempt;
+use crate::claimed_job::{ClaimedJob, error_line, signal_where};
+use crate::countdown::{Milestone, duration};
 
 /// The longest that a job may go unmeasured where that is what enforces its memory.
 const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
 
-pub fn next_sample(brief: &Brief) -> Option<Instant> {
-    let execution = &brief.config.execution;
+pub(crate) fn next_sample(claimed: &ClaimedJob) -> Option<Instant> {
+    let execution = &claimed.config.execution;
     let enforcing = execution.over_memory_kill.then_some(ENFORCING_PERIOD);
     let period = execution.sample_period.map(duration).into_iter().chain(enforcing).min()?;
     Some(Instant::now() + period)
@@ -25,14 +27,14 @@ pub fn next_sample(brief: &Brief) -> Option<Instant> {
 impl Attempt {
     pub(super) fn watch_clock(&mut self) {
         while self.is_under_way()
-            && let Some(milestone) = self.countdown.take_due(&self.brief.job)
+            && let Some(milestone) = self.countdown.take_due(&self.claimed.job)
         {
             match milestone {
                 Milestone::Warning => self.warn(),
                 Milestone::Used(percent) => self.reports.push(Report::TimeUsed(percent)),
                 Milestone::End => {
                     let preempted =
-                        self.brief.job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());
+                        self.claimed.job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());
                     self.reports.push(Report::TimedOut);
                     self.terminate(if preempted { Outcome::Preempted } else { Outcome::Timeout });
                 }
@@ -41,10 +43,10 @@ impl Attempt {
     }
 
     fn warn(&mut self) {
-        let Some(warning) = self.brief.job.details.warning else { return };
+        let Some(warning) = self.claimed.job.details.warning else { return };
         let recipients =
             if warning.batch_only { Recipients::BatchShell } else { Recipients::Steps };
-        let (job, signal) = (self.brief.job.id, Some(warning.signal));
+        let (job, signal) = (self.claimed.job.id, Some(warning.signal));
         self.deliver(Delivery { job, step: None, recipients, signal });
     }
 
@@ -52,15 +54,15 @@ impl Attempt {
         if self.next_sample.is_none_or(|time| time > Instant::now()) {
             return;
         }
-        self.next_sample = next_sample(&self.brief);
-        let allowed: u64 = self.brief.job.nodes().iter().map(|grant| grant.memory.bytes()).sum();
+        self.next_sample = next_sample(&self.claimed);
+        let allowed: u64 = self.claimed.job.nodes().iter().map(|grant| grant.memory.bytes()).sum();
         let held = self.sample();
-        let enforced = self.brief.config.execution.over_memory_kill && allowed > 0;
+        let enforced = self.claimed.config.execution.over_memory_kill && allowed > 0;
         if enforced && held > allowed && self.is_under_way() {
-            let job = self.brief.job.id;
+            let job = self.claimed.job.id;
             let line =
                 format!("Job {job} exceeded memory limit ({held} > {allowed}), being killed");
-            self.script.iter_mut().for_each(|(_, report)| report.tell(&complaint(&line)));
+            self.script.iter_mut().for_each(|(_, report)| report.tell(&error_line(&line)));
             self.out_of_memory = true;
             self.terminate(Outcome::OutOfMemory);
             signal_where(signals::KILL, |_| true);
@@ -71,11 +73,13 @@ impl Attempt {
     pub(super) fn sample(&mut self) -> u64 {
         let mut tasks = BTreeMap::<u64, Usage>::new();
         for process in processes::descendants() {
-            let sum = tasks.entry(process.mark.map_or(Brief::SCRIPT, Mark::serial)).or_default();
+            let sum =
+                tasks.entry(process.mark.map_or(ClaimedJob::SCRIPT, Mark::serial)).or_default();
             *sum = sum.combine(process.usage(), u64::saturating_add);
         }
         for (&serial, &living) in &tasks {
-            let mut steps = self.guests.iter_mut().filter_map(|guest| guest.step_mut());
+            let mut steps =
+                self.connections.iter_mut().filter_map(|connection| connection.step_mut());
             steps
                 .find_map(|step| step.meter_of(serial))
                 .unwrap_or(&mut self.meter)

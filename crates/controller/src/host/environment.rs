@@ -14,8 +14,8 @@ use slotline_runtime::task::Environment;
 use slotline_runtime::users;
 use slotline_syntax::{dependency, hostlist, license};
 
-use super::StepGrant;
-use crate::host::Folder;
+use super::StateDir;
+use slotline_protocol::supervisor::StepGrant;
 
 /// The step id that Slurm shows a batch script.
 const BATCH_STEP: i32 = -5;
@@ -23,7 +23,7 @@ const BATCH_STEP: i32 = -5;
 pub struct Variables(pub Environment);
 
 /// One task of a step.
-pub(super) struct Seat<'a> {
+pub struct TaskPlace<'a> {
     pub grant: &'a StepGrant,
     pub task: u32,
     pub cpus_on_node: u32,
@@ -55,8 +55,8 @@ impl Variables {
     }
 
     /// What holds for all that runs in an allocation, salloc's command too.
-    pub fn allocation(&mut self, job: &Job, config: &Config, folder: &Folder) {
-        let (name, value) = folder.variable();
+    pub fn allocation(&mut self, job: &Job, config: &Config, state_dir: &StateDir) {
+        let (name, value) = state_dir.variable();
         self.0.insert(name.into(), value);
         self.identify(job, config);
         self.set("SLURM_SUBMIT_HOST", &job.details.submit_host);
@@ -84,12 +84,12 @@ impl Variables {
         self.offer("SLURM_MEM_PER_GPU", amount(matches!(memory, Memory::PerGpu(_))));
     }
 
-    /// `fenced` hides the other GPUs, and CUDA then counts these from zero.
-    pub fn gpus(&mut self, indices: &[u32], config: &Config, fenced: Option<&[u32]>) {
+    /// `confined` hides the other GPUs, and CUDA then counts these from zero.
+    pub fn gpus(&mut self, indices: &[u32], config: &Config, confined: Option<&[u32]>) {
         if !config.nodes.iter().flat_map(|node| &node.devices).any(|device| device.name == GPU) {
             return;
         }
-        let seen = |index: &u32| match fenced {
+        let seen = |index: &u32| match confined {
             Some(open) => open.iter().filter(|&other| other < index).count() as u32,
             None => *index,
         };
@@ -101,7 +101,7 @@ impl Variables {
         }
     }
 
-    pub(super) fn batch(&mut self, job: &Job, first: &NodeGrant) {
+    pub fn batch(&mut self, job: &Job, first: &NodeGrant) {
         self.process(job, &first.node);
         self.memory(job.ask.memory);
         self.set("ENVIRONMENT", "BATCH");
@@ -123,9 +123,9 @@ impl Variables {
         self.offer("SLURM_SHARDS_ON_NODE", shards.map(|it| it.count).reduce(u64::saturating_add));
     }
 
-    pub(super) fn task(&mut self, job: &Job, shape: &Shape, seat: &Seat) {
-        let StepGrant { id, nodes, node_of_task } = seat.grant;
-        let node = node_of_task[seat.task as usize];
+    pub fn task(&mut self, job: &Job, shape: &Shape, place: &TaskPlace) {
+        let StepGrant { id, nodes, node_of_task } = place.grant;
+        let node = node_of_task[place.task as usize];
         let on = |node| node_of_task.iter().zip(0..).filter(move |it| *it.0 == node).map(|it| it.1);
         self.process(job, &nodes[node as usize]);
         self.request(shape);
@@ -136,14 +136,14 @@ impl Variables {
         self.set("SLURM_STEP_NUM_TASKS SLURM_NTASKS SLURM_NPROCS", node_of_task.len());
         let per_node = (0..nodes.len() as u32).map(|node| on(node).count() as u32);
         self.set("SLURM_STEP_TASKS_PER_NODE SLURM_TASKS_PER_NODE", counts(per_node));
-        self.set("SLURM_CPUS_ON_NODE", seat.cpus_on_node);
+        self.set("SLURM_CPUS_ON_NODE", place.cpus_on_node);
         self.set("SLURM_NODEID", node);
-        self.set("SLURM_PROCID", seat.task);
-        self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < seat.task).count());
+        self.set("SLURM_PROCID", place.task);
+        self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < place.task).count());
         self.set("SLURM_GTIDS", on(node).join(","));
     }
 
-    pub(super) fn devices(&mut self, name: &str, gpus: &[u32]) {
+    pub fn devices(&mut self, name: &str, gpus: &[u32]) {
         self.offer(name, (!gpus.is_empty()).then(|| gpus.iter().join(",")));
         self.offer("SLURM_GPUS_ON_NODE", (!gpus.is_empty()).then_some(gpus.len()));
     }
@@ -216,7 +216,7 @@ impl Variables {
 }
 
 /// For Prolog, Epilog and MailProg.
-pub(crate) fn of_hook(job: &Job, config: &Config) -> Environment {
+pub fn of_hook(job: &Job, config: &Config) -> Environment {
     let mut variables = Variables(Environment::new());
     variables.identify(job, config);
     variables.owner(job);

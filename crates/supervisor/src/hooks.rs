@@ -1,4 +1,4 @@
-//! Prolog and Epilog: the site's programs, run one after another round each job.
+//! Prolog and Epilog: the administrator's programs, run one by one before and after each job.
 
 use std::collections::VecDeque;
 use std::io;
@@ -8,9 +8,10 @@ use std::time::Instant;
 use slotline_model::Exit;
 use slotline_runtime::task::{Streams, Task};
 
-use super::attempt::Brief;
-use super::countdown::duration;
-use super::environment;
+use slotline_controller::host::environment;
+
+use crate::claimed_job::ClaimedJob;
+use crate::countdown::duration;
 
 struct Hook {
     program: String,
@@ -19,7 +20,7 @@ struct Hook {
     context: &'static str,
 }
 
-pub struct Hooks {
+pub(crate) struct Hooks {
     waiting: VecDeque<Hook>,
     running: Option<(Hook, u32, Option<Instant>)>,
     /// For each that has failed, its node if it has one.
@@ -27,15 +28,15 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn before(brief: &Brief) -> Self {
-        let execution = &brief.config.execution;
+    pub(crate) fn before(claimed: &ClaimedJob) -> Self {
+        let execution = &claimed.config.execution;
         let once = once(&execution.job_prolog, "prolog_slurmctld");
-        Self::of(once.chain(on_each_node(&execution.prolog, "prolog_slurmd", brief)))
+        Self::of(once.chain(on_each_node(&execution.prolog, "prolog_slurmd", claimed)))
     }
 
-    pub fn after(brief: &Brief) -> Self {
-        let execution = &brief.config.execution;
-        let each = on_each_node(&execution.epilog, "epilog_slurmd", brief);
+    pub(crate) fn after(claimed: &ClaimedJob) -> Self {
+        let execution = &claimed.config.execution;
+        let each = on_each_node(&execution.epilog, "epilog_slurmd", claimed);
         Self::of(each.chain(once(&execution.job_epilog, "epilog_slurmctld")))
     }
 
@@ -44,11 +45,11 @@ impl Hooks {
     }
 
     /// Starts the next if none is running. True when all are done.
-    pub fn advance(&mut self, brief: &Brief) -> bool {
+    pub(crate) fn advance(&mut self, claimed: &ClaimedJob) -> bool {
         while self.running.is_none() {
             let Some(hook) = self.waiting.pop_front() else { return true };
-            let timeout = brief.config.execution.script_timeout;
-            match hook.start(brief) {
+            let timeout = claimed.config.execution.script_timeout;
+            match hook.start(claimed) {
                 Ok(pid) => {
                     self.running =
                         Some((hook, pid, timeout.map(|it| Instant::now() + duration(it))))
@@ -59,13 +60,13 @@ impl Hooks {
         false
     }
 
-    pub fn note_exit(&mut self, pid: u32, exit: Exit) {
+    pub(crate) fn note_exit(&mut self, pid: u32, exit: Exit) {
         let ended = self.running.take_if(|(_, running, _)| *running == pid);
         self.failures.extend(ended.filter(|_| exit != Exit::SUCCESS).map(|(hook, ..)| hook.node));
     }
 
     /// When the one that runs is to be killed.
-    pub fn deadline(&self) -> Option<Instant> {
+    pub(crate) fn deadline(&self) -> Option<Instant> {
         self.running.as_ref()?.2
     }
 }
@@ -77,18 +78,18 @@ fn once(programs: &[String], context: &'static str) -> impl Iterator<Item = Hook
 fn on_each_node(
     programs: &[String],
     context: &'static str,
-    brief: &Brief,
+    claimed: &ClaimedJob,
 ) -> impl Iterator<Item = Hook> {
     let here = move |node: String| {
         once(programs, context).map(move |it| Hook { node: Some(node.clone()), ..it })
     };
-    brief.job.nodes().iter().map(|grant| grant.node.clone()).flat_map(here)
+    claimed.job.nodes().iter().map(|grant| grant.node.clone()).flat_map(here)
 }
 
 impl Hook {
     /// It runs as the cluster's owner, so it gets nothing of the job's own environment.
-    fn start(&self, brief: &Brief) -> io::Result<u32> {
-        let mut environment = environment::of_hook(&brief.job, &brief.config);
+    fn start(&self, claimed: &ClaimedJob) -> io::Result<u32> {
+        let mut environment = environment::of_hook(&claimed.job, &claimed.config);
         environment.insert("SLURM_SCRIPT_CONTEXT".into(), self.context.into());
         environment.extend(self.node.as_ref().map(|node| ("SLURMD_NODENAME".into(), node.into())));
         let task = Task {
@@ -100,11 +101,11 @@ impl Hook {
             umask: 0o022,
             limits: &[],
             user: None,
-            mark: brief.mark(),
+            mark: claimed.mark(),
             cgroup: &[],
             streams: Streams::Null,
             channel: None,
-            complaint: String::new(),
+            error_prefix: String::new(),
         };
         task.start().map(|(pid, _)| pid)
     }

@@ -4,11 +4,12 @@ use crate::{RawText, sparse};
 
 sparse! {
     /// Written by the supervisor when it claims a job.
-    pub struct Custody {
+    pub struct SupervisorInfo {
         /// The kernel's boot id. Nothing outlives a change of it.
         pub boot: String,
         /// The number of the folder where its supervisor listens.
-        pub desk: u32,
+        #[serde(rename = "desk")]
+        pub dir: u32,
         /// What every process of this attempt is marked with.
         pub mark: u64,
         /// The folders that its cgroup may have.

@@ -12,22 +12,26 @@ use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
 use slotline_runtime::users;
 use slotline_syntax::pattern::{self, Writer};
 
-use super::enclosure::Enclosure;
-use crate::ledger::Claimed;
-use crate::supervisor::environment::Variables;
-use crate::supervisor::post::Post;
+use slotline_controller::host::environment::Variables;
+use slotline_controller::ledger::Claimed;
 
-pub struct Brief {
+use crate::handles::Handles;
+use crate::job_cgroup::JobCgroup;
+use slotline_model::Signal;
+use slotline_runtime::children::{self, Children};
+use slotline_runtime::{processes, signals};
+
+pub(crate) struct ClaimedJob {
     pub job: Job,
     /// As it was when the job was claimed.
     pub config: Config,
-    pub(super) batch: Option<(RawText, Context)>,
-    pub(super) user: Option<Credentials>,
-    pub enclosure: Enclosure,
+    pub batch: Option<(RawText, Context)>,
+    pub user: Option<Credentials>,
+    pub cgroup: JobCgroup,
 }
 
 /// A batch script, or a task of a step.
-pub struct Program<'a> {
+pub(crate) struct Program<'a> {
     pub command: Vec<OsString>,
     pub variables: Variables,
     pub context: &'a Context,
@@ -37,25 +41,25 @@ pub struct Program<'a> {
     pub channel: Option<OwnedFd>,
 }
 
-impl Brief {
+impl ClaimedJob {
     /// The serial of the batch script's [`Mark`]. Steps' tasks come after it, and hooks before.
-    pub const SCRIPT: u64 = 1;
+    pub(crate) const SCRIPT: u64 = 1;
 
-    pub fn new(claimed: Claimed, config: Config) -> Self {
+    pub(crate) fn new(claimed: Claimed, config: Config) -> Self {
         Self {
             job: claimed.job,
             config,
             batch: claimed.batch,
             user: None,
-            enclosure: Enclosure::default(),
+            cgroup: JobCgroup::default(),
         }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.job.custody().map_or(0, |custody| custody.mark))
+    pub(crate) fn mark(&self) -> Mark {
+        Mark(self.job.supervisor().map_or(0, |supervisor| supervisor.mark))
     }
 
-    pub fn start(&self, program: Program) -> io::Result<(u32, task::Report)> {
+    pub(crate) fn start(&self, program: Program) -> io::Result<(u32, task::StartStatus)> {
         let (context, owner) = (program.context, &self.job.owner);
         let login = context.login_environment.then(|| users::login(owner.uid)).flatten();
         let commands = || Some(std::env::current_exe().ok()?.parent()?.to_owned());
@@ -75,28 +79,31 @@ impl Brief {
             limits: &limits,
             user: self.user.as_ref(),
             mark: self.mark().of_task(program.serial),
-            cgroup: self.enclosure.folders(),
+            cgroup: self.cgroup.folders(),
             streams: program.streams,
             channel: program.channel,
-            complaint: complaint(""),
+            error_prefix: error_line(""),
         };
         task.start()
     }
 
     /// None if it is no batch job.
-    pub(super) fn start_script(&self, post: &Post) -> Option<io::Result<(u32, task::Report)>> {
+    pub(crate) fn start_script(
+        &self,
+        handles: &Handles,
+    ) -> Option<io::Result<(u32, task::StartStatus)>> {
         let ((text, context), job) = (self.batch.as_ref()?, &self.job);
         let first = job.nodes().first()?;
         let mut variables = Variables::inherit(context);
-        variables.allocation(job, &self.config, &post.site.folder);
+        variables.allocation(job, &self.config, &handles.controller.state_dir);
         variables.batch(job, first);
         variables.gpus(
             &Vec::from_iter(first.gpus()),
             &self.config,
-            self.enclosure.open_gpus.as_deref(),
+            self.cgroup.open_gpus.as_deref(),
         );
         let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
-        Some(post.lay_out_script(text, self.user.as_ref()).and_then(|script| {
+        Some(handles.write_script(text, self.user.as_ref()).and_then(|script| {
             self.start(Program {
                 command: [script.into()].into_iter().chain(arguments).collect(),
                 variables,
@@ -110,7 +117,7 @@ impl Brief {
     }
 
     /// The line that tells a job or a step why it is being ended.
-    pub fn farewell(&self, subject: &str, outcome: Outcome) -> String {
+    pub(crate) fn cancel_message(&self, subject: &str, outcome: Outcome) -> String {
         let cause = match outcome {
             Outcome::Timeout => "DUE TO TIME LIMIT",
             Outcome::Requeued => "DUE TO JOB REQUEUE",
@@ -121,17 +128,17 @@ impl Brief {
         };
         let node = self.job.nodes().first().map_or("", |grant| &grant.node);
         let now = Local::now().format("%FT%T");
-        complaint(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
+        error_line(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
     }
 
     /// The line that tells a step that the kernel has killed some of it, if it has.
-    pub fn oom_notice(&mut self, step: StepId) -> Option<String> {
-        let (kills, job) = (self.enclosure.new_oom_kills(), self.job.id);
+    pub(crate) fn oom_notice(&mut self, step: StepId) -> Option<String> {
+        let (kills, job) = (self.cgroup.new_oom_kills(), self.job.id);
         let events = if kills == 1 { "event" } else { "events" };
         let text = format!(
             "Detected {kills} oom_kill {events} in StepId={job}.{step}. The job has exceeded its memory limit."
         );
-        (kills > 0).then(|| complaint(&text))
+        (kills > 0).then(|| error_line(&text))
     }
 
     fn files(&self) -> Streams {
@@ -148,6 +155,16 @@ impl Brief {
 }
 
 /// A line of ours in a job's own output, in the form that Slurm gives its own.
-pub fn complaint(text: &str) -> String {
+pub(crate) fn error_line(text: &str) -> String {
     format!("[{}] error: {text}", Local::now().format("%FT%T%.3f"))
+}
+
+/// Signals the job's processes, chosen by the serial of the task that each descends from.
+pub(crate) fn signal_where(signal: Signal, chosen: impl Fn(u64) -> bool) {
+    if children::poll() == Children::None {
+        return;
+    }
+    let processes = processes::descendants().into_iter();
+    let chosen = processes.filter(|it| chosen(it.mark.map_or(ClaimedJob::SCRIPT, Mark::serial)));
+    chosen.for_each(|process| signals::send(process.pid, signal));
 }

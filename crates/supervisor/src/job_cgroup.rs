@@ -1,16 +1,16 @@
-//! Fencing an attempt in, as cgroup.conf asks and as far as this host allows.
+//! An attempt's cgroup: it confines the job as cgroup.conf asks and as far as this host allows.
 
 use std::path::{Path, PathBuf};
 
 use slotline_model::{Config, Confinement, Consumption, Job};
-use slotline_runtime::cgroup::{self, Cgroup, Device, Fence};
+use slotline_runtime::cgroup::{self, Cgroup, CgroupBuilder, Device};
 use slotline_runtime::host;
 
-use crate::supervisor::post::Post;
+use crate::handles::{Handles, cgroup_name};
 
 #[derive(Default)]
-pub struct Enclosure {
-    fence: Fence,
+pub(crate) struct JobCgroup {
+    kernel: Cgroup,
     /// The GPUs that can be opened, if the others cannot.
     pub open_gpus: Option<Vec<u32>>,
     /// It has as many of the host's CPUs to itself as it was given.
@@ -18,85 +18,82 @@ pub struct Enclosure {
     oom_kills_seen: u64,
 }
 
-impl Enclosure {
-    pub fn build(job: &Job, config: &Config, post: &Post) -> Self {
-        let (Some(rules), Some(hierarchy)) = (post.confinement(config), post.hierarchy(config))
+impl JobCgroup {
+    pub(crate) fn build(job: &Job, config: &Config, handles: &Handles) -> Self {
+        let (Some(rules), Some(hierarchy)) =
+            (handles.confinement(config), handles.hierarchy(config))
         else {
             return Self::default();
         };
-        let mut cgroup = Cgroup::new(&hierarchy, name(job.custody().map_or(0, |it| it.mark)));
+        let mut cgroup =
+            CgroupBuilder::new(&hierarchy, cgroup_name(job.supervisor().map_or(0, |it| it.mark)));
         memory_limit(job, &rules).and_then(|(bytes, swap)| cgroup.limit_memory(bytes, swap));
         rules.cores.then(|| cgroup.limit_cpus());
-        let fenced = rules
+        let confined = rules
             .devices
             .then(|| others_devices(job, config))
             .flatten()
             .and_then(|it| cgroup.deny(&it));
         let open_gpus =
-            fenced.map(|()| job.nodes().iter().flat_map(|grant| grant.gpus()).collect());
-        let mut enclosure = Self { fence: cgroup.finish(), open_gpus, ..Self::default() };
-        enclosure.pin(job, post);
-        enclosure
+            confined.map(|()| job.nodes().iter().flat_map(|grant| grant.gpus()).collect());
+        let mut cgroup = Self { kernel: cgroup.finish(), open_gpus, ..Self::default() };
+        cgroup.pin(job, handles);
+        cgroup
     }
 
-    pub fn folders(&self) -> &[PathBuf] {
-        &self.fence.folders
+    pub(crate) fn folders(&self) -> &[PathBuf] {
+        &self.kernel.folders
     }
 
     /// Nodes are logical and may add up to more than the host has. A job that finds too few CPUs
     /// free shares others', and tries again each time that this is called.
-    pub fn pin(&mut self, job: &Job, post: &Post) {
+    pub(crate) fn pin(&mut self, job: &Job, handles: &Handles) {
         if job.is_suspended() {
-            post.presence.release_cpus();
+            handles.locks.unlock_cpus();
             self.pinned = false;
-        } else if self.fence.has_cpuset() && !self.pinned {
+        } else if self.kernel.has_cpuset() && !self.pinned {
             let (all, wanted) =
                 (host::cpus_by_core(), job.nodes().iter().map(|it| it.cpus as usize).sum());
-            post.presence.release_cpus();
+            handles.locks.unlock_cpus();
             let mut cpus: Vec<_> = all
                 .iter()
                 .copied()
-                .filter(|&cpu| post.presence.take_cpu(cpu))
+                .filter(|&cpu| handles.locks.lock_cpu(cpu))
                 .take(wanted)
                 .collect();
             self.pinned = cpus.len() == all.len().min(wanted);
-            let turn =
+            let rotation =
                 all.iter().cycle().skip(job.id.0 as usize % all.len().max(1)).take(all.len());
             cpus.extend(Vec::from_iter(
-                turn.filter(|cpu| !cpus.contains(cpu)).take(wanted - cpus.len()),
+                rotation.filter(|cpu| !cpus.contains(cpu)).take(wanted - cpus.len()),
             ));
-            self.fence.pin(&cpus);
+            self.kernel.pin(&cpus);
         }
     }
 
     /// How many processes the kernel has killed since this was last asked.
-    pub fn new_oom_kills(&mut self) -> u64 {
-        let all = self.fence.oom_kills();
+    pub(crate) fn new_oom_kills(&mut self) -> u64 {
+        let all = self.kernel.oom_kills();
         all.saturating_sub(std::mem::replace(&mut self.oom_kills_seen, all))
     }
 
     /// Adds what the kernel has counted beyond the sum of the processes that were waited for.
-    pub fn complete(&self, script: &mut Consumption) {
-        let (user, system) = self.fence.cpu_micros().unwrap_or_default();
+    pub(crate) fn complete(&self, script: &mut Consumption) {
+        let (user, system) = self.kernel.cpu_micros().unwrap_or_default();
         if user + system > script.user_micros + script.system_micros {
             (script.user_micros, script.system_micros) = (user, system);
             script.least_cpu_micros.value = user + system;
         }
-        let peak = script.resident_bytes.total.max(self.fence.peak_bytes().unwrap_or(0));
+        let peak = script.resident_bytes.total.max(self.kernel.peak_bytes().unwrap_or(0));
         (script.resident_bytes.total, script.resident_bytes.most.value) = (peak, peak);
     }
 
-    pub fn dismantle(&mut self, post: &Post) {
-        if self.fence.has_cpuset() {
-            post.presence.release_cpus();
+    pub(crate) fn remove(&mut self, handles: &Handles) {
+        if self.kernel.has_cpuset() {
+            handles.locks.unlock_cpus();
         }
-        cgroup::remove(&std::mem::take(&mut self.fence).folders);
+        cgroup::remove(&std::mem::take(&mut self.kernel).folders);
     }
-}
-
-/// Of an attempt's cgroup, which is thus known before it is made.
-pub fn name(mark: u64) -> String {
-    format!("slotline-{mark:x}")
 }
 
 /// In bytes, with the swap that it may use beyond that.

@@ -7,7 +7,7 @@ use slotline_runtime::host;
 
 /// A moment in a job's time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Milestone {
+pub(crate) enum Milestone {
     /// `--signal`.
     Warning,
     /// So many percent of the limit, which the job wants mail about.
@@ -16,7 +16,7 @@ pub enum Milestone {
     End,
 }
 
-pub struct Countdown {
+pub(crate) struct Countdown {
     /// What was used up to the last suspension.
     banked: Duration,
     /// None while it is suspended.
@@ -27,7 +27,7 @@ pub struct Countdown {
 }
 
 impl Countdown {
-    pub fn start(overrun: TimeLimit) -> Self {
+    pub(crate) fn start(overrun: TimeLimit) -> Self {
         let running_since = Some(Instant::now());
         Self {
             banked: Duration::ZERO,
@@ -38,11 +38,11 @@ impl Countdown {
         }
     }
 
-    pub fn used(&self) -> Duration {
+    pub(crate) fn used(&self) -> Duration {
         self.banked + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    pub fn follow(&mut self, job: &Job) {
+    pub(crate) fn follow(&mut self, job: &Job) {
         self.banked = self.used();
         self.running_since = (!job.is_suspended()).then(Instant::now);
         let grace_ends = job.run.as_ref().and_then(|run| run.grace_ends);
@@ -50,18 +50,18 @@ impl Countdown {
     }
 
     /// A milestone that has come and was not yet taken.
-    pub fn take_due(&mut self, job: &Job) -> Option<Milestone> {
+    pub(crate) fn take_due(&mut self, job: &Job) -> Option<Milestone> {
         let (due, _) = self.ahead(job).find(|&(_, at)| at <= self.used())?;
         self.passed.push(due);
         Some(due)
     }
 
-    pub fn deadline(&self, job: &Job) -> Option<Instant> {
+    pub(crate) fn deadline(&self, job: &Job) -> Option<Instant> {
         self.when(self.ahead(job).map(|(_, at)| at).min()?)
     }
 
     /// When so much will have been used, unless the job is suspended.
-    pub fn when(&self, used: Duration) -> Option<Instant> {
+    pub(crate) fn when(&self, used: Duration) -> Option<Instant> {
         self.running_since?.checked_add(used.saturating_sub(self.banked))
     }
 
@@ -86,6 +86,6 @@ impl Countdown {
     }
 }
 
-pub fn duration(length: Seconds) -> Duration {
+pub(crate) fn duration(length: Seconds) -> Duration {
     Duration::from_secs(length.unsigned())
 }

@@ -1,4 +1,5 @@
-//! Named pipes as bells. Ringing one never blocks, and tells whether anyone is there to hear it.
+//! Named pipes that wake a process. Writing to one never blocks, and opening it tells whether
+//! anyone is listening.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -10,32 +11,32 @@ use nix::errno::Errno;
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 
-/// The listening end. It is readable once it has been rung.
-pub struct Bell(File);
+/// The reading end.
+pub struct WakePipe(File);
 
-impl Bell {
+impl WakePipe {
     /// Makes the pipe if it is not there.
     pub fn listen(path: &Path) -> io::Result<Self> {
         match mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR) {
             Ok(()) | Err(Errno::EEXIST) => {}
             Err(error) => return Err(error.into()),
         }
-        // Opened for writing too, it does not report a hang-up each time a ringer leaves.
+        // Opened for writing too, it does not report a hang-up each time a writer leaves.
         File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path).map(Self)
     }
 
-    /// Silences it. False if it had not been rung, or another listener answered first.
-    pub fn answer(&self) -> bool {
+    /// Empties it. False if nothing was there, or another reader came first.
+    pub fn drain(&self) -> bool {
         (&self.0).read(&mut [0; 4096]).is_ok()
     }
 }
 
-/// The ringing end. It hangs up when the last listener goes.
-pub struct BellPull(File);
+/// The writing end. It hangs up when the last listener goes.
+pub struct Waker(File);
 
-impl BellPull {
+impl Waker {
     /// None if nobody is listening.
-    pub fn find(path: &Path) -> io::Result<Option<Self>> {
+    pub fn open(path: &Path) -> io::Result<Option<Self>> {
         match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {
             Ok(pipe) => Ok(Some(Self(pipe))),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -44,25 +45,25 @@ impl BellPull {
         }
     }
 
-    /// A full pipe has been rung enough, and a broken one has nobody to tell.
-    pub fn ring(&self) {
+    /// A full pipe will wake its reader anyway, and a broken one has nobody to tell.
+    pub fn wake(&self) {
         let _ = crate::signals::without_broken_pipe(|| (&self.0).write(b"!"));
     }
 }
 
-impl From<OwnedFd> for Bell {
+impl From<OwnedFd> for WakePipe {
     fn from(descriptor: OwnedFd) -> Self {
         Self(descriptor.into())
     }
 }
 
-impl AsFd for Bell {
+impl AsFd for WakePipe {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }
 
-impl AsFd for BellPull {
+impl AsFd for Waker {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

@@ -7,15 +7,16 @@ use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
 use slotline_runtime::task::{CHANNEL, Streams};
 use slotline_runtime::{host, signals};
 
-use super::placement;
-use crate::supervisor::attempt::{Brief, Program, signal_where};
-use crate::supervisor::countdown::{Countdown, duration};
-use crate::supervisor::environment::{Seat, Variables};
-use crate::supervisor::meter::{self, Meter};
-use crate::supervisor::post::Post;
-use crate::supervisor::{Launch, StepAsk, StepGrant};
+use slotline_controller::host::environment::{TaskPlace, Variables};
 
-pub struct Running {
+use crate::claimed_job::{ClaimedJob, Program, signal_where};
+use crate::countdown::{Countdown, duration};
+use crate::handles::Handles;
+use crate::meter::{self, Meter};
+use crate::placement;
+use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
+
+pub(crate) struct RunningStep {
     pub record: Step,
     pub grant: StepGrant,
     /// Its part of each of its nodes.
@@ -27,7 +28,7 @@ pub struct Running {
     /// Its time limit, on the job's clock.
     ends_at: Option<Duration>,
     kill_at: Option<Instant>,
-    doomed: bool,
+    ending: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,8 +38,8 @@ enum Progress {
     Exited(Exit),
 }
 
-impl Running {
-    pub fn new(
+impl RunningStep {
+    pub(crate) fn new(
         ask: StepAsk,
         record: Step,
         shares: Vec<NodeGrant>,
@@ -54,7 +55,7 @@ impl Running {
                 .length()
                 .map(|limit| clock.used().saturating_add(duration(limit))),
             kill_at: None,
-            doomed: false,
+            ending: false,
             record,
             shares,
             ask,
@@ -62,37 +63,37 @@ impl Running {
         }
     }
 
-    pub fn overlaps(&self) -> bool {
+    pub(crate) fn overlaps(&self) -> bool {
         self.ask.overlap
     }
 
-    pub fn ends_job(&self) -> bool {
+    pub(crate) fn ends_job(&self) -> bool {
         self.ask.ends_job
     }
 
     /// Starts a task. If it cannot be, this is its exit.
-    pub fn launch(
+    pub(crate) fn launch(
         &mut self,
         launch: Launch,
         mut descriptor: impl FnMut() -> Option<OwnedFd>,
-        brief: &Brief,
-        post: &Post,
+        claimed: &ClaimedJob,
+        handles: &Handles,
     ) -> Option<Exit> {
         let open = [descriptor()?, descriptor()?, descriptor()?];
         let channel = launch.channel.then(descriptor).flatten();
         self.tasks.get(launch.task as usize).filter(|task| task.0 == Progress::Unlaunched)?;
         let program = Program {
             command: launch.command.iter().map(|word| word.as_os_str().into()).collect(),
-            variables: self.variables(&launch, brief, post),
+            variables: self.variables(&launch, claimed, handles),
             context: &self.ask.context,
             work_dir: self.ask.work_dir.as_path(),
             serial: self.serial_of(launch.task),
             streams: if launch.terminal { Streams::Terminal(open) } else { Streams::Open(open) },
             channel,
         };
-        let progress = match self.doomed {
+        let progress = match self.ending {
             true => Progress::Exited(Exit::Signal(signals::TERMINATE)),
-            false => brief
+            false => claimed
                 .start(program)
                 .map_or(Progress::Exited(Exit::NotLaunched), |it| Progress::Process(it.0)),
         };
@@ -101,55 +102,55 @@ impl Running {
     }
 
     /// The task that the process was, if it was one.
-    pub fn note_exit(&mut self, pid: u32, exit: Exit) -> Option<u32> {
+    pub(crate) fn note_exit(&mut self, pid: u32, exit: Exit) -> Option<u32> {
         let task = self.tasks.iter().position(|task| task.0 == Progress::Process(pid))?;
         self.tasks[task].0 = Progress::Exited(exit);
         Some(task as u32)
     }
 
-    pub fn serial_of(&self, task: u32) -> u64 {
+    pub(crate) fn serial_of(&self, task: u32) -> u64 {
         self.first_serial + u64::from(task)
     }
 
-    pub fn meter_of(&mut self, serial: u64) -> Option<&mut Meter> {
+    pub(crate) fn meter_of(&mut self, serial: u64) -> Option<&mut Meter> {
         let task = usize::try_from(serial.checked_sub(self.first_serial)?).ok()?;
         self.tasks.get_mut(task).map(|task| &mut task.1)
     }
 
     /// To its tasks and all that they have started.
-    pub fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         let serials = self.first_serial..self.serial_of(self.record.tasks);
         signal_where(signal, |serial| serials.contains(&serial));
     }
 
     /// Starts no more tasks. Returns the line that says why.
-    pub fn doom(&mut self, brief: &Brief, outcome: Outcome) -> String {
-        self.doomed = true;
+    pub(crate) fn mark_ending(&mut self, claimed: &ClaimedJob, outcome: Outcome) -> String {
+        self.ending = true;
         self.record.outcome = Some(outcome).filter(|&it| it == Outcome::OutOfMemory);
-        brief.farewell(&format!("STEP {}.{}", self.record.job, self.record.id), outcome)
+        claimed.cancel_message(&format!("STEP {}.{}", self.record.job, self.record.id), outcome)
     }
 
-    pub fn cancel(&mut self, brief: &Brief) {
+    pub(crate) fn cancel(&mut self, claimed: &ClaimedJob) {
         if self.kill_at.is_none() {
-            self.doomed = true;
-            self.kill_at = Some(Instant::now() + duration(brief.config.execution.kill_wait));
+            self.ending = true;
+            self.kill_at = Some(Instant::now() + duration(claimed.config.execution.kill_wait));
             [signals::TERMINATE, signals::CONTINUE].into_iter().for_each(|it| self.signal(it));
         }
     }
 
     /// Kills what has outstayed its cancellation. True, once, when its time is up.
-    pub fn check_clock(&mut self, clock: &Countdown) -> bool {
+    pub(crate) fn check_clock(&mut self, clock: &Countdown) -> bool {
         if self.kill_at.is_some_and(|time| time <= Instant::now()) {
             self.signal(signals::KILL);
         }
         self.ends_at.take_if(|end| *end <= clock.used()).is_some()
     }
 
-    pub fn deadline(&self, clock: &Countdown) -> Option<Instant> {
+    pub(crate) fn deadline(&self, clock: &Countdown) -> Option<Instant> {
         self.kill_at.or(self.ends_at.and_then(|end| clock.when(end)))
     }
 
-    pub fn is_done(&self, more_may_come: bool) -> bool {
+    pub(crate) fn is_done(&self, more_may_come: bool) -> bool {
         self.tasks.iter().all(|task| match task.0 {
             Progress::Unlaunched => !more_may_come,
             Progress::Process(_) => false,
@@ -157,20 +158,20 @@ impl Running {
         })
     }
 
-    pub fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         self.tasks
             .iter()
             .any(|task| matches!(task.0, Progress::Exited(exit) if exit != Exit::SUCCESS))
     }
 
-    pub fn measured(&self) -> Step {
+    pub(crate) fn measured(&self) -> Step {
         let tasks =
             self.tasks.iter().map(|task| &task.1).zip(self.grant.node_of_task.iter().copied());
         Step { consumed: meter::consumption(tasks), ..self.record.clone() }
     }
 
     /// Its exit is its tasks' worst.
-    pub fn concluded(&self) -> Step {
+    pub(crate) fn concluded(&self) -> Step {
         let exits = self.tasks.iter().map(|task| match task.0 {
             Progress::Exited(exit) => exit,
             _ => Exit::Signal(signals::KILL),
@@ -179,16 +180,16 @@ impl Running {
         Step { exit, ended: Some(host::now()), ..self.measured() }
     }
 
-    fn variables(&self, launch: &Launch, brief: &Brief, post: &Post) -> Variables {
-        let (job, task) = (&brief.job, launch.task);
+    fn variables(&self, launch: &Launch, claimed: &ClaimedJob, handles: &Handles) -> Variables {
+        let (job, task) = (&claimed.job, launch.task);
         let node = self.grant.node_of_task[task as usize];
         let share = &self.shares[node as usize];
         let mut variables = Variables::inherit(&self.ask.context);
-        variables.allocation(job, &brief.config, &post.site.folder);
+        variables.allocation(job, &claimed.config, &handles.controller.state_dir);
         variables.task(
             job,
             &self.ask.shape,
-            &Seat { grant: &self.grant, task, cpus_on_node: share.cpus },
+            &TaskPlace { grant: &self.grant, task, cpus_on_node: share.cpus },
         );
         self.ask.memory.into_iter().for_each(|memory| variables.memory(memory));
         let gpus = placement::visible_gpus(job, &self.ask.shape, share);
@@ -197,8 +198,8 @@ impl Running {
         variables.devices("SLURM_STEP_GPUS", &gpus);
         variables.gpus(
             placement::of_task(&gpus, &self.ask.shape, before),
-            &brief.config,
-            brief.enclosure.open_gpus.as_deref(),
+            &claimed.config,
+            claimed.cgroup.open_gpus.as_deref(),
         );
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);

@@ -8,27 +8,27 @@ use slotline_model::Job;
 use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::{cgroup, signals};
 
-use super::post::Post;
+use crate::handles::Handles;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-pub struct Salvage {
+pub(crate) struct Cleanup {
     /// None after a reboot, which has left nothing.
     mark: Option<Mark>,
     cgroups: Vec<PathBuf>,
     began: Instant,
 }
 
-impl Salvage {
-    pub fn of(job: &Job, post: &Post) -> Self {
-        let custody = job.custody().filter(|custody| custody.boot == post.boot);
+impl Cleanup {
+    pub(crate) fn of(job: &Job, handles: &Handles) -> Self {
+        let supervisor = job.supervisor().filter(|supervisor| supervisor.boot == handles.boot);
         let cgroups =
-            custody.iter().flat_map(|it| &it.cgroups).map(|it| it.as_path().into()).collect();
-        Self { mark: custody.map(|it| Mark(it.mark)), cgroups, began: Instant::now() }
+            supervisor.iter().flat_map(|it| &it.cgroups).map(|it| it.as_path().into()).collect();
+        Self { mark: supervisor.map(|it| Mark(it.mark)), cgroups, began: Instant::now() }
     }
 
     /// Kills what is left. True if nothing was.
-    pub fn sweep(&self) -> bool {
+    pub(crate) fn sweep(&self) -> bool {
         let mut left = self.mark.map(processes::of_attempt).unwrap_or_default();
         left.retain(|process| !process.defunct);
         left.iter().for_each(|process| signals::send(process.pid, signals::KILL));
@@ -37,7 +37,7 @@ impl Salvage {
     }
 
     /// When to sweep again. A process that is stuck in a driver may take any time to die.
-    pub fn deadline(&self) -> Instant {
+    pub(crate) fn deadline(&self) -> Instant {
         Instant::now() + self.began.elapsed().min(LONGEST_PAUSE)
     }
 }

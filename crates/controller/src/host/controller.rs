@@ -8,71 +8,67 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
 use slotline_model::{Config, Identity};
 use slotline_runtime::locks::ByteLocks;
-use slotline_runtime::signals::Unstoppable;
+use slotline_runtime::signals::TerminalStopBlocked;
 use slotline_runtime::{gpus, host};
 use slotline_store::{Error, Store};
 
-use super::effects::Sequel;
-use super::{Folder, launch, liveness};
+use super::effects::AfterCommit;
+use super::launch::{self, Role};
+use super::liveness;
+use super::state_dir::StateDir;
 use crate::ledger::{self, Ledger, Result};
 use slotline_protocol::Refusal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Command,
-    Supervisor,
-}
-
-pub struct Site {
-    pub folder: Folder,
+pub struct Controller {
+    pub state_dir: StateDir,
     pub(super) role: Role,
     /// Holds no byte, and so sees all that are held.
     pub(super) probe: ByteLocks,
-    turnstile: File,
+    writers_lock: File,
     /// Opened late, so that a writer has its turn first: many opening at once fail each other.
     store: OnceCell<Store>,
 }
 
 /// The writers' lock. Ctrl-Z is put off while it is held, since it would stop every other writer.
-pub struct Turn<'s> {
-    site: &'s Site,
-    _unstoppable: Unstoppable,
+pub struct WritersLock<'s> {
+    controller: &'s Controller,
+    _blocked: TerminalStopBlocked,
 }
 
-impl Site {
-    pub fn open(folder: Folder, role: Role) -> io::Result<Self> {
+impl Controller {
+    pub fn open(state_dir: StateDir, role: Role) -> io::Result<Self> {
         let mut options = File::options();
         options.write(true).create(true).mode(0o600);
-        let turnstile = match options.open(folder.turnstile()) {
+        let writers_lock = match options.open(state_dir.writers_lock()) {
             Err(error) if error.kind() == ErrorKind::NotFound && role == Role::Command => {
-                folder.create()?;
-                options.open(folder.turnstile())?
+                state_dir.create()?;
+                options.open(state_dir.writers_lock())?
             }
             opened => opened?,
         };
-        let probe = ByteLocks::open(&folder.liveness())?;
-        Ok(Self { folder, role, probe, turnstile, store: OnceCell::new() })
+        let probe = ByteLocks::open(&state_dir.supervisors_lock())?;
+        Ok(Self { state_dir, role, probe, writers_lock, store: OnceCell::new() })
     }
 
     pub fn store(&self) -> Result<&Store> {
         if let Some(store) = self.store.get() {
             return Ok(store);
         }
-        let store = Store::open(self.folder.path.as_path())?;
+        let store = Store::open(self.state_dir.path.as_path())?;
         Ok(self.store.get_or_init(|| store))
     }
 
-    pub fn turn(&self) -> io::Result<Turn<'_>> {
-        let unstoppable = Unstoppable::begin();
-        self.turnstile.lock()?;
-        Ok(Turn { site: self, _unstoppable: unstoppable })
+    pub fn lock(&self) -> io::Result<WritersLock<'_>> {
+        let blocked = TerminalStopBlocked::begin();
+        self.writers_lock.lock()?;
+        Ok(WritersLock { controller: self, _blocked: blocked })
     }
 
     /// Creates or migrates the store, and founds a cluster in it if it has none.
     pub fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
-        let (_turn, store) = (self.turn()?, self.store()?);
-        let path = self.folder.path.as_path();
-        self.folder.create()?;
+        let (_lock, store) = (self.lock()?, self.store()?);
+        let path = self.state_dir.path.as_path();
+        self.state_dir.create()?;
         fs::set_permissions(path.join(Store::FILE), Permissions::from_mode(0o600))?;
         store.set_up()?;
         let tx = store.write()?;
@@ -95,30 +91,30 @@ impl Site {
 
     /// Returns once the change is durable.
     pub fn write<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        let (result, sequel) = self.turn()?.transact(true, change)?;
-        sequel.carry_out(self)?;
+        let (result, after_commit) = self.lock()?.transact(true, change)?;
+        after_commit.carry_out(self)?;
         Ok(result)
     }
 
     /// A change that nothing is done on the strength of, and that a crash may therefore lose.
-    pub fn note<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        let (result, sequel) = self.turn()?.transact(false, change)?;
-        if !sequel.is_empty() {
-            sequel.carry_out(self)?;
+    pub fn write_unsynced<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let (result, after_commit) = self.lock()?.transact(false, change)?;
+        if !after_commit.is_empty() {
+            after_commit.carry_out(self)?;
         }
         Ok(result)
     }
 
     /// Whether something has died or fallen due, which any write would see to.
-    pub fn needs_care(&self, ledger: &Ledger) -> Result<bool> {
+    pub fn needs_pass(&self, ledger: &Ledger) -> Result<bool> {
         Ok(ledger.is_stale()
-            || !liveness::unattended(self, ledger)?.is_empty()
-            || !liveness::gone_waiters(&self.folder).is_empty()
-            || liveness::lacks_sleeper(&self.folder, ledger)?)
+            || !liveness::unsupervised(self, ledger)?.is_empty()
+            || !liveness::gone_waiters(&self.state_dir).is_empty()
+            || liveness::lacks_sleeper(&self.state_dir, ledger)?)
     }
 
     /// Says what went wrong with the store, and what to do about it.
-    pub fn explain(folder: &Folder, error: ledger::Error) -> Refusal {
+    pub fn explain(state_dir: &StateDir, error: ledger::Error) -> Refusal {
         let cause = match error {
             ledger::Error::Refused(refusal) => return refusal,
             ledger::Error::Store(cause) => cause,
@@ -134,11 +130,11 @@ impl Site {
                 "Make the folder writable, or set SLOTLINE_STATE to another on a local disk."
             }
         };
-        Refusal::Fault(format!("cannot use the state in {}: {cause}. {advice}", folder.path))
+        Refusal::Fault(format!("cannot use the state in {}: {cause}. {advice}", state_dir.path))
     }
 }
 
-impl Turn<'_> {
+impl WritersLock<'_> {
     /// Commits a change, with the pass that it calls for. End the turn before the sequel.
     ///
     /// It first `checks` who has died, unless the caller has other occasions for that.
@@ -146,39 +142,41 @@ impl Turn<'_> {
         &self,
         checks: bool,
         change: impl FnOnce(&mut Ledger) -> Result<T>,
-    ) -> Result<(T, Sequel)> {
-        let (site, store) = (self.site, self.site.store()?);
+    ) -> Result<(T, AfterCommit)> {
+        let (controller, store) = (self.controller, self.controller.store()?);
         let tx = store.write()?;
         let mut ledger = Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?;
         ledger.probe_gpus_with(gpus::busy);
         let alarm_was = ledger.wake_at();
-        let gone = if checks { liveness::note_deaths(site, &mut ledger)? } else { Vec::new() };
+        let gone =
+            if checks { liveness::note_deaths(controller, &mut ledger)? } else { Vec::new() };
         let result = change(&mut ledger)?;
         ledger.schedule()?;
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
-        launch::see_to(site, &ledger, alarm_was)?;
-        let watched = site.role == Role::Supervisor || !ledger.holder_ids()?.is_empty();
-        let sequel = Sequel::of(ledger)?;
+        launch::ensure_supervisors(controller, &ledger, alarm_was)?;
+        let watched = controller.role == Role::Supervisor || !ledger.holder_ids()?.is_empty();
+        let after_commit = AfterCommit::of(ledger)?;
         // Shortening the log is left to a supervisor that is about to record a job's end.
-        let tidies = tx.has_changes() && (site.role == Role::Supervisor || !sequel.stops_a_job());
+        let tidies = tx.has_changes()
+            && (controller.role == Role::Supervisor || !after_commit.stops_a_job());
         tx.commit()?;
-        gone.into_iter().for_each(|job| drop(fs::remove_file(site.folder.waiter(job))));
+        gone.into_iter().for_each(|job| drop(fs::remove_file(controller.state_dir.waiter(job))));
         if tidies {
             // The change stands whether or not the log can be shortened.
             let _ = store.tidy(watched);
         }
-        Ok((result, sequel))
+        Ok((result, after_commit))
     }
 
     /// For a supervisor that is leaving. If it is the last, the next command reads the whole log.
     pub fn tidy_up(&self) {
-        let _ = self.site.store().map(|store| store.tidy(false));
+        let _ = self.controller.store().map(|store| store.tidy(false));
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for WritersLock<'_> {
     fn drop(&mut self) {
-        let _ = self.site.turnstile.unlock();
+        let _ = self.controller.writers_lock.unlock();
     }
 }

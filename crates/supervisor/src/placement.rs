@@ -11,15 +11,15 @@ use slotline_model::{
 };
 use slotline_runtime::host;
 
-use crate::supervisor::{StepAsk, StepRefusal};
+use slotline_protocol::supervisor::{StepAsk, StepRefusal};
 
 /// As Slurm's `MaxTasksPerNode`. It bounds what `--overcommit` can start.
 const MAX_TASKS_PER_NODE: u32 = 512;
-/// A step's name and command line are cut to this in its record, which must fit in a mandate.
+/// A step's name and command line are cut to this in its record, which must fit in a variable.
 const LONGEST_RECORDED: usize = 8 << 10;
 
 /// The step's part of each of its nodes. None if it must wait for other steps, which hold `taken`.
-pub fn place<'t>(
+pub(crate) fn place<'t>(
     job: &Job,
     ask: &StepAsk,
     taken: impl Iterator<Item = &'t NodeGrant>,
@@ -151,20 +151,20 @@ fn gpus_in(asks: &[GresAsk]) -> u64 {
 }
 
 /// For each task, its node's place among the shares.
-pub fn deal(shares: &[NodeGrant], cyclic: bool) -> Vec<u32> {
+pub(crate) fn deal(shares: &[NodeGrant], cyclic: bool) -> Vec<u32> {
     let seats =
         shares.iter().zip(0..).flat_map(|(it, node)| (0..it.tasks).map(move |nth| (nth, node)));
     seats.sorted_by_key(|&(nth, _)| if cyclic { nth } else { 0 }).map(|(_, node)| node).collect()
 }
 
 /// A step that names no GPUs sees all that its job has on the node.
-pub fn visible_gpus(job: &Job, shape: &Shape, share: &NodeGrant) -> Vec<u32> {
+pub(crate) fn visible_gpus(job: &Job, shape: &Shape, share: &NodeGrant) -> Vec<u32> {
     let whole = job.nodes().iter().find(|node| node.node == share.node);
     whole.filter(|_| shape.gres().all(|it| it.name != GPU)).unwrap_or(share).gpus().collect()
 }
 
 /// Those of a node's GPUs that go to its `nth` task.
-pub fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
+pub(crate) fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
     let bound = match (gpus_in(&shape.gres_per_task) as usize, shape.tasks_per_gpu) {
         (0, None) => None,
         (0, Some(sharers)) => gpus.chunks(1).nth(nth / sharers.max(1) as usize),
@@ -173,7 +173,7 @@ pub fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
     bound.unwrap_or(gpus)
 }
 
-pub fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
+pub(crate) fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
     Step {
         job: job.id,
         attempt: job.restarts,

@@ -1,0 +1,174 @@
+//! The commands that connect to a job's supervisor, and the steps that they run in it.
+
+use std::time::{Duration, Instant};
+
+use slotline_model::{Outcome, Step, StepId};
+use slotline_runtime::{signals, sockets, users};
+
+use slotline_controller::host::Channel;
+use slotline_controller::ledger::{Delivery, Error, Report, batch_step, may_enter};
+use slotline_protocol::Recipients;
+
+use super::{Attempt, Phase};
+use crate::claimed_job::{ClaimedJob, signal_where};
+use crate::connection::Connection;
+use crate::handles::Handles;
+use crate::step::RunningStep;
+use crate::{meter, placement};
+use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
+
+/// So many that have not yet said what they want keep the next waiting, and bound the memory.
+const MAX_SILENT_CONNECTIONS: usize = 16;
+/// So that no stream of connections or requests keeps the supervisor from the job's time limit.
+const SERVED_AT_ONCE: usize = 64;
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
+impl Attempt {
+    pub(crate) fn accepts_connections(&self) -> bool {
+        !self.is_over()
+            && self.connections.iter().filter(|it| it.is_silent()).count() < MAX_SILENT_CONNECTIONS
+    }
+
+    /// Once the job's end is on record.
+    pub(crate) fn close_connections(self) {
+        let deadline = Instant::now() + CLOSE_TIMEOUT;
+        self.connections.into_iter().for_each(|connection| connection.close(deadline));
+    }
+
+    pub(super) fn serve_connections(&mut self, handles: &Handles) {
+        for _ in 0..SERVED_AT_ONCE {
+            let Some(stream) = self.accepts_connections().then(|| handles.accept()).flatten()
+            else {
+                break;
+            };
+            let (Ok((uid, _)), Ok(mut channel)) = (sockets::peer(&stream), Channel::server(stream))
+            else {
+                continue;
+            };
+            match may_enter(&self.claimed.job, uid, users::current_uid()) {
+                true => self.connections.push(Connection::new(channel, uid)),
+                false => channel.send_or_queue(&SupervisorReply::Refused(StepRefusal::Denied)),
+            }
+        }
+        for place in 0..self.connections.len() {
+            for _ in 0..SERVED_AT_ONCE {
+                let Some(request) = self.connections[place].next_request() else { break };
+                self.handle(place, request, handles);
+            }
+        }
+    }
+
+    fn handle(&mut self, place: usize, request: SupervisorRequest, handles: &Handles) {
+        let (id, connection) = (self.claimed.job.id, &mut self.connections[place]);
+        let from_cluster = connection.uid == users::current_uid();
+        match request {
+            SupervisorRequest::Changed(job) if from_cluster && job.id == id => {
+                // Two commands may tell of their changes out of order. The store has the last.
+                let stored = handles.controller.read(|ledger| ledger.job(id));
+                self.follow(stored.ok().flatten().unwrap_or(*job), handles);
+            }
+            SupervisorRequest::Deliver(delivery) if from_cluster && delivery.job == id => {
+                self.deliver(delivery)
+            }
+            SupervisorRequest::Open(ask) if ask.job == id => connection.ask_for(*ask),
+            SupervisorRequest::Launch(launch) => connection.launch(launch, &self.claimed, handles),
+            SupervisorRequest::Signal(signal) => {
+                connection.step().into_iter().for_each(|step| step.signal(signal))
+            }
+            SupervisorRequest::Cancel => {
+                connection.step_mut().into_iter().for_each(|step| step.cancel(&self.claimed))
+            }
+            SupervisorRequest::Measure(job) if job == id => {
+                let steps = self.measure();
+                self.connections[place].tell(&SupervisorReply::Measured(steps));
+            }
+            _ => connection.tell(&SupervisorReply::Refused(StepRefusal::JobEnded)),
+        }
+    }
+
+    pub(super) fn deliver(&mut self, delivery: Delivery) {
+        let Delivery { step, recipients, signal, .. } = delivery;
+        let sent = signal.unwrap_or(signals::TERMINATE);
+        match (step, recipients) {
+            (Some(StepId::Batch), _) | (None, Recipients::BatchShell) => {
+                self.script.iter().for_each(|(pid, _)| signals::send(*pid, sent));
+            }
+            (None, Recipients::All) => signal_where(sent, |serial| serial >= ClaimedJob::SCRIPT),
+            _ => {
+                let named = |it: &RunningStep| step.is_none_or(|id| id == it.record.id);
+                for connection in
+                    self.connections.iter_mut().filter(|it| it.step().is_some_and(named))
+                {
+                    match signal {
+                        Some(signal) => {
+                            connection.step().into_iter().for_each(|it| it.signal(signal))
+                        }
+                        None => connection.abort(&self.claimed, Outcome::Cancelled(None)),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends the steps that are done, and starts those that there is now room for.
+    pub(super) fn advance_steps(&mut self, handles: &Handles) {
+        for connection in &mut self.connections {
+            connection.watch_clock(&self.claimed, &self.countdown);
+            self.out_of_memory |= connection.check_memory(&mut self.claimed);
+            self.reports.extend(connection.close_step(false, handles));
+        }
+        self.connections.retain(|connection| !connection.has_left());
+        for place in 0..self.connections.len() {
+            if self.connections[place].wanted().is_some() {
+                self.consider(place, handles);
+            }
+        }
+    }
+
+    /// For the steps whose tasks were never all launched.
+    pub(super) fn close_steps(&mut self, handles: &Handles) {
+        let reports: Vec<Report> =
+            self.connections.iter_mut().flat_map(|it| it.close_step(true, handles)).collect();
+        self.reports.extend(reports);
+    }
+
+    fn consider(&mut self, place: usize, handles: &Handles) {
+        let (connection, job) = (&self.connections[place], &self.claimed.job);
+        let Some(ask) = connection.wanted() else { return };
+        let others =
+            self.connections.iter().filter_map(Connection::step).filter(|it| !it.overlaps());
+        let placed = match self.phase {
+            Phase::Prolog(_) | Phase::Launch(_) => return,
+            Phase::Work if job.is_suspended() => Ok(None),
+            Phase::Work => placement::place(job, ask, others.flat_map(|step| &step.shares)),
+            _ => Err(StepRefusal::JobEnded),
+        };
+        let begun = placed.and_then(|shares| {
+            let Some(shares) = shares else { return Ok(None) };
+            let record = placement::record(job, self.next_step, ask, &shares);
+            match handles.controller.write_unsynced(|ledger| ledger.begin_step(&record)) {
+                Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
+                // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
+                Ok(()) | Err(Error::Store(_)) => Ok(Some((record, shares))),
+            }
+        });
+        let connection = &mut self.connections[place];
+        match begun {
+            Ok(Some((record, shares))) => {
+                self.next_step += 1;
+                connection.grant(record, shares, &mut self.next_serial, &self.countdown)
+            }
+            Ok(None) => connection.keep_waiting(),
+            Err(refusal) => connection.refuse(refusal),
+        }
+    }
+
+    fn measure(&mut self) -> Vec<Step> {
+        self.sample();
+        let consumed = meter::consumption([(&self.meter, 0)].into_iter());
+        let script =
+            self.script.as_ref().map(|_| Step { consumed, ..batch_step(&self.claimed.job) });
+        let steps = self.connections.iter().filter_map(Connection::step).map(RunningStep::measured);
+        script.into_iter().chain(steps).collect()
+    }
+}

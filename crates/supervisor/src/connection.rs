@@ -1,0 +1,201 @@
+//! One connection to a supervisor, and the step that it may run.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Instant;
+
+use slotline_model::{Exit, NodeGrant, Outcome, Step, Uid};
+use slotline_runtime::descriptors::Interest;
+use slotline_runtime::processes::Usage;
+use slotline_runtime::signals;
+
+use slotline_controller::host::Channel;
+use slotline_controller::ledger::Report;
+
+use crate::claimed_job::ClaimedJob;
+use crate::countdown::Countdown;
+use crate::handles::Handles;
+use crate::step::RunningStep;
+use slotline_protocol::supervisor::{
+    Launch, StepAsk, StepRefusal, SupervisorReply, SupervisorRequest,
+};
+
+pub(crate) struct Connection {
+    pub uid: Uid,
+    /// None once it has hung up.
+    channel: Option<Channel>,
+    state: ConnectionState,
+}
+
+enum ConnectionState {
+    None,
+    Waiting {
+        ask: Box<StepAsk>,
+        told: bool,
+    },
+    Running(Box<RunningStep>),
+    /// Its step has ended the job. It hears so once that is on record.
+    Leaving,
+}
+
+impl Connection {
+    pub(crate) fn new(channel: Channel, uid: Uid) -> Self {
+        Self { uid, channel: Some(channel), state: ConnectionState::None }
+    }
+
+    pub(crate) fn descriptor(&self) -> Option<(BorrowedFd<'_>, Interest)> {
+        self.channel.as_ref().map(|channel| (channel.as_fd(), channel.interest()))
+    }
+
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.channel.as_ref().is_some_and(Channel::has_backlog)
+    }
+
+    pub(crate) fn is_silent(&self) -> bool {
+        matches!(self.state, ConnectionState::None)
+    }
+
+    pub(crate) fn has_left(&self) -> bool {
+        self.channel.is_none() && self.step().is_none()
+    }
+
+    pub(crate) fn wanted(&self) -> Option<&StepAsk> {
+        if let ConnectionState::Waiting { ask, .. } = &self.state { Some(ask) } else { None }
+    }
+
+    pub(crate) fn step(&self) -> Option<&RunningStep> {
+        if let ConnectionState::Running(step) = &self.state { Some(step) } else { None }
+    }
+
+    pub(crate) fn step_mut(&mut self) -> Option<&mut RunningStep> {
+        if let ConnectionState::Running(step) = &mut self.state { Some(step) } else { None }
+    }
+
+    /// A client that hangs up takes its tasks with it.
+    pub(crate) fn next_request(&mut self) -> Option<SupervisorRequest> {
+        self.channel.as_mut()?.poll().unwrap_or_else(|_| {
+            self.channel = None;
+            self.step().into_iter().for_each(|step| step.signal(signals::KILL));
+            None
+        })
+    }
+
+    pub(crate) fn tell(&mut self, reply: &SupervisorReply) {
+        self.channel.iter_mut().for_each(|channel| channel.send_or_queue(reply));
+    }
+
+    pub(crate) fn ask_for(&mut self, ask: StepAsk) {
+        if self.is_silent() {
+            self.state = ConnectionState::Waiting { ask: Box::new(ask), told: false };
+        }
+    }
+
+    pub(crate) fn keep_waiting(&mut self) {
+        if let ConnectionState::Waiting { told: told @ false, .. } = &mut self.state {
+            *told = true;
+            self.tell(&SupervisorReply::Busy);
+        }
+    }
+
+    pub(crate) fn refuse(&mut self, refusal: StepRefusal) {
+        self.state = ConnectionState::None;
+        self.tell(&SupervisorReply::Refused(refusal));
+    }
+
+    pub(crate) fn grant(
+        &mut self,
+        record: Step,
+        shares: Vec<NodeGrant>,
+        serial: &mut u64,
+        clock: &Countdown,
+    ) {
+        if let ConnectionState::Waiting { ask, .. } =
+            std::mem::replace(&mut self.state, ConnectionState::None)
+        {
+            let step = RunningStep::new(*ask, record, shares, *serial, clock);
+            *serial += u64::from(step.record.tasks);
+            self.tell(&SupervisorReply::Granted(step.grant.clone()));
+            self.state = ConnectionState::Running(Box::new(step));
+        }
+    }
+
+    pub(crate) fn launch(&mut self, launch: Launch, claimed: &ClaimedJob, handles: &Handles) {
+        let (Some(channel), ConnectionState::Running(step)) = (&mut self.channel, &mut self.state)
+        else {
+            return;
+        };
+        let task = launch.task;
+        if let Some(exit) = step.launch(launch, || channel.take_descriptor(), claimed, handles) {
+            self.tell(&SupervisorReply::Exited { task, exit });
+        }
+    }
+
+    /// Whether the process was of this connection's step.
+    pub(crate) fn note_exit(&mut self, pid: u32, serial: u64, exit: Exit, used: Usage) -> bool {
+        let Some(step) = self.step_mut() else { return false };
+        let task = step.note_exit(pid, exit);
+        let serial = task.map_or(serial, |task| step.serial_of(task));
+        let ours = step.meter_of(serial).map(|meter| meter.add_reaped(used)).is_some();
+        task.into_iter().for_each(|task| self.tell(&SupervisorReply::Exited { task, exit }));
+        ours
+    }
+
+    /// The whole job is being ended, and the signals are the job's to send.
+    pub(crate) fn tell_of_end(&mut self, claimed: &ClaimedJob, outcome: Outcome) {
+        if let Some(step) = self.step_mut() {
+            let line = step.mark_ending(claimed, outcome);
+            self.tell(&SupervisorReply::Aborted(line));
+        }
+    }
+
+    pub(crate) fn abort(&mut self, claimed: &ClaimedJob, outcome: Outcome) {
+        self.tell_of_end(claimed, outcome);
+        self.step_mut().into_iter().for_each(|step| step.cancel(claimed));
+    }
+
+    pub(crate) fn watch_clock(&mut self, claimed: &ClaimedJob, clock: &Countdown) {
+        if self.step_mut().is_some_and(|step| step.check_clock(clock)) {
+            self.abort(claimed, Outcome::Timeout);
+        }
+    }
+
+    /// Blames a step that is about to end for what the kernel has killed. True if it ends the job.
+    pub(crate) fn check_memory(&mut self, claimed: &mut ClaimedJob) -> bool {
+        let Some(step) = self.step_mut().filter(|step| step.is_done(true) && step.has_failed())
+        else {
+            return false;
+        };
+        let Some(line) = claimed.oom_notice(step.record.id) else { return false };
+        step.record.outcome = Some(Outcome::OutOfMemory);
+        let ends_job = step.ends_job();
+        self.tell(&SupervisorReply::Notice(line));
+        ends_job
+    }
+
+    /// Ends its step if that has nothing left to run, and gives what is still to be recorded.
+    pub(crate) fn close_step(&mut self, regardless: bool, handles: &Handles) -> Vec<Report> {
+        let more_may_come = self.channel.is_some() && !regardless;
+        let Some(step) = self.step().filter(|step| step.is_done(more_may_come)) else {
+            return Vec::new();
+        };
+        step.signal(signals::KILL);
+        let record = step.concluded();
+        let (job, exit, ended) = (record.job, record.exit, Report::StepEnded(Box::new(record)));
+        if step.ends_job() && self.channel.is_some() {
+            self.state = ConnectionState::Leaving;
+            return vec![ended, Report::Released(exit)];
+        }
+        // The script may look its step up as soon as srun returns.
+        let noted = handles.controller.write_unsynced(|ledger| ledger.record(job, ended.clone()));
+        self.state = ConnectionState::None;
+        self.tell(&SupervisorReply::Ended);
+        noted.map_or(vec![ended], |()| Vec::new())
+    }
+
+    pub(crate) fn close(mut self, deadline: Instant) {
+        match self.state {
+            ConnectionState::Leaving => self.tell(&SupervisorReply::Ended),
+            _ => self.tell(&SupervisorReply::Refused(StepRefusal::JobEnded)),
+        }
+        let _ = self.channel.map(|mut channel| channel.drain(deadline));
+    }
+}
