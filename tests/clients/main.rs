@@ -8,10 +8,10 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use itertools::Itertools;
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Arguments;
 
 use self::lab::Lab;
 
@@ -23,17 +23,16 @@ fn main() {
         return check(&lab, &client, &venv);
     }
     let venv = std::env::var_os("CLIENTS_VENV").map(|it| std::path::absolute(it).unwrap());
-    let obstacle = lab::obstacle(false).or(venv.is_none().then_some("it needs CLIENTS_VENV"));
-    let trial = |client: &'static str| {
-        let arguments = [PathBuf::from(client), venv.clone().unwrap_or_default()];
-        let name = obstacle.map_or(client.into(), |why| format!("{client}: {why}"));
-        Trial::test(name, move || Ok(lab::run_inside(&arguments)?))
-            .with_ignored_flag(obstacle.is_some())
+    let trial = |client: &str| {
+        lab::trial(client, vec![client.into(), venv.clone().unwrap_or_default().into()])
     };
     libtest_mimic::run(&Arguments::from_args(), CLIENTS.map(trial).into()).exit();
 }
 
 fn check(lab: &Lab, client: &str, venv: &str) {
+    if venv.is_empty() {
+        lab::skip("it needs CLIENTS_VENV");
+    }
     lab.configure(lab::DEFAULT_CONF);
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/clients");
     let script = r#"cp "$1"/common.py "$1/$2"/* . && PATH=$PATH:$3/bin TMPDIR=$PWD/../out "$3"/bin/python -u check.py"#;

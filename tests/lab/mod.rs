@@ -1,14 +1,17 @@
 //! A throwaway host for one test: a folder, and PID and mount namespaces in which the test is root.
 //! When the test ends, so does every process that it started.
+//!
+//! A test that finds its host lacking calls [`skip`], and is counted as ignored, with the reason.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Permissions};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
+use libtest_mimic::{Completion, Failed, Trial};
 use slotline_model::Uid;
 use slotline_runtime::users;
 use tempfile::TempDir;
@@ -18,6 +21,10 @@ pub const PRELUDE: &str = include_str!("prelude.sh");
 
 /// Set to the lab's folder in the process that runs inside it.
 const INSIDE: &str = "SLOTLINE_TEST_LAB";
+/// If this is set, as it is in CI, a test that would be skipped fails.
+const NO_SKIPS: &str = "SLOTLINE_TEST_NO_SKIPS";
+/// The exit status of a skipped test, as in Automake. Its last line of errors is the reason.
+const SKIPPED: i32 = 77;
 /// The commands are mounted where other users can reach them. The first shell reaps orphans.
 const INIT: &str =
     r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit; "${@:3}" & wait $!"#;
@@ -26,14 +33,33 @@ pub struct Lab {
     pub root: PathBuf,
 }
 
-/// Why a test cannot run here, if it cannot.
-pub fn obstacle(several_users: bool) -> Option<&'static str> {
-    if !unshare().arg("true").stderr(Stdio::null()).status().is_ok_and(|it| it.success()) {
-        Some("it needs root or user namespaces")
-    } else {
-        (several_users && users::current_uid() != Uid::ROOT)
-            .then_some("it needs root, to act as several users")
+/// A test that runs this program again, with these arguments, inside a new lab.
+pub fn trial(name: impl Into<String>, arguments: Vec<OsString>) -> Trial {
+    Trial::ignorable_test(name, move || {
+        if !unshare().arg("true").stderr(Stdio::null()).status().is_ok_and(|it| it.success()) {
+            return skipped("it needs root or user namespaces");
+        }
+        let done = run_inside(&arguments);
+        let [output, errors] = [&done.stdout, &done.stderr].map(|it| String::from_utf8_lossy(it));
+        match done.status.code() {
+            Some(0) => Ok(Completion::Completed),
+            Some(SKIPPED) => skipped(errors.lines().last().unwrap_or_default()),
+            _ => Err(format!("{output}{errors}").into()),
+        }
+    })
+}
+
+fn skipped(why: &str) -> Result<Completion, Failed> {
+    match std::env::var_os(NO_SKIPS) {
+        Some(_) => Err(format!("{why}, and {NO_SKIPS} is set").into()),
+        None => Ok(Completion::ignored_with(why)),
     }
+}
+
+/// Ends the test that this lab was made for, which neither passes nor fails.
+pub fn skip(why: &str) -> ! {
+    eprintln!("{why}");
+    std::process::exit(SKIPPED)
 }
 
 fn unshare() -> Command {
@@ -43,8 +69,7 @@ fn unshare() -> Command {
     command
 }
 
-/// Runs this test program again, inside a new lab. Gives all that it printed if it fails.
-pub fn run_inside(arguments: &[impl AsRef<OsStr>]) -> Result<(), String> {
+fn run_inside(arguments: &[OsString]) -> Output {
     let root = TempDir::with_prefix("lab-").unwrap();
     fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
     ["bin", "etc", "out", "work"]
@@ -56,21 +81,30 @@ pub fn run_inside(arguments: &[impl AsRef<OsStr>]) -> Result<(), String> {
         .args(["bash", "-c", INIT, "-"])
         .args([built, root.path()])
         .args(["timeout", "-k", "2", "400"]);
-    let output = command
+    command
         .arg(std::env::current_exe().unwrap())
         .args(arguments)
         .env(INSIDE, root.path())
         .output()
-        .unwrap();
-    let printed =
-        || String::from_utf8_lossy(&[output.stdout.clone(), output.stderr.clone()].concat()).into();
-    output.status.success().then_some(()).ok_or_else(printed)
+        .unwrap()
 }
 
 impl Lab {
     /// The lab that this process is in, if it is in one.
     pub fn around() -> Option<Self> {
         Some(Self { root: std::env::var_os(INSIDE)?.into() })
+    }
+
+    /// Skips the test unless these bash commands succeed.
+    pub fn needs(&self, what: &str, probe: &str) {
+        if !self.command("bash").args(["-c", probe]).output().unwrap().status.success() {
+            skip(&format!("it needs {what}"));
+        }
+    }
+
+    /// Skips the test in a user namespace, which has one user and cannot set its groups.
+    pub fn needs_users(&self) {
+        self.needs("root, to act as several users", "setpriv --reuid=1 --clear-groups true");
     }
 
     pub fn work(&self) -> PathBuf {

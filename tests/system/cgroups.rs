@@ -3,8 +3,8 @@
 use slotline_model::CgroupVersion;
 use slotline_runtime::cgroup::Hierarchy;
 
-use crate::harness::{kill, processes, skip, supervisors, until, with_users};
-use crate::lab::Lab;
+use crate::harness::{kill, processes, supervisors, until, with_users};
+use crate::lab::{Lab, skip};
 
 /// Runs a test on a shared cluster, once for each version that has the controller.
 fn with_controller(controller: &str, settings: &str, test: impl Fn(&Lab)) {
@@ -13,7 +13,7 @@ fn with_controller(controller: &str, settings: &str, test: impl Fn(&Lab)) {
         let versions: Vec<_> =
             [CgroupVersion::V2, CgroupVersion::V1].into_iter().filter(offered).collect();
         if versions.is_empty() {
-            return skip(&format!("it needs the {controller} controller"));
+            skip(&format!("it needs the {controller} controller"));
         }
         lab.share();
         for version in versions {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::harness::{in_lab, kill, processes, skip, supervisors, until, with_users};
+use crate::harness::{in_lab, kill, processes, supervisors, until, with_users};
 use crate::lab::Lab;
 use crate::processes::LEAVE_ONE;
 
@@ -170,10 +170,9 @@ fn a_backup_of_a_busy_store_is_whole() {
 #[test]
 fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
     in_lab(|lab| {
-        let (found, library, _) = lab.attempt("ls /usr/lib/*/faketime/libfaketime.so.1");
-        if !found {
-            return skip("it needs libfaketime");
-        }
+        let find = "ls /usr/lib/*/faketime/libfaketime.so.1";
+        lab.needs("libfaketime", find);
+        let library = lab.sh(find);
         let faked = |commands: &str| {
             let clock = "FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1";
             let shared = lab.read("shared");
@@ -202,9 +201,7 @@ fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
 #[test]
 fn the_log_is_synced_before_an_id_is_printed_and_before_a_job_runs() {
     in_lab(|lab| {
-        if !lab.attempt("strace -o /dev/null true").0 {
-            return skip("it needs strace");
-        }
+        lab.needs("strace", "strace -o /dev/null true");
         lab.sh("sinfo; strace -f -y -o trace -e trace=pwrite64,fdatasync,write,execve sbatch --wrap true");
         let trace = lab.read("trace");
         let calls = |who: &str, before: &str| {

@@ -19,36 +19,19 @@ const AS: &str = r#"as() { setpriv --reuid="$1" --regid="$(id -g "$1")" --init-g
 
 /// Runs a test on a personal cluster with the default configuration.
 pub fn in_lab(test: impl FnOnce(&Lab)) {
-    enter(false, test);
+    let lab = Lab::around().expect("the runner starts each test in a lab");
+    lab.configure(lab::DEFAULT_CONF);
+    lab.script("gate", GATE);
+    test(&lab);
 }
 
 /// Runs a test that acts as other users, with `as USER COMMAND`.
 pub fn with_users(test: impl FnOnce(&Lab)) {
-    enter(true, |lab| {
+    in_lab(|lab| {
+        lab.needs_users();
         lab.sh("chmod 1777 .");
         test(lab);
     });
-}
-
-fn enter(several_users: bool, test: impl FnOnce(&Lab)) {
-    if let Some(lab) = Lab::around() {
-        lab.configure(lab::DEFAULT_CONF);
-        lab.script("gate", GATE);
-        return test(&lab);
-    }
-    let name = std::thread::current().name().unwrap().to_owned();
-    match lab::obstacle(several_users) {
-        Some(why) => skip(why),
-        None => {
-            lab::run_inside(&["--exact", &name, "--nocapture"]).unwrap_or_else(|it| panic!("{it}"))
-        }
-    }
-}
-
-/// Says so past the capture of a test's output.
-pub fn skip(why: &str) {
-    let line = format!("skipped {}: {why}\n", std::thread::current().name().unwrap());
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn until(what: &str, mut condition: impl FnMut() -> bool) {

@@ -103,9 +103,10 @@ fn lines_of_tasks_do_not_mix_and_bytes_pass_unchanged() {
 #[test]
 fn four_mpi_ranks_find_their_sum() {
     in_lab(|lab| {
-        if !lab.attempt("command -v mpicc.mpich && command -v mpicc.openmpi").0 {
-            return crate::harness::skip("it needs Debian's MPICH and Open MPI");
-        }
+        lab.needs(
+            "Debian's MPICH and Open MPI",
+            "command -v mpicc.mpich && command -v mpicc.openmpi",
+        );
         lab.script("sum.c", include_str!("sum.c"));
         lab.sh("for mpi in mpich openmpi; do mpicc.$mpi -Wall -Wextra -Werror -o $mpi sum.c; done");
         for nodes in [1, 2] {

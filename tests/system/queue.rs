@@ -146,6 +146,7 @@ fn an_empty_folder_will_do_for_the_state() {
 #[test]
 fn detected_gpus_are_typed_and_an_idle_one_goes_first() {
     in_lab(|lab| {
+        lab.needs("a C compiler", "command -v cc");
         lab.script("nvml.c", include_str!("nvml.c"));
         lab.sh("cc -Wall -Wextra -Werror -shared -fPIC -o libnvidia-ml.so.1 nvml.c");
         let detected = |command: &str| {

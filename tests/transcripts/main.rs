@@ -44,12 +44,8 @@ fn trials(folder: &Path) -> Vec<Trial> {
         _ => &["personal"],
     };
     let trial = |(case, &mode): (PathBuf, &&'static str)| {
-        // A user namespace has one user, and cannot set its groups.
-        let obstacle = lab::obstacle(mode == "shared");
         let name = format!("{group}/{} ({mode})", case.file_stem().unwrap().display());
-        let name = obstacle.map_or(name.clone(), |why| format!("{name}: {why}"));
-        let run = move || Ok(lab::run_inside(&[Path::new(mode), &case])?);
-        Trial::test(name, run).with_ignored_flag(obstacle.is_some())
+        lab::trial(name, vec![mode.into(), case.into()])
     };
     entries(folder).cartesian_product(modes).map(trial).collect()
 }
@@ -93,6 +89,10 @@ impl<'t> Case<'t> {
     }
 
     fn execute(&self, lab: &Lab, shared: bool) {
+        shared.then(|| lab.needs_users());
+        if self.commands.iter().any(|command| command.contains("jq ")) {
+            lab.needs("jq", "command -v jq");
+        }
         lab.configure(lab::DEFAULT_CONF);
         for (name, text) in &self.files {
             let beside = ["gres.conf", "cgroup.conf"].contains(name);
