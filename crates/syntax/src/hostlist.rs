@@ -1,7 +1,6 @@
 //! Host lists: `gpu[08-11,15],login`.
 
 use std::cmp::Ordering;
-use std::fmt::Write;
 
 use itertools::Itertools;
 use nom::Parser;
@@ -128,13 +127,10 @@ pub fn fold(names: impl IntoIterator<Item: AsRef<str>>) -> String {
             (None, _) => groups.push((name.as_ref().into(), Vec::new())),
         }
     }
-    let write = |(mut text, spans): (String, Vec<Span>)| {
-        let _ = match spans.as_slice() {
-            [] => Ok(()),
-            [only] if only.first == only.last => write!(text, "{}", only.text()),
-            _ => write!(text, "[{}]", spans.iter().map(Span::text).format(",")),
-        };
-        text
+    let write = |(prefix, spans): (String, Vec<Span>)| match spans.as_slice() {
+        [] => prefix,
+        [only] if only.first == only.last => format!("{prefix}{}", only.text()),
+        _ => format!("{prefix}[{}]", spans.iter().map(Span::text).format(",")),
     };
     groups.into_iter().map(write).join(",")
 }

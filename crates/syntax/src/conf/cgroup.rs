@@ -2,8 +2,10 @@
 
 use slotline_model::{CgroupVersion, Confinement, Mebibytes};
 
+use super::draft::Draft;
 use super::line::{Line, Setting};
-use super::{Draft, Problem, value};
+use super::problem::Problem;
+use super::value;
 use crate::Invalid;
 
 /// They say how Slurm's daemon finds or makes its own cgroups.

@@ -2,8 +2,9 @@
 
 use slotline_model::{Device, GPU, GresAsk, Shares};
 
+use super::draft::Draft;
 use super::line::Line;
-use super::{Draft, Problem};
+use super::problem::Problem;
 use crate::{Invalid, hostlist, size};
 
 /// The resources that are shares of a GPU.

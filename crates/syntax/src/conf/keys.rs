@@ -2,12 +2,14 @@
 //!
 //! The keys are applied and listed in the order of the table.
 
-use super::effective::{self, yes_no};
-use super::value::{self, script};
-use super::{Draft, lists};
-use crate::{Invalid, time};
 use Listed::{Each, From, Hidden, Stated, Upper};
 use slotline_model::Config;
+
+use super::draft::Draft;
+use super::lists;
+use super::printed::{self, yes_no};
+use super::value::{self, script};
+use crate::{Invalid, time};
 
 pub struct Key {
     pub name: &'static str,
@@ -67,12 +69,12 @@ macro_rules! set {
 #[rustfmt::skip]
 pub static KEYS: &[Key] = &[
     needless("AccountingStorageBackupHost", NULL),
-    works("AccountingStorageEnforce", From(effective::enforce), lists::enforce),
+    works("AccountingStorageEnforce", From(printed::enforce), lists::enforce),
     needless("AccountingStorageHost", NULL),
     needless("AccountingStorageExternalHost", NULL),
     needless("AccountingStorageParameters", NULL),
     needless("AccountingStoragePort", "6819"),
-    works("AccountingStorageTRES", From(effective::tracked_tres), lists::tracked_tres),
+    works("AccountingStorageTRES", From(printed::tracked_tres), lists::tracked_tres),
     needless("AccountingStorageType", "accounting_storage/slurmdbd"),
     needless("AccountingStoreFlags", NULL),
     warned("AcctGatherEnergyType", NULL, NO_PLUGINS),
@@ -106,13 +108,13 @@ pub static KEYS: &[Key] = &[
     works("DefCpuPerGPU", Hidden, set!(gpu_defaults.cpus = positive)),
     works("DefMemPerCPU", Hidden, set!(default_memory = memory_per_cpu)),
     works("DefMemPerGPU", Hidden, set!(gpu_defaults.memory = memory)),
-    works("DefMemPerNode", From(|c| effective::memory(c.default_memory)),
+    works("DefMemPerNode", From(|c| printed::memory(c.default_memory)),
           set!(default_memory = memory_per_node)),
     works("DependencyParameters", Stated(NULL), lists::dependency),
     works("DisableRootJobs", From(|c| yes_no(c.disable_root_jobs)),
           set!(disable_root_jobs = boolean)),
     needless("EioTimeout", "60"),
-    works("EnforcePartLimits", From(effective::partition_limits),
+    works("EnforcePartLimits", From(printed::partition_limits),
           set!(enforce_partition_limits = partition_limits)),
     works("Epilog", Each, |d, v| script(&mut d.config.execution.epilog, v)),
     needless("EpilogMsgTime", "2000 usec"),
@@ -159,7 +161,7 @@ pub static KEYS: &[Key] = &[
     works("MaxJobCount", Stated("10000"), set!(max_job_count = number)),
     warned("MaxJobId", "67043328", NOT_APPLIED),
     works("MaxMemPerCPU", Hidden, set!(max_memory = memory_per_cpu)),
-    works("MaxMemPerNode", From(|c| effective::memory(c.max_memory)),
+    works("MaxMemPerNode", From(|c| printed::memory(c.max_memory)),
           set!(max_memory = memory_per_node)),
     needless("MaxNodeCount", NULL),
     warned("MaxStepCount", "40000", NOT_APPLIED),
@@ -178,7 +180,7 @@ pub static KEYS: &[Key] = &[
     works("OverTimeLimit", Stated("0 min"), set!(execution.over_time_limit = limit)),
     needless("PluginDir", NULL),
     warned("PlugStackConfig", NULL, NO_PLUGINS),
-    works("PreemptMode", From(effective::preempt_mode), lists::preempt_mode),
+    works("PreemptMode", From(printed::preempt_mode), lists::preempt_mode),
     warned("PreemptParameters", NULL, NOT_APPLIED),
     works("PreemptType", Stated(NULL), set!(preempt.by = preempt_type)),
     works("PreemptExemptTime", From(|c| time::write(c.preempt.exempt_time)),

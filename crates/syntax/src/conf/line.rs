@@ -10,7 +10,7 @@ use nom::combinator::not;
 use nom::multi::many0;
 use nom::sequence::{delimited, preceded, separated_pair};
 
-use super::Problem;
+use super::problem::Problem;
 use crate::Parsed;
 
 /// The keys that make a line define something, in place of setting cluster-wide keys.

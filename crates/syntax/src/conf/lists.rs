@@ -2,7 +2,7 @@
 
 use slotline_model::{TresKind, Unit};
 
-use super::Draft;
+use super::draft::Draft;
 use super::value::{self, number, positive, seconds};
 use crate::{Invalid, items, tres};
 

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use slotline_model::{GresAsk, Mebibytes, Node, Outage, Timestamp, Uid};
 
+use super::devices;
+use super::draft::Draft;
 use super::line::Setting;
+use super::problem::Problem;
+use super::source::Source;
 use super::value::{names, number, positive};
-use super::{Draft, Problem, Source, devices};
 use crate::{Invalid, array, gres, hostlist, items, size};
 
 /// What a line says of its nodes, over what the `DEFAULT` lines before it said.

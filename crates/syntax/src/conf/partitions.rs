@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use slotline_model::{Node, OverSubscribe, Partition, PartitionState};
 
+use super::draft::Draft;
 use super::line::{Line, Setting};
+use super::problem::Problem;
+use super::source::Source;
 use super::value::{self, boolean, limit, number, one_of, positive};
-use super::{Draft, Problem, Source};
 use crate::{Invalid, hostlist, items};
 
 /// The nodes of each `NodeSet`.

@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::rc::Rc;
 
-use super::Problem;
 use super::line::{self, Line};
+use super::problem::Problem;
 use crate::typed;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
