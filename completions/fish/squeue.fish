@@ -1,10 +1,10 @@
 complete -c squeue -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
 complete -c squeue -l yaml -d 'Use --json, which YAML parsers also read' -r
-complete -c squeue -s A -l account -d 'Only jobs of these accounts' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c squeue -s M -l clusters -d 'This cluster, or a real Slurm that clusters.conf names' -r
-complete -c squeue -s o -l format -d 'Columns by letter, such as "%.8i %20j %T"' -r
-complete -c squeue -s O -l Format -d 'Columns by name, such as JobID:8,Name:.20,State' -r
+complete -c squeue -s o -l format -d 'Columns by letter, such as "%.10P %N"' -r
+complete -c squeue -s O -l Format -d 'Columns by name, such as Partition:.10,NodeList' -r
 complete -c squeue -s i -l iterate -d 'List again after each interval' -r
+complete -c squeue -s A -l account -d 'Only jobs of these accounts' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c squeue -s j -l jobs -d 'Only these jobs' -r -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c squeue -s L -l licenses -d 'Only jobs that ask for these licenses' -r
 complete -c squeue -s n -l name -d 'Only jobs with these names' -r
@@ -17,12 +17,12 @@ complete -c squeue -s t -l states -d 'Only jobs in these states, or all' -r
 complete -c squeue -s s -l steps -d 'List running steps instead of jobs' -r
 complete -c squeue -s u -l user -d 'Only jobs of these users' -r
 complete -c squeue -s a -l all -d 'Include hidden partitions'
-complete -c squeue -s r -l array -d 'Give each task of an array its own line'
 complete -c squeue -l hide -d 'Leave hidden partitions out, which is the default'
+complete -c squeue -s h -l noheader -d 'Leave the header out'
+complete -c squeue -s r -l array -d 'Give each task of an array its own line'
 complete -c squeue -s l -l long -d 'Add the time limit, and spell states out'
 complete -c squeue -l me -d 'Only your own jobs'
 complete -c squeue -l noconvert -d 'Print sizes in mebibytes'
-complete -c squeue -s h -l noheader -d 'Leave the header out'
 complete -c squeue -s P -l priority -d 'List a waiting job once for each of its partitions'
 complete -c squeue -l start -d 'List waiting jobs with their planned starts'
 complete -c squeue -l federation -d 'There is one cluster, and no federation'

@@ -90,8 +90,8 @@ fn the_completions_are_current() {
 #[test]
 fn the_compatibility_tables_are_current() {
     let path = "docs/compatibility.md";
-    let page = fs::read_to_string(root().join(path)).unwrap();
-    let (prose, _) = page.split_once(tables::MARK).unwrap();
+    let text = fs::read_to_string(root().join(path)).unwrap();
+    let (prose, _) = text.split_once(tables::MARK).unwrap();
     assert_current(
         &[(path.into(), prose.to_owned() + tables::MARK + &tables::all(&commands()))].into(),
     );

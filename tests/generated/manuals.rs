@@ -28,7 +28,7 @@ fn closing(roff: &mut Roff, others: &[&str]) {
     roff.control("PP", []).text([roman(INDEPENDENT)]);
 }
 
-fn page(command: &Command, name: &str) -> String {
+fn manual(command: &Command, name: &str) -> String {
     let man = Man::new(command.clone())
         .title(name.to_uppercase())
         .date(DATE)
@@ -98,7 +98,7 @@ pub fn all(commands: &[Command]) -> Files {
             [&command].into_iter().chain(command.get_subcommands()).filter(|it| !it.is_hide_set())
         {
             let name = command.get_display_name().unwrap_or(command.get_name());
-            files.insert(format!("man/{name}.1"), page(command, name));
+            files.insert(format!("man/{name}.1"), manual(command, name));
         }
     }
     files

@@ -27,7 +27,7 @@ pub struct AllocationWait<'a> {
     pub connection: &'a mut Connection,
     pub signals: &'a SignalFd,
     /// `--immediate`.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     pub quiet: bool,
     /// Its own words for a refusal.
     pub failure: &'static str,
@@ -43,29 +43,30 @@ impl AllocationWait<'_> {
         let failure = self.failure;
         let submitted = submit.and_then(|mut submit| {
             (submit.details.awaited, submit.immediate) =
-                (true, self.patience == Some(Duration::ZERO));
+                (true, self.timeout == Some(Duration::ZERO));
             self.connection.call(submit)
         });
-        let held = submitted.and_then(|submitted| {
+        let allocation = submitted.and_then(|submitted| {
             let (id, queued) = (submitted.job.id, submitted.job.state == JobState::Pending);
             if queued && !self.quiet {
-                self.hindrance(id).into_iter().for_each(stderr::info);
+                self.lasting_reason(id).into_iter().for_each(stderr::info);
                 on_queued(id);
                 stderr::info(format_args!("job {id} queued and waiting for resources"));
             }
-            let held = self.await_claim(id, queued)?;
+            let allocation = self.await_claim(id, queued)?;
             if queued && !self.quiet {
                 stderr::info(format_args!("job {id} has been allocated resources"));
             }
-            Ok(held)
+            Ok(allocation)
         });
-        held.map_err(|why| wording::submission_failed(failure, &why))
+        allocation.map_err(|why| wording::submission_failed(failure, &why))
     }
 
     /// Slurm's words for a wait that will not end just because other jobs do.
-    fn hindrance(&mut self, id: JobId) -> Option<&'static str> {
+    fn lasting_reason(&mut self, id: JobId) -> Option<&'static str> {
         let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
         let jobs = ListJobs { filter, ..ListJobs::default() };
+        // This only adds a remark. A failure that lasts is reported by the wait that follows.
         let outline = self.connection.call(OutlineQueue { jobs, starts: false }).ok()?;
         Some(match outline.list.jobs.first()?.reason.as_ref()? {
             Reason::Held(_) => "Job is in held state, pending scheduler release",
@@ -83,7 +84,7 @@ impl AllocationWait<'_> {
 
     fn await_claim(&mut self, id: JobId, queued: bool) -> Result<Allocation, Refusal> {
         let deadline =
-            self.patience.filter(|_| queued).and_then(|it| Instant::now().checked_add(it));
+            self.timeout.filter(|_| queued).and_then(|it| Instant::now().checked_add(it));
         loop {
             wait_for_change(self.connection, self.signals, deadline);
             if self.signals.take().is_some_and(|signal| CANCELLING_SIGNALS.contains(&signal)) {
@@ -91,13 +92,13 @@ impl AllocationWait<'_> {
                 stderr::info(format_args!("Job allocation {id} has been revoked"));
                 return Err(Refusal::JobEnded);
             }
-            let held = look_up(self.connection, id)?;
-            match held.job.state {
+            let allocation = look_up(self.connection, id)?;
+            match allocation.job.state {
                 JobState::Stopping(_) | JobState::Ended(_) => {
                     stderr::info("Job has been cancelled");
                     return Err(Refusal::JobEnded);
                 }
-                _ if held.job.is_claimed() => return Ok(held),
+                _ if allocation.job.is_claimed() => return Ok(allocation),
                 JobState::Pending if deadline.is_some_and(|time| time <= Instant::now()) => {
                     release(self.connection, id, Exit::SUCCESS)?;
                     return Err(Refusal::NodesBusy);

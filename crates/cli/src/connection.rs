@@ -1,8 +1,11 @@
-//! A command's link to its cluster.
+//! A command's connection to its cluster.
 
-use slotline_controller::host::Client;
+use std::io;
+
+use slotline_controller::host::{Channel, Client};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
+use slotline_model::Job;
 use slotline_protocol::{Call, DescribeCluster, Refusal};
 use slotline_syntax::items;
 
@@ -31,5 +34,13 @@ impl Connection {
         let reply = self.client.call(call);
         self.client.notices().iter().for_each(stderr::hint);
         reply
+    }
+
+    /// Connects to the supervisor that runs a job.
+    pub fn to_supervisor(&self, job: &Job) -> io::Result<Channel> {
+        let found = self.client.state_dir().zip(job.supervisor());
+        let (state_dir, supervisor) =
+            found.ok_or_else(|| io::Error::other("the job has no supervisor"))?;
+        state_dir.connect_to(supervisor)
     }
 }

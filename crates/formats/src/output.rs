@@ -19,7 +19,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// A page for standard output.
+    /// For standard output.
     pub fn new() -> Self {
         Self::for_stream(&io::stdout())
     }
@@ -58,7 +58,7 @@ impl Output {
         self.bytes.resize(self.bytes.len() + count, byte);
     }
 
-    /// Bytes that are already safe to show, in a colour if this page has colours.
+    /// Bytes that are already safe to show, in a colour if this stream has colours.
     pub fn tinted(&mut self, bytes: &[u8], tint: Option<AnsiColors>) {
         let Some(tint) = tint.filter(|_| self.colour) else { return self.raw(bytes) };
         let text = Style::new().color(tint).style(String::from_utf8_lossy(bytes)).to_string();
@@ -80,7 +80,7 @@ impl Output {
         self.raw(b"\n");
     }
 
-    /// Writes the page out and empties it. A reader that has left ends the command quietly.
+    /// Writes all that has been gathered. A reader that has left ends the command quietly.
     pub fn print(&mut self) -> Result<(), EarlyExit> {
         let mut output = io::stdout().lock();
         match output.write_all(&std::mem::take(&mut self.bytes)).and_then(|()| output.flush()) {

@@ -50,6 +50,7 @@ impl Spooler {
                 .stdout(Stdio::null());
             tsp
         };
+        // Where task-spooler is not installed, there is no such baseline.
         tsp(&["-S", &CPUS.to_string()]).status().ok()?;
         let queue = |job: &str| tsp(&["sh", "-c", job]);
         let start = timing::start(folder, queue, || std::thread::sleep(Duration::from_millis(20)));

@@ -34,11 +34,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    fn configured(folder: &Path, commands: &Path, site: &str, node: &str) -> Self {
+    fn configured(folder: &Path, commands: &Path, host_keys: &str, node: &str) -> Self {
         fs::create_dir_all(folder).unwrap();
         let state = folder.join("state");
         let node = format!("NodeName=n1 CPUs={CPUS} RealMemory=16000 {node}");
-        let text = format!("{site}StateSaveLocation={}\n{node}\n{POLICY}", state.display());
+        let text = format!("{host_keys}StateSaveLocation={}\n{node}\n{POLICY}", state.display());
         fs::write(folder.join("slurm.conf"), text).unwrap();
         Self { folder: folder.into(), commands: commands.into() }
     }
@@ -53,13 +53,13 @@ impl Cluster {
             ["munged", "slurmctld", "slurmd"].map(|name| Path::new("/usr/sbin").join(name));
         daemons.iter().all(|daemon| daemon.exists()).then_some(())?;
         let (host, at) = (host::short_hostname(), folder.display());
-        let site = format!(
+        let host_keys = format!(
             "SlurmctldHost={host}(127.0.0.1)\nSlurmUser=root\nAuthInfo=socket={at}/munge\n\
              SlurmdSpoolDir={at}/spool\nSlurmctldPidFile={at}/ctld.pid\nSlurmdPidFile={at}/d.pid\n\
              SlurmdParameters=config_overrides\nProctrackType=proctrack/linuxproc\nMailProg=/bin/true\n"
         );
         let node = format!("NodeHostname={host} NodeAddr=127.0.0.1");
-        let cluster = Self::configured(folder, Path::new("/usr/bin"), &site, &node);
+        let cluster = Self::configured(folder, Path::new("/usr/bin"), &host_keys, &node);
         // Slurm resolves no name while 127.0.0.1 is the only address.
         output(
             Command::new("sh").args(["-c", "ip link set lo up && ip addr add 127.0.0.2/8 dev lo"]),

@@ -78,6 +78,7 @@ pub fn array_over_job(it: &Cluster) -> f64 {
 pub fn supervisor_kibibytes(it: &Cluster) -> u64 {
     it.occupy();
     let private = |process: fs::DirEntry| {
+        // Not every entry is a process, and a process may end meanwhile.
         let read = |name| fs::read_to_string(process.path().join(name)).ok();
         read("cmdline").filter(|line| line.starts_with("slotline-supervisor"))?;
         let maps = read("smaps_rollup")?;

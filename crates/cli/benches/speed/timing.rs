@@ -46,11 +46,11 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
 /// Jobs a second. `submit` is given a job that appends a byte to a file in its working folder, and
 /// the clock stops at the last byte.
 pub fn rate(folder: &Path, jobs: u32, submit: impl FnOnce(&str)) -> f64 {
-    let tally = folder.join("tally");
-    fs::write(&tally, "").unwrap();
+    let finished = folder.join("finished");
+    fs::write(&finished, "").unwrap();
     let seconds = once(|| {
-        submit("echo >>tally");
-        wait_until(|| fs::metadata(&tally).unwrap().len() >= jobs.into());
+        submit("echo >>finished");
+        wait_until(|| fs::metadata(&finished).unwrap().len() >= jobs.into());
     });
     f64::from(jobs) / seconds
 }

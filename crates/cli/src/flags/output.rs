@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use slotline_formats::exit::EarlyExit;
+use slotline_formats::info::ListingContext;
 use slotline_formats::json::SCHEMA;
 use slotline_formats::output::Output;
 use slotline_formats::table::Style;
@@ -56,17 +57,52 @@ impl TableFlags {
     }
 }
 
-/// Prints a listing once, or with `--iterate` again and again.
-pub fn repeatedly(
-    seconds: Option<NonZeroU64>,
-    mut list: impl FnMut(&mut Output) -> Result<(), EarlyExit>,
-) -> Result<(), EarlyExit> {
-    let mut out = Output::new();
-    loop {
-        list(&mut out)?;
-        let Some(seconds) = seconds else { return out.print() };
-        out.line("");
-        out.print()?;
-        std::thread::sleep(Duration::from_secs(seconds.get()));
+/// The flags that sinfo and squeue share.
+#[derive(Args)]
+pub struct ListingFlags {
+    /// Include hidden partitions
+    #[arg(short, long, overrides_with = "hide")]
+    pub all: bool,
+    /// This cluster, or a real Slurm that clusters.conf names
+    #[arg(short = 'M', long, value_name = "NAMES")]
+    pub clusters: Option<String>,
+    /// Columns by letter, such as "%.10P %N"
+    #[arg(short = 'o', long)]
+    pub format: Option<String>,
+    /// Columns by name, such as Partition:.10,NodeList
+    #[arg(short = 'O', long = "Format", value_name = "FORMAT")]
+    pub named_format: Option<String>,
+    /// Leave hidden partitions out, which is the default
+    #[arg(long)]
+    hide: bool,
+    /// List again after each interval
+    #[arg(short, long, value_name = "SECONDS")]
+    iterate: Option<NonZeroU64>,
+    /// Leave the header out
+    #[arg(short = 'h', long)]
+    pub noheader: bool,
+}
+
+impl ListingFlags {
+    /// Prints a listing once, or with `--iterate` again and again.
+    pub fn repeatedly(
+        &self,
+        mut list: impl FnMut(&mut Output) -> Result<(), EarlyExit>,
+    ) -> Result<(), EarlyExit> {
+        let mut out = Output::new();
+        loop {
+            list(&mut out)?;
+            let Some(seconds) = self.iterate else { return out.print() };
+            out.line("");
+            out.print()?;
+            std::thread::sleep(Duration::from_secs(seconds.get()));
+        }
+    }
+
+    /// The date and the cluster's name, where they go above the header.
+    pub fn preamble(&self, out: &mut Output, context: &ListingContext, long: bool) {
+        if !self.noheader {
+            context.preamble(out, long || self.iterate.is_some(), self.clusters.is_some());
+        }
     }
 }

@@ -92,13 +92,14 @@ impl JobOptions {
         let for_steps = for_steps.into_iter().filter(|_| self.submitter == Submitter::Sbatch);
         let inside_job =
             self.submitter == Submitter::Srun && invocation::variable("SLURM_JOB_ID").is_some();
+        // A job may be sent to --chdir from a folder that is gone. It then has no SLURM_SUBMIT_DIR.
         let general = [
             (
                 "SLURM_SUBMIT_DIR",
                 std::env::current_dir().ok().filter(|_| !inside_job).map(RawText::from),
             ),
             ("SLURM_GPUS_PER_NODE", self.given("gpus-per-node").map(|given| given.raw())),
-            ("SLURM_GPUS_PER_NODE", self.unread.gpus_per_node.clone().map(RawText::from)),
+            ("SLURM_GPUS_PER_NODE", self.unparsed.gpus_per_node.clone().map(RawText::from)),
             ("SLURM_DISTRIBUTION", self.distribution.clone().map(RawText::from)),
         ];
         let set = for_steps.chain(general).filter_map(|(name, value)| Some((name, value?)));

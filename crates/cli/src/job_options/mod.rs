@@ -20,7 +20,7 @@ use slotline_formats::exit::EarlyExit;
 use crate::flags::{self, Flags, Occurrence, Scanned};
 
 pub use self::options::JobOptions;
-pub use self::request::{rehearse, submit_line};
+pub use self::request::{submit_line, test_only};
 pub use self::source::{Source, Submitter};
 pub use self::value::{Given, MISUSE, parse_node_range};
 

@@ -25,7 +25,7 @@ pub struct JobOptions {
     pub test_only: bool,
     pub ignore_foreign: bool,
     pub(super) submitter: Submitter,
-    pub(super) unread: Unread,
+    pub(super) unparsed: Unparsed,
     pub(super) chdir: Option<RawText>,
     pub(super) export: Option<RawText>,
     pub(super) export_file: Option<RawText>,
@@ -97,7 +97,7 @@ impl JobOptions {
                 _ => return Err(given.invalid()),
             }
         }
-        self.unread.gres_per_task = Some(others.join(","));
+        self.unparsed.gres_per_task = Some(others.join(","));
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl JobOptions {
 /// The values that Slurm leaves to its controller to read. A mistake in one is a refusal of the
 /// job, and none at all if a later use of the option replaces it.
 #[derive(Debug, Default)]
-pub struct Unread {
+pub struct Unparsed {
     pub array: Option<String>,
     pub dependency: Option<String>,
     pub constraint: Option<String>,

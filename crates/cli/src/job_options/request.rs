@@ -24,7 +24,7 @@ fn read<T>(
 impl JobOptions {
     /// The resources as they were asked for, with nothing worked out from them.
     pub fn shape(&self) -> Result<Shape, Refusal> {
-        let unread = &self.unread;
+        let unparsed = &self.unparsed;
         let asks = |text, parse| {
             let asks = read(text, parse, Refusal::InvalidGres)?.into_iter().flatten();
             Ok::<Vec<_>, Refusal>(
@@ -36,24 +36,24 @@ impl JobOptions {
             let names = read(text, hostlist::expand, Refusal::UnknownNode)?;
             Ok::<_, Refusal>(names.into_iter().flatten().unique().collect())
         };
-        let licenses = read(&unread.licenses, license::parse, Refusal::InvalidLicense)?;
+        let licenses = read(&unparsed.licenses, license::parse, Refusal::InvalidLicense)?;
         Ok(Shape {
-            gres_per_node: [asks(&unread.gres, named)?, asks(&unread.gpus_per_node, gpus)?]
+            gres_per_node: [asks(&unparsed.gres, named)?, asks(&unparsed.gpus_per_node, gpus)?]
                 .concat()
                 .into_iter()
                 .unique()
                 .collect(),
-            gres_per_job: asks(&unread.gpus, gpus)?,
+            gres_per_job: asks(&unparsed.gpus, gpus)?,
             gres_per_task: [
-                asks(&unread.gres_per_task, named)?,
-                asks(&unread.gpus_per_task, gpus)?,
+                asks(&unparsed.gres_per_task, named)?,
+                asks(&unparsed.gpus_per_task, gpus)?,
             ]
             .concat(),
             licenses: licenses.unwrap_or_default(),
-            constraint: read(&unread.constraint, features::parse, Refusal::UnknownFeature)?,
-            prefer: read(&unread.prefer, features::parse, Refusal::UnknownFeature)?,
-            required_nodes: nodes(&unread.required)?,
-            excluded_nodes: nodes(&unread.excluded)?,
+            constraint: read(&unparsed.constraint, features::parse, Refusal::UnknownFeature)?,
+            prefer: read(&unparsed.prefer, features::parse, Refusal::UnknownFeature)?,
+            required_nodes: nodes(&unparsed.required)?,
+            excluded_nodes: nodes(&unparsed.excluded)?,
             ..self.request.shape.clone()
         })
     }
@@ -82,12 +82,12 @@ impl JobOptions {
             ));
         }
         let waits_for =
-            read(&self.unread.dependency, dependency::parse, Refusal::InvalidDependency);
+            read(&self.unparsed.dependency, dependency::parse, Refusal::InvalidDependency);
         Ok(Submit {
             name: self.name.as_deref().unwrap_or(name).into(),
             payload,
             shape: self.settled(self.shape()?),
-            array: read(&self.unread.array, array::parse, Refusal::InvalidArray)?,
+            array: read(&self.unparsed.array, array::parse, Refusal::InvalidArray)?,
             dependency: waits_for?.flatten(),
             details,
             ..self.request.clone()
@@ -124,7 +124,7 @@ pub fn submit_line() -> RawText {
 }
 
 /// `--test-only`: says when and where the job would start.
-pub fn rehearse(
+pub fn test_only(
     connection: &mut Connection,
     submit: Result<Submit, Refusal>,
 ) -> Result<(), EarlyExit> {

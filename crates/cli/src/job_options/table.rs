@@ -57,6 +57,7 @@ macro_rules! job_options {
             support: Support::$support,
             help: $help,
             apply: |$job, $given| {
+                // Not every option uses both.
                 let _ = (&$job, $given);
                 $($effect;)?
                 Ok(())
@@ -71,7 +72,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "account" -'A' = "ACCOUNT", "Charge the job to this account"
         => job.request.account = given.filled().map(|name| name.to_lowercase());
     "array" -'a' = "INDICES" for Sbatch, "Submit one task for each index, such as 0-99:2%4"
-        => job.unread.array = given.filled();
+        => job.unparsed.array = given.filled();
     "begin" -'b' = "TIME", "Start no earlier than this, such as now+1hour or 2030-01-31T08:00"
         => job.request.begin = Some(given.moment()?);
     "chdir" -'D' = "FOLDER", "Run in this folder" => job.chdir = Some(given.raw());
@@ -79,7 +80,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
         => job.clusters = given.filled();
     "comment" = "TEXT", "Keep a note with the job" => job.request.details.comment = given.filled();
     "constraint" -'C' = "FEATURES", "Use only nodes with these features, such as (intel|amd)&ssd"
-        => job.unread.constraint = given.filled();
+        => job.unparsed.constraint = given.filled();
     "cpus-per-gpu" = "COUNT", "CPUs for each GPU"
         => job.request.shape.cpus_per_gpu = Some(given.count()?);
     "cpus-per-task" -'c' = "COUNT", "CPUs for each task"
@@ -87,12 +88,12 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "deadline" = "TIME", "Drop the job once it can no longer end by this time"
         => job.request.deadline = Some(given.moment()?);
     "dependency" -'d' = "LIST", "Wait for other jobs, such as afterok:12:13 or singleton"
-        => job.unread.dependency = given.filled();
+        => job.unparsed.dependency = given.filled();
     "distribution" -'m' = "METHOD", "Deal tasks to nodes in a block or cyclic order"
         => job.distribution = Some(given.distribution()?);
     "error" -'e' = "PATTERN" for Sbatch Srun, "Write standard error to this file"
         => job.request.details.stderr = Some(given.file(job.submitter));
-    "exclude" -'x' = "NODES", "Keep off these nodes" => job.unread.excluded = Some(given.hosts()?);
+    "exclude" -'x' = "NODES", "Keep off these nodes" => job.unparsed.excluded = Some(given.hosts()?);
     "exclusive" = "[SCOPE]", "Take whole nodes" => job.request.shape.sharing = given.exclusive()?;
     "export" = "LIST" for Sbatch Srun, "The variables to pass on: ALL, NONE, NIL, or NAME[=VALUE],..."
         => job.export = Some(given.raw());
@@ -101,11 +102,11 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "extra" = "TEXT", "Keep free-form data with the job" => job.request.details.extra = given.filled();
     "get-user-env" = "[MODE]" for Sbatch, "Start from the login environment"
         => job.login_environment = true;
-    "gpus" -'G' = "[TYPE:]COUNT", "GPUs for the whole job" => job.unread.gpus = given.filled();
-    "gpus-per-node" = "[TYPE:]COUNT", "GPUs on each node" => job.unread.gpus_per_node = given.filled();
-    "gpus-per-task" = "[TYPE:]COUNT", "GPUs for each task" => job.unread.gpus_per_task = given.filled();
+    "gpus" -'G' = "[TYPE:]COUNT", "GPUs for the whole job" => job.unparsed.gpus = given.filled();
+    "gpus-per-node" = "[TYPE:]COUNT", "GPUs on each node" => job.unparsed.gpus_per_node = given.filled();
+    "gpus-per-task" = "[TYPE:]COUNT", "GPUs for each task" => job.unparsed.gpus_per_task = given.filled();
     "gres" = "LIST", "Generic resources on each node, such as gpu:a100:2"
-        => job.unread.gres = given.filled();
+        => job.unparsed.gres = given.filled();
     "hint" = "HINT", "With nomultithread or compute_bound, use one thread of each core"
         => job.request.shape.threads_per_core = given.hint()?;
     "hold" -'H', "Submit the job held, until scontrol release" => job.request.hold = true;
@@ -114,7 +115,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "job-name" -'J' = "NAME", "Name the job" => job.name = given.filled();
     "kill-on-invalid-dep" = "yes|no" for Sbatch, "Cancel the job if its dependency can never be met"
         => job.request.kill_on_invalid_dependency = Some(given.yes_or_no()?);
-    "licenses" -'L' = "LIST", "Licenses to hold, such as matlab:2" => job.unread.licenses = given.filled();
+    "licenses" -'L' = "LIST", "Licenses to hold, such as matlab:2" => job.unparsed.licenses = given.filled();
     "mail-type" = "EVENTS", "Send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL and others"
         => job.add_mail_events(given.read(mail::parse)?);
     "mail-user" = "ADDRESS", "Who gets the mail" => job.request.details.mail_user = given.filled();
@@ -128,8 +129,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
         => job.request.nice = given.nice()?;
     "no-requeue" for Sbatch, "Never run the job a second time" => job.request.requeue = Some(false);
     "nodefile" -'F' = "FILE", "Use the nodes that this file lists"
-        => job.unread.required = Some(given.file_text()?);
-    "nodelist" -'w' = "NODES", "Use these nodes" => job.unread.required = Some(given.hosts()?);
+        => job.unparsed.required = Some(given.file_text()?);
+    "nodelist" -'w' = "NODES", "Use these nodes" => job.unparsed.required = Some(given.hosts()?);
     "nodes" -'N' = "MIN[-MAX]", "How many nodes" => job.request.shape.nodes = Some(given.nodes()?);
     "ntasks" -'n' = "COUNT", "How many tasks" => job.request.shape.tasks = Some(given.count()?);
     "ntasks-per-gpu" = "COUNT", "Tasks for each GPU"
@@ -147,7 +148,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "partition" -'p' = "NAMES", "Run in whichever of these partitions can start the job first"
         => job.request.partitions = given.list();
     "prefer" = "FEATURES", "Use nodes with these features if any are free"
-        => job.unread.prefer = given.filled();
+        => job.unparsed.prefer = given.filled();
     "priority" = "VALUE", "Fix the job's priority, or TOP; for operators"
         => job.request.priority = Some(given.priority()?);
     "propagate" = "[LIMITS]" for Sbatch Srun, "The resource limits to pass on, such as STACK,NOFILE"

@@ -56,13 +56,13 @@ fn with_uid(name: &str) -> String {
 }
 
 /// Some limits, beside a load.
-struct Gauges<'a> {
+struct LimitUsage<'a> {
     limits: &'a Limits,
     load: &'a Load,
     context: &'a ListingContext,
 }
 
-impl Gauges<'_> {
+impl LimitUsage<'_> {
     fn count(&self, kind: LimitKind, used: impl std::fmt::Display) -> String {
         format!("{}({used})", Cell::or(self.limits.get(kind), "N"))
     }
@@ -114,7 +114,7 @@ fn of_association(
     use LimitKind::*;
     let (accounts, it) = (&view.accounts, view.accounts.inherited(own));
     let (load, standing) = (view.association_loads.get(&it.id)?, view.standings.get(&it.id)?);
-    let gauges = Gauges { limits: &it.limits, load, context };
+    let usage = LimitUsage { limits: &it.limits, load, context };
     let count = |share| if let Share::Own(count) = share { Some(count) } else { None };
     let siblings = accounts.associations.values().filter(|other| other.parent == it.parent);
     let level: u64 = siblings.filter_map(|it| count(it.share)).map(u64::from).sum();
@@ -131,37 +131,37 @@ fn of_association(
         );
         "ParentAccount" = parent, "Lineage" = association::lineage(accounts, &it),
         "DefAssoc" = if association::is_default(accounts, &it) { "Yes" } else { "No" };
-        "GrpJobs" = gauges.count(GrpJobs, load.running),
-        "GrpJobsAccrue" = gauges.count(GrpJobsAccrue, load.accruing);
-        "GrpSubmitJobs" = gauges.count(GrpSubmitJobs, load.submitted), "GrpWall" = gauges.wall();
+        "GrpJobs" = usage.count(GrpJobs, load.running),
+        "GrpJobsAccrue" = usage.count(GrpJobsAccrue, load.accruing);
+        "GrpSubmitJobs" = usage.count(GrpSubmitJobs, load.submitted), "GrpWall" = usage.wall();
     };
     let own_jobs = record! {
-        "MaxJobs" = gauges.count_if_set(MaxJobs, load.running),
-        "MaxJobsAccrue" = gauges.count_if_set(MaxJobsAccrue, load.accruing),
-        "MaxSubmitJobs" = gauges.count_if_set(MaxSubmitJobs, load.submitted),
+        "MaxJobs" = usage.count_if_set(MaxJobs, load.running),
+        "MaxJobsAccrue" = usage.count_if_set(MaxJobsAccrue, load.accruing),
+        "MaxSubmitJobs" = usage.count_if_set(MaxSubmitJobs, load.submitted),
         "MaxWallPJ" = it.limits.get(MaxWall);
     };
     let tail = record! {
         "MinPrioThresh" = it.limits.get(MinPrioThreshold);
         "Comment" = Cell::or_null(&it.comment);
     };
-    Some(head.and([gauges.group_tres(), own_jobs, gauges.job_tres(), tail]))
+    Some(head.and([usage.group_tres(), own_jobs, usage.job_tres(), tail]))
 }
 
 fn of_qos(qos: &Qos, loads: &QosLoad, context: &ListingContext) -> Record {
     use LimitKind::*;
     let (load, limits) = (&loads.total, &qos.limits);
-    let gauges = Gauges { limits, load, context };
+    let usage = LimitUsage { limits, load, context };
     let head = record! {
         "QOS" = format!("{}({})", qos.name, qos.id);
         "UsageRaw" = format!("{:.6}", load.spent.raw);
-        "GrpJobs" = gauges.count(GrpJobs, load.running),
-        "GrpJobsAccrue" = gauges.count(GrpJobsAccrue, load.accruing),
-        "GrpSubmitJobs" = gauges.count(GrpSubmitJobs, load.submitted), "GrpWall" = gauges.wall();
+        "GrpJobs" = usage.count(GrpJobs, load.running),
+        "GrpJobsAccrue" = usage.count(GrpJobsAccrue, load.accruing),
+        "GrpSubmitJobs" = usage.count(GrpSubmitJobs, load.submitted), "GrpWall" = usage.wall();
     };
     let tail = record! {
         "MinPrioThresh" = format!("{} ", Cell::from(limits.get(MinPrioThreshold)));
-        "MinTRESPJ" = gauges.list(MinTres);
+        "MinTRESPJ" = usage.list(MinTres);
         "PreemptMode" = partition::mode_name(qos.preempt_mode.unwrap_or_default());
         "Priority" = qos.priority;
     };
@@ -172,7 +172,7 @@ fn of_qos(qos: &Qos, loads: &QosLoad, context: &ListingContext) -> Record {
             MaxSubmitJobsPerAccount,
             MaxTresPerAccount,
         ];
-        member(name, "PA", kinds, &Gauges { limits, load, context })
+        member(name, "PA", kinds, &LimitUsage { limits, load, context })
     });
     let users = loads.users.iter().map(|(&uid, load)| {
         let kinds = [MaxJobsPerUser, MaxJobsAccruePerUser, MaxSubmitJobsPerUser, MaxTresPerUser];
@@ -180,24 +180,24 @@ fn of_qos(qos: &Qos, loads: &QosLoad, context: &ListingContext) -> Record {
             &format!("{}({uid})", users::user_name(uid)),
             "PU",
             kinds,
-            &Gauges { limits, load, context },
+            &LimitUsage { limits, load, context },
         )
     });
     let wall = record! { "MaxWallPJ" = limits.get(MaxWall); };
     let members = [members("Account", accounts.collect()), members("User", users.collect())];
-    head.and([gauges.group_tres(), wall, gauges.job_tres(), tail]).and(members)
+    head.and([usage.group_tres(), wall, usage.job_tres(), tail]).and(members)
 }
 
 /// One account's or one user's part of a QOS.
-fn member(name: &str, per: &str, kinds: [LimitKind; 4], gauges: &Gauges) -> [String; 3] {
-    let ([jobs, accrue, submit, tres], load) = (kinds, gauges.load);
+fn member(name: &str, per: &str, kinds: [LimitKind; 4], usage: &LimitUsage) -> [String; 3] {
+    let ([jobs, accrue, submit, tres], load) = (kinds, usage.load);
     let counts = format!(
         "    MaxJobs{per}={} MaxJobsAccrue{per}={} MaxSubmitJobs{per}={}",
-        gauges.count(jobs, load.running),
-        gauges.count(accrue, load.accruing),
-        gauges.count(submit, load.submitted)
+        usage.count(jobs, load.running),
+        usage.count(accrue, load.accruing),
+        usage.count(submit, load.submitted)
     );
-    let tres = format!("    MaxTRES{per}={}", gauges.tres(tres, |kind| load.tres.get(kind)));
+    let tres = format!("    MaxTRES{per}={}", usage.tres(tres, |kind| load.tres.get(kind)));
     [format!("  {name}"), counts, tres]
 }
 

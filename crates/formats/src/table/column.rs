@@ -57,6 +57,7 @@ macro_rules! columns {
             header: None $(.or(Some($header)))?.or($names.split('|').next()).unwrap_or_default(),
             width: 0 $(+ $width)?,
             get: |$row| {
+                // A constant column does not use its row.
                 let _ = $row;
                 $value.into()
             },

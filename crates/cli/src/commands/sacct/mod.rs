@@ -45,7 +45,7 @@ const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,Max
 ].map(|arg| Support::Refused.mark(arg)))]
 struct Sacct {
     #[command(flatten)]
-    structured: JsonFlags,
+    json: JsonFlags,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -146,7 +146,7 @@ impl Sacct {
                 .into_iter()
                 .try_for_each(|row| self.print_contents(out, &mut connection, row.job));
         }
-        if self.structured.is_json() {
+        if self.json.is_json() {
             let jobs = jobs.map(|row| json::record::job(row.job, row.steps)).collect();
             return json::print(&context, [("jobs", jobs)]);
         }

@@ -138,7 +138,7 @@ impl Session<'_> {
             true => self.rows(entity, conditions.selection, &options),
             false => Vec::new(),
         };
-        match self.flags.structured.is_json() {
+        match self.flags.json.is_json() {
             true => self.print_json(entity, &rows),
             false => self.print(entity, &rows, &options),
         }

@@ -42,7 +42,7 @@ it, or Fairshare, Priority, QOS, DefaultQOS, DefaultAccount, AdminLevel, Flags o
 With no command, commands are read from standard input.";
 
 /// How long an answer is waited for.
-const PATIENCE: Duration = Duration::from_secs(30);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Show and change accounts, users, their limits and QOSes
 #[derive(Parser)]
@@ -51,7 +51,7 @@ struct Sacctmgr {
     #[command(flatten)]
     table: TableFlags,
     #[command(flatten)]
-    structured: JsonFlags,
+    json: JsonFlags,
     /// List each account or user with its associations
     #[arg(short = 's', long)]
     associations: bool,
@@ -97,7 +97,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     })
 }
 
-/// One command's flags and link, and the accounts as it found them.
+/// One command's flags and connection, and the accounts as it found them.
 struct Session<'f> {
     flags: &'f Sacctmgr,
     connection: Connection,
@@ -148,7 +148,8 @@ fn confirmed() -> Result<bool, EarlyExit> {
     out.print()?;
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(io::stdin().lines().next()));
-    let answer = receiver.recv_timeout(PATIENCE).ok().flatten().and_then(Result::ok);
+    // Silence, and input that cannot be read, both mean no, which the caller then prints.
+    let answer = receiver.recv_timeout(ANSWER_TIMEOUT).ok().flatten().and_then(Result::ok);
     if answer.is_none() || !io::stdin().is_terminal() {
         print_line("")?;
     }

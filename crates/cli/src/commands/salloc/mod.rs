@@ -62,28 +62,28 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let signals = allocation::listen_for(
         &[&CANCELLING_SIGNALS[..], &[signals::CHILD, signals::TERMINAL_OUTPUT]].concat(),
     )?;
-    let (patience, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
+    let (timeout, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
     let wait = AllocationWait {
         connection: &mut connection,
         signals: &signals,
-        patience,
+        timeout,
         quiet,
         failure: "Job submit/allocate failed",
     };
-    let held =
+    let allocation =
         wait.obtain(submit, |id| stderr::info(format_args!("Pending job allocation {id}")))?;
-    let (id, tell) = (held.job.id, |text: String| (!quiet).then(|| stderr::info(text)));
+    let (id, tell) = (allocation.job.id, |text: String| (!quiet).then(|| stderr::info(text)));
     tell(format!("Granted job allocation {id}"));
     if flags.no_shell {
         return Ok(());
     }
     tell(format!(
         "Nodes {} are ready for job",
-        hostlist::fold(held.job.nodes().iter().map(|it| &it.node))
+        hostlist::fold(allocation.job.nodes().iter().map(|it| &it.node))
     ));
-    let exit = match flags.start(&held, &options, &connection) {
-        Ok(child) => flags.attend(child, id, &mut connection, &signals),
-        Err(stop) => Exit::Code(stderr::report(stop)),
+    let exit = match flags.start(&allocation, &options, &connection) {
+        Ok(child) => flags.wait_for_command(child, id, &mut connection, &signals),
+        Err(early) => Exit::Code(stderr::report(early)),
     };
     tell(format!("Relinquishing job allocation {id}"));
     allocation::release(&mut connection, id, exit)?;
@@ -93,11 +93,11 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
 impl Salloc {
     fn start(
         &self,
-        held: &Allocation,
+        allocation: &Allocation,
         options: &JobOptions,
         connection: &Connection,
     ) -> Result<Child, EarlyExit> {
-        let Allocation { job, config } = held;
+        let Allocation { job, config } = allocation;
         let mut variables = Variables::inherit(&options.context()?);
         connection
             .client
@@ -126,7 +126,7 @@ impl Salloc {
     }
 
     /// Waits for the command. The terminal's own signals reach it directly.
-    fn attend(
+    fn wait_for_command(
         &self,
         mut child: Child,
         id: JobId,
@@ -145,12 +145,12 @@ impl Salloc {
                 in_foreground.then(terminal::take_foreground);
                 return status.map_or(Exit::NotLaunched, children::exit_of);
             }
-            revoked = revoked || self.heed_revocation(&child, id, connection);
+            revoked = revoked || self.check_revoked(&child, id, connection);
         }
     }
 
-    fn heed_revocation(&self, child: &Child, id: JobId, connection: &mut Connection) -> bool {
-        match allocation::look_up(connection, id).map(|held| held.job.state) {
+    fn check_revoked(&self, child: &Child, id: JobId, connection: &mut Connection) -> bool {
+        match allocation::look_up(connection, id).map(|allocation| allocation.job.state) {
             Ok(JobState::Stopping(fate)) => announce_revocation(id, fate.outcome),
             Ok(JobState::Ended(outcome)) => announce_revocation(id, outcome),
             _ => return false,

@@ -6,6 +6,7 @@ use std::process::{Child, Stdio};
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
+use slotline_formats::stderr;
 
 use super::receipt::receipt;
 use super::script::Script;
@@ -44,11 +45,14 @@ pub fn submit(
 fn relay(mut child: Child, script: &Script, cluster: &str) -> io::Result<u8> {
     // A command that fails before it has read the script says why itself.
     let _ = child.stdin.take().map(|mut input| input.write_all(script.text.as_bytes()));
+    let mut worst = 0;
     for line in child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines()) {
         let line = line?;
         let id = line.strip_prefix("Submitted batch job ").unwrap_or(&line);
         let named = id.parse::<u32>().map(|number| receipt(number, Some(cluster), id == line));
-        let _ = print_line(named.as_ref().unwrap_or(&line));
+        // The command is heard out even so, since it may have submitted the job.
+        worst = worst
+            .max(print_line(named.as_ref().unwrap_or(&line)).map_or_else(stderr::report, |()| 0));
     }
-    Ok(child.wait()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
+    Ok(child.wait()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1).max(worst))
 }

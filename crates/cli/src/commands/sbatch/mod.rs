@@ -70,7 +70,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     });
     let mut connection = Connection::open(options.clusters.as_deref())?;
     if options.test_only {
-        return job_options::rehearse(&mut connection, submit);
+        return job_options::test_only(&mut connection, submit);
     }
     let submitted = submit.and_then(|submit| connection.call(submit));
     let submitted =

@@ -51,6 +51,7 @@ impl Script {
             stderr::hint(cause);
             EarlyExit::error(format_args!("Unable to open file {label}"))
         })?;
+        // With no working folder the job is refused later, and the name as typed will do till then.
         let whole = std::path::absolute(path).ok().filter(|_| bare || label.starts_with('.'));
         Ok(Self {
             text: read(file, &label)?,

@@ -102,7 +102,8 @@ impl Scontrol {
         let filter = JobFilter { ids: vec![id.clone()], ..JobFilter::default() };
         let (request, id) = (ListJobs { filter, steps: false, unplanned: true }, id.id);
         loop {
-            let list = connection.call(request.clone());
+            // Slurm has one message, below, for every failure.
+            let list = connection.call(request.clone()).inspect_err(|why| stderr::hint(why));
             match list.ok().and_then(|list| Some(list.jobs.first()?.job.state.status())) {
                 Some(Status::Pending) => std::thread::sleep(POLL),
                 Some(Status::Running | Status::Suspended) => break,

@@ -49,7 +49,7 @@ With no command, commands are read from standard input.";
 ].map(|arg| Support::Refused.mark(arg)))]
 struct Scontrol {
     #[command(flatten)]
-    structured: JsonFlags,
+    json: JsonFlags,
     /// Include hidden partitions and their jobs
     #[arg(short, long, overrides_with = "hide")]
     all: bool,
@@ -141,7 +141,7 @@ impl Scontrol {
         let [job] = words else {
             return Err(EarlyExit::error(format_args!("{keyword} takes one job")));
         };
-        Why { job: job.clone(), json: self.structured.is_json() }.ask(&mut self.connection()?)
+        Why { job: job.clone(), json: self.json.is_json() }.ask(&mut self.connection()?)
     }
 
     fn reconfigure(&self) -> Result<(), EarlyExit> {

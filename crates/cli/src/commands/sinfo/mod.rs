@@ -4,7 +4,6 @@ mod states;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::num::NonZeroU64;
 
 use clap::{Command, Parser, arg};
 use slotline_formats::exit::EarlyExit;
@@ -18,7 +17,7 @@ use slotline_protocol::{ClusterView, DescribeCluster};
 
 use self::states::States;
 use crate::connection::Connection;
-use crate::flags::output::{JsonFlags, repeatedly};
+use crate::flags::output::{JsonFlags, ListingFlags};
 use crate::flags::{self, Flags, Support, support};
 
 /// List partitions and nodes
@@ -31,31 +30,15 @@ use crate::flags::{self, Flags, Support, support};
 ].map(|arg| Support::Needless.mark(arg)))]
 struct Sinfo {
     #[command(flatten)]
-    structured: JsonFlags,
-    /// Include hidden partitions
-    #[arg(short, long, overrides_with = "hide")]
-    all: bool,
-    /// This cluster, or a real Slurm that clusters.conf names
-    #[arg(short = 'M', long, value_name = "NAMES")]
-    clusters: Option<String>,
+    json: JsonFlags,
+    #[command(flatten)]
+    listing: ListingFlags,
     /// Only nodes that do not respond, of which there are none
     #[arg(short, long)]
     dead: bool,
     /// Keep nodes of different sizes on separate lines
     #[arg(short, long)]
     exact: bool,
-    /// Columns by letter, such as "%10P %.6D %N"
-    #[arg(short = 'o', long)]
-    format: Option<String>,
-    /// Columns by name, such as NodeList:12,CPUsState,GresUsed
-    #[arg(short = 'O', long = "Format", value_name = "FORMAT")]
-    named_format: Option<String>,
-    /// Leave hidden partitions out, which is the default
-    #[arg(long)]
-    hide: bool,
-    /// List again after each interval
-    #[arg(short, long, value_name = "SECONDS")]
-    iterate: Option<NonZeroU64>,
     /// Say why nodes are down or drained
     #[arg(short = 'R', long)]
     list_reasons: bool,
@@ -68,9 +51,6 @@ struct Sinfo {
     /// Only these nodes
     #[arg(short, long)]
     nodes: Option<String>,
-    /// Leave the header out
-    #[arg(short = 'h', long)]
-    noheader: bool,
     /// Only these partitions
     #[arg(short, long, value_name = "LIST")]
     partition: Option<String>,
@@ -103,18 +83,18 @@ pub fn definition() -> Command {
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let flags: Sinfo = flags::parse(words)?;
-    let mut connection = Connection::open(flags.clusters.as_deref())?;
-    repeatedly(flags.iterate, |out| {
+    let mut connection = Connection::open(flags.listing.clusters.as_deref())?;
+    flags.listing.repeatedly(|out| {
         let cluster = connection.call(DescribeCluster)?;
         let context = ListingContext::new(cluster.backdrop.clone());
-        if flags.structured.is_json() {
+        if flags.json.is_json() {
             return flags.print_json(&context, &cluster);
         }
-        if !flags.noheader {
-            context.preamble(out, flags.long || flags.iterate.is_some(), flags.clusters.is_some());
-        }
+        flags.listing.preamble(out, &context, flags.long);
         match flags.reservation {
-            true => list_reservations(out, &context, &cluster.reservations, !flags.noheader),
+            true => {
+                list_reservations(out, &context, &cluster.reservations, !flags.listing.noheader)
+            }
             false => flags.list_nodes(out, &context, &cluster)?,
         }
         Ok(())
@@ -137,7 +117,7 @@ impl Sinfo {
         };
         let keys = self.sort.as_deref().unwrap_or(default).replace("#P", "PartitionOrder");
         let rows = self.lines(partitions, &layout);
-        layout.table(out, !self.noheader, Order::parse(&keys, &columns)?.apply(&rows));
+        layout.table(out, !self.listing.noheader, Order::parse(&keys, &columns)?.apply(&rows));
         Ok(())
     }
 
@@ -175,7 +155,7 @@ impl Sinfo {
         let nodes: HashMap<_, _> = nodes.into_iter().map(|node| (&node.node.name, node)).collect();
         let wanted = flags::names(&self.partition);
         let listed = |it: &&Partition| match wanted.is_empty() {
-            true => self.all || !context.hides(&it.name),
+            true => self.listing.all || !context.hides(&it.name),
             false => wanted.contains(&it.name),
         };
         let row = |partition: &'a Partition| {
@@ -201,7 +181,7 @@ impl Sinfo {
     /// `#` as a width is that of the longest name.
     fn layout<'a>(&self, partitions: &[Row], columns: &[Column<Row<'a>>]) -> Layout<Row<'a>> {
         let plain = !(self.list_reasons || self.summarize || self.by_node || self.long);
-        let format = match (&self.format, &self.named_format) {
+        let format = match (&self.listing.format, &self.listing.named_format) {
             (Some(format), _) => format.clone(),
             (None, Some(format)) if format.eq_ignore_ascii_case("all") => "%all".into(),
             (None, Some(format)) => return Layout::named(format, columns),

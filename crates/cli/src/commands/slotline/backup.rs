@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use slotline_controller::host::Service;
 use slotline_formats::exit::EarlyExit;
+use slotline_formats::stderr;
 
 /// Write a consistent copy of the store, while jobs run
 #[derive(Args)]
@@ -24,6 +25,15 @@ impl Backup {
             |error| EarlyExit::error(format_args!("cannot write {}: {error}", self.file.display()));
         // Made absolute, no name can be taken for one of SQLite's special ones.
         let path = created.and_then(|_| std::path::absolute(&self.file)).map_err(failed)?;
-        Ok(service.back_up(&path).inspect_err(|_| drop(fs::remove_file(&path)))?)
+        let backed_up = service.back_up(&path);
+        if backed_up.is_err()
+            && let Err(error) = fs::remove_file(&path)
+        {
+            stderr::warning(format_args!(
+                "cannot remove the incomplete {}: {error}",
+                path.display()
+            ));
+        }
+        Ok(backed_up?)
     }
 }

@@ -3,7 +3,6 @@
 mod listing;
 
 use std::ffi::OsString;
-use std::num::NonZeroU64;
 
 use clap::{Command, Parser, arg};
 use itertools::Itertools;
@@ -20,7 +19,7 @@ use slotline_runtime::users;
 
 use self::listing::Listing;
 use crate::connection::Connection;
-use crate::flags::output::{JsonFlags, repeatedly};
+use crate::flags::output::{JsonFlags, ListingFlags};
 use crate::flags::{self, Flags, Support, support};
 
 const DEFAULT: &str = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
@@ -38,31 +37,15 @@ const STEPS: &str = "%.15i %.8j %.9P %.8u %.9M %N";
 ].map(|arg| Support::Needless.mark(arg)))]
 struct Squeue {
     #[command(flatten)]
-    structured: JsonFlags,
+    json: JsonFlags,
+    #[command(flatten)]
+    listing: ListingFlags,
     /// Only jobs of these accounts
     #[arg(short = 'A', long, alias = "accounts", value_name = "LIST")]
     account: Option<String>,
-    /// Include hidden partitions
-    #[arg(short, long, overrides_with = "hide")]
-    all: bool,
     /// Give each task of an array its own line
     #[arg(short = 'r', long)]
     array: bool,
-    /// This cluster, or a real Slurm that clusters.conf names
-    #[arg(short = 'M', long, value_name = "NAMES")]
-    clusters: Option<String>,
-    /// Columns by letter, such as "%.8i %20j %T"
-    #[arg(short = 'o', long)]
-    format: Option<String>,
-    /// Columns by name, such as JobID:8,Name:.20,State
-    #[arg(short = 'O', long = "Format", value_name = "FORMAT")]
-    named_format: Option<String>,
-    /// Leave hidden partitions out, which is the default
-    #[arg(long)]
-    hide: bool,
-    /// List again after each interval
-    #[arg(short, long, value_name = "SECONDS")]
-    iterate: Option<NonZeroU64>,
     /// Only these jobs
     #[arg(short, long, value_name = "IDS", num_args = 0..=1, require_equals = true)]
     jobs: Option<Vec<String>>,
@@ -84,9 +67,6 @@ struct Squeue {
     /// Only jobs on any of these nodes
     #[arg(short = 'w', long, alias = "nodes", value_name = "NODES")]
     nodelist: Option<String>,
-    /// Leave the header out
-    #[arg(short = 'h', long)]
-    noheader: bool,
     /// Only jobs in these partitions
     #[arg(short, long, alias = "partitions", value_name = "LIST")]
     partition: Option<String>,
@@ -143,8 +123,8 @@ pub fn definition() -> Command {
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let flags: Squeue = flags::parse(words)?;
     let (filter, impossible) = flags.filter()?;
-    let mut connection = Connection::open(flags.clusters.as_deref())?;
-    repeatedly(flags.iterate, |out| {
+    let mut connection = Connection::open(flags.listing.clusters.as_deref())?;
+    flags.listing.repeatedly(|out| {
         let mut fetch = |used: Option<&[&str]>| {
             let mut listing =
                 Listing::fetch(&mut connection, &filter, flags.steps.is_some(), used)?;
@@ -157,13 +137,13 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         if flags.steps.is_some() {
             listing = fetch(None)?;
             let (columns, rows) = (squeue::of_steps(), listing.step_rows(&filter.ids));
-            if flags.structured.is_json() {
+            if flags.json.is_json() {
                 let steps = rows.iter().map(|row| json::job::step(row.job, row.step)).collect();
                 return json::print(&listing.context, [("steps", steps)]);
             }
             let (layout, order) = (flags.layout(&columns), flags.order(&columns)?);
             flags.print(out, &listing.context, &layout, order.apply(&rows));
-        } else if flags.structured.is_json() {
+        } else if flags.json.is_json() {
             let Listing { context, jobs, .. } = fetch(None)?;
             let jobs = jobs.iter().map(|view| json::job::job(view, &context)).collect();
             let times =
@@ -240,7 +220,7 @@ impl Squeue {
     }
 
     fn lists(&self, job: &Job, filter: &JobFilter, context: &ListingContext) -> bool {
-        let asked_for = self.all || !filter.ids.is_empty() || !filter.partitions.is_empty();
+        let asked_for = self.listing.all || !filter.ids.is_empty() || !filter.partitions.is_empty();
         asked_for || !job.partitions().iter().all(|partition| context.hides(partition))
     }
 
@@ -255,8 +235,8 @@ impl Squeue {
         };
         let lettered = |format: String| Layout::lettered(&format, columns);
         let named = |format: String| Layout::named(&format, columns);
-        (self.format.clone().map(lettered))
-            .or_else(|| self.named_format.clone().map(named))
+        (self.listing.format.clone().map(lettered))
+            .or_else(|| self.listing.named_format.clone().map(named))
             .or_else(|| variable("SQUEUE_FORMAT").map(lettered))
             .or_else(|| variable("SQUEUE_FORMAT2").map(named))
             .unwrap_or_else(|| Layout::lettered(built_in, columns))
@@ -278,9 +258,7 @@ impl Squeue {
         layout: &Layout<R>,
         rows: Vec<&R>,
     ) {
-        if !self.noheader {
-            context.preamble(out, self.long || self.iterate.is_some(), self.clusters.is_some());
-        }
-        layout.table(out, !self.noheader, rows);
+        self.listing.preamble(out, context, self.long);
+        layout.table(out, !self.listing.noheader, rows);
     }
 }

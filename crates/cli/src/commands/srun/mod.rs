@@ -61,7 +61,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         .map(|word| Path::new(word).file_name().unwrap_or(word).to_string_lossy());
     if options.test_only {
         let submit = options.submit(&name.unwrap_or("allocation".into()), Payload::Leased);
-        return job_options::rehearse(&mut Connection::open(options.clusters.as_deref())?, submit);
+        return job_options::test_only(&mut Connection::open(options.clusters.as_deref())?, submit);
     }
     let name = name.ok_or_else(|| EarlyExit::fatal("No command given to execute."))?;
     // The end of a pipe or a file would never reach a shell through a terminal.
@@ -76,18 +76,18 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     }
     let mut connection = Connection::open(options.clusters.as_deref())?;
     let signals = allocation::listen_for(&[&CANCELLING_SIGNALS[..], &session::RELAYED].concat())?;
-    let held = match flags.jobid {
+    let allocation = match flags.jobid {
         Some(id) => join(&mut connection, JobId(id))?,
         None => allocate(&flags, &options, &name, &programs, &mut connection, &signals)?,
     };
-    let pmi = pmi.unwrap_or(held.config.execution.pmi_by_default);
-    let outcome = request::step(&flags, &options, &held.job, &name).and_then(|ask| {
-        let (channel, grant) = open(ask, &flags, &held, &connection, &signals)?;
+    let pmi = pmi.unwrap_or(allocation.config.execution.pmi_by_default);
+    let outcome = request::step(&flags, &options, &allocation.job, &name).and_then(|ask| {
+        let (channel, grant) = open(ask, &flags, &allocation, &connection, &signals)?;
         let commands = programs.for_tasks(grant.node_of_task.len() as u32)?;
-        Session::launch(channel, grant, commands, pmi, &flags, &options, &held)?.run(&signals)
+        Session::launch(channel, grant, commands, pmi, &flags, &options, &allocation)?.run(&signals)
     });
     if let (Err(exit), None) = (&outcome, flags.jobid) {
-        allocation::release(&mut connection, held.job.id, Exit::Code(exit.status))?;
+        allocation::release(&mut connection, allocation.job.id, Exit::Code(exit.status))?;
     }
     Err(EarlyExit::silent(outcome?))
 }
@@ -105,18 +105,18 @@ fn allocate(
         submit.shape.tasks = submit.shape.tasks.or(programs.implied_tasks());
         submit
     });
-    let (patience, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
-    AllocationWait { connection, signals, patience, quiet, failure: "Unable to allocate resources" }
+    let (timeout, quiet) = (flags.immediate.map(Duration::from_secs), options.quiet);
+    AllocationWait { connection, signals, timeout, quiet, failure: "Unable to allocate resources" }
         .obtain(submit, |_| ())
 }
 
 fn join(connection: &mut Connection, id: JobId) -> Result<Allocation, EarlyExit> {
     let refusal = loop {
         match allocation::look_up(connection, id) {
-            Ok(held) => match held.job.state {
+            Ok(allocation) => match allocation.job.state {
                 JobState::Pending => break Refusal::JobPending,
                 JobState::Stopping(_) | JobState::Ended(_) => break Refusal::JobEnded,
-                _ if held.job.is_claimed() => return Ok(held),
+                _ if allocation.job.is_claimed() => return Ok(allocation),
                 _ => std::thread::sleep(CLAIM_PAUSE),
             },
             Err(refusal) => break refusal,
@@ -133,20 +133,18 @@ fn join(connection: &mut Connection, id: JobId) -> Result<Allocation, EarlyExit>
 fn open(
     ask: StepAsk,
     flags: &Srun,
-    held: &Allocation,
+    allocation: &Allocation,
     connection: &Connection,
     signals: &SignalFd,
 ) -> Result<(Channel, StepGrant), EarlyExit> {
-    let id = held.job.id;
+    let id = allocation.job.id;
     let failed =
         |cause: &str| EarlyExit::error(format_args!("Unable to create step for job {id}: {cause}"));
     let refused = |refusal| failed(&explain(refusal));
-    let channel = connection
-        .client
-        .state_dir()
-        .zip(held.job.supervisor())
-        .and_then(|(it, supervisor)| it.connect_to(supervisor).ok());
-    let mut channel = channel.ok_or_else(|| refused(StepRefusal::JobEnded))?;
+    let mut channel = connection.to_supervisor(&allocation.job).map_err(|cause| {
+        stderr::hint(cause);
+        refused(StepRefusal::JobEnded)
+    })?;
     // A supervisor that hangs up has first said why.
     let _ = channel.send(&SupervisorRequest::Open(Box::new(ask)), &[], None);
     let (mut busy, mut deadline) = (false, None);

@@ -15,7 +15,7 @@ const LENGTH_DIGITS: usize = 6;
 
 type Message = BTreeMap<String, String>;
 
-pub struct Exchange {
+pub struct PmiServer {
     name: String,
     size: u32,
     ranks: Vec<Rank>,
@@ -34,7 +34,7 @@ struct Rank {
     awaited: Option<String>,
 }
 
-impl Exchange {
+impl PmiServer {
     pub fn new(name: String, size: u32) -> Self {
         let known = [
             ("PMI_process_mapping", format!("(vector,(0,1,{size}))")),
@@ -60,7 +60,7 @@ impl Exchange {
     }
 
     /// Reads from a rank whose socket is ready. Breaks if the step is to be aborted.
-    pub fn hear(&mut self, rank: usize) -> ControlFlow<()> {
+    pub fn receive(&mut self, rank: usize) -> ControlFlow<()> {
         self.ranks[rank].read();
         while let Some(message) = self.ranks[rank].next_message() {
             self.answer(rank, &message)?;
@@ -147,11 +147,7 @@ impl Rank {
     fn next_message(&mut self) -> Option<Message> {
         let (start, end, divider) = match self.second_version {
             true => {
-                let length: usize = str::from_utf8(self.received.get(..LENGTH_DIGITS)?)
-                    .ok()?
-                    .trim()
-                    .parse()
-                    .ok()?;
+                let length = self.announced_length()?;
                 (LENGTH_DIGITS, LENGTH_DIGITS + length, ';')
             }
             false => (0, self.received.iter().position(|&byte| byte == b'\n')? + 1, ' '),
@@ -162,6 +158,20 @@ impl Rank {
         let text = if self.second_version { text.replace(";;", "\0") } else { text };
         let pairs = text.split(divider).filter_map(|pair| pair.split_once('='));
         Some(pairs.map(|(key, value)| (key.into(), value.replace('\0', ";"))).collect())
+    }
+
+    /// None until it has all come. A rank that sends something else would wait for ever for an answer,
+    /// so it is hung up on.
+    fn announced_length(&mut self) -> Option<usize> {
+        let digits = String::from_utf8_lossy(self.received.get(..LENGTH_DIGITS)?);
+        if let Ok(length) = digits.trim().parse() {
+            return Some(length);
+        }
+        stderr::error(format_args!(
+            "a PMI message starts with {digits:?}, and not with its length"
+        ));
+        (self.socket, self.received) = (None, Vec::new());
+        None
     }
 
     fn leave_barrier(&mut self) {

@@ -10,7 +10,7 @@ const LONGEST_LINE: usize = 1 << 16;
 const LARGEST_BACKLOG: usize = 16 << 20;
 
 /// One output stream of one task.
-pub struct Outflow {
+pub struct OutputRelay {
     /// It does not block.
     pub source: File,
     sink: Rc<File>,
@@ -23,11 +23,11 @@ pub struct Outflow {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
     Moved,
-    Dry,
+    WouldBlock,
     Closed,
 }
 
-impl Outflow {
+impl OutputRelay {
     pub fn new(source: File, sink: Rc<File>, label: String, by_line: bool) -> Self {
         Self { source, sink, label, by_line, held: Vec::new() }
     }
@@ -37,7 +37,7 @@ impl Outflow {
         let mut buffer = [0; LONGEST_LINE];
         match self.source.read(&mut buffer) {
             Ok(count @ 1..) => self.held.extend(&buffer[..count]),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Flow::Dry,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Flow::WouldBlock,
             _ => return Flow::Closed,
         }
         let lines_end = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |it| it + 1);
@@ -58,21 +58,21 @@ impl Outflow {
     }
 }
 
-impl Drop for Outflow {
+impl Drop for OutputRelay {
     fn drop(&mut self) {
         self.pass_on(self.held.len());
     }
 }
 
 /// srun's input, on its way to the tasks that are to have it.
-pub struct Inflow {
+pub struct InputRelay {
     /// None after its end.
     pub source: Option<File>,
     /// Each does not block, and has what it is still to be given.
     sinks: Vec<(File, Vec<u8>)>,
 }
 
-impl Inflow {
+impl InputRelay {
     pub fn new(source: File) -> Self {
         Self { source: Some(source), sinks: Vec::new() }
     }
@@ -81,7 +81,7 @@ impl Inflow {
         self.sinks.push((sink, Vec::new()));
     }
 
-    pub fn is_hungry(&self) -> bool {
+    pub fn needs_more(&self) -> bool {
         self.sinks.iter().any(|(_, backlog)| backlog.is_empty())
             && self.sinks.iter().all(|(_, backlog)| backlog.len() < LARGEST_BACKLOG)
     }

@@ -18,7 +18,7 @@ use slotline_runtime::terminal::{self, RawMode};
 use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
-use super::pmi::Exchange;
+use super::pmi::PmiServer;
 use super::programs::CommandLine;
 use super::relay::Flow;
 use super::streams::Streams;
@@ -35,11 +35,11 @@ const BACKGROUND_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Session<'a> {
     flags: &'a Srun,
-    held: &'a Allocation,
+    allocation: &'a Allocation,
     channel: Channel,
     grant: StepGrant,
     streams: Streams<'a>,
-    exchange: Exchange,
+    pmi_server: PmiServer,
     /// The worst of the tasks', as a shell would give it.
     status: u8,
     interrupted: Option<Instant>,
@@ -63,21 +63,22 @@ impl<'a> Session<'a> {
         pmi: bool,
         flags: &'a Srun,
         options: &'a JobOptions,
-        held: &'a Allocation,
+        allocation: &'a Allocation,
     ) -> Result<Self, EarlyExit> {
         // Each task may take three descriptors here. What the tasks inherit has been read by now.
         limits::lift();
         let (details, tasks) = (&options.request.details, grant.node_of_task.len() as u32);
-        let mode = held.config.execution.open_mode(details.open_mode);
+        let mode = allocation.config.execution.open_mode(details.open_mode);
         let streams = Streams::new(flags, details, options.work_dir()?, mode, tasks);
         let mut streams = streams.map_err(EarlyExit::error)?;
-        let mut exchange = Exchange::new(format!("{}.{}", held.job.id, grant.id), tasks);
+        let mut pmi_server = PmiServer::new(format!("{}.{}", allocation.job.id, grant.id), tasks);
         for ((task, command), &node) in (0..).zip(commands).zip(&grant.node_of_task) {
             let name = grant.nodes.get(node as usize).map(String::as_str);
             let writer =
-                Writer { job: &held.job, step: grant.id, task, node: name, node_index: node };
+                Writer { job: &allocation.job, step: grant.id, task, node: name, node_index: node };
             let mut passed = Vec::from(streams.connect(&writer).map_err(EarlyExit::error)?);
-            passed.extend(pmi.then(|| exchange.add_rank()).transpose().map_err(EarlyExit::error)?);
+            passed
+                .extend(pmi.then(|| pmi_server.add_rank()).transpose().map_err(EarlyExit::error)?);
             let launch = Launch { task, command, terminal: flags.pty && task == 0, channel: pmi };
             // A supervisor that has hung up is noticed by reading, which also gives its last word.
             let _ = channel.send(
@@ -89,11 +90,11 @@ impl<'a> Session<'a> {
         let (status, interrupted, stragglers_end, cancelled) = Default::default();
         Ok(Self {
             flags,
-            held,
+            allocation,
             channel,
             grant,
             streams,
-            exchange,
+            pmi_server,
             status,
             interrupted,
             stragglers_end,
@@ -130,35 +131,35 @@ impl<'a> Session<'a> {
     }
 
     fn relay(&mut self, signals: &SignalFd) {
-        let (mut waiting, inflow) = (PollSet::default(), &self.streams.inflow);
+        let (mut waiting, input) = (PollSet::default(), &self.streams.input);
         waiting.add(&self.channel, self.channel.interest(), Event::Other);
         waiting.add(signals, Interest::Read, Event::Other);
-        let source = inflow.source.as_ref().filter(|_| inflow.is_hungry());
+        let source = input.source.as_ref().filter(|_| input.needs_more());
         let behind = source.is_some() && terminal::in_background();
         source
             .filter(|_| !behind)
             .into_iter()
             .for_each(|it| waiting.add(it, Interest::Read, Event::Input));
-        inflow.blocked().for_each(|sink| waiting.add(sink, Interest::Write, Event::Other));
+        input.blocked().for_each(|sink| waiting.add(sink, Interest::Write, Event::Other));
         // From the last, so that removing one moves none that is still to come.
-        for (place, outflow) in self.streams.outflows.iter().enumerate().rev() {
-            waiting.add(&outflow.source, Interest::Read, Event::Output(place));
+        for (place, relay) in self.streams.outputs.iter().enumerate().rev() {
+            waiting.add(&relay.source, Interest::Read, Event::Output(place));
         }
-        self.exchange
+        self.pmi_server
             .sockets()
             .for_each(|(rank, it)| waiting.add(it, Interest::Read, Event::Rank(rank)));
         let pause = behind.then(|| Instant::now() + BACKGROUND_PAUSE);
         for event in waiting.until(pause.into_iter().chain(self.stragglers_end).min()) {
             match event {
-                Event::Input if !terminal::in_background() => self.streams.inflow.fill(),
-                Event::Output(place) if self.streams.outflows[place].pump() == Flow::Closed => {
-                    self.streams.outflows.remove(place);
+                Event::Input if !terminal::in_background() => self.streams.input.fill(),
+                Event::Output(place) if self.streams.outputs[place].pump() == Flow::Closed => {
+                    self.streams.outputs.remove(place);
                 }
-                Event::Rank(rank) if self.exchange.hear(rank).is_break() => self.cancel(),
+                Event::Rank(rank) if self.pmi_server.receive(rank).is_break() => self.cancel(),
                 _ => {}
             }
         }
-        self.streams.inflow.feed();
+        self.streams.input.feed();
         while let Some(signal) = signals.take() {
             self.pass_on(signal);
         }
@@ -170,16 +171,16 @@ impl<'a> Session<'a> {
 
     /// A task's last words come before the news of its end.
     fn flush(&mut self, last: bool) {
-        for outflow in &mut self.streams.outflows {
-            while outflow.pump() == Flow::Moved && last {}
+        for relay in &mut self.streams.outputs {
+            while relay.pump() == Flow::Moved && last {}
         }
         if last {
-            self.streams.outflows.clear();
+            self.streams.outputs.clear();
         }
     }
 
     fn announce_abort(&mut self, line: &str) {
-        let wait = self.held.config.execution.kill_wait.0;
+        let wait = self.allocation.config.execution.kill_wait.0;
         stderr::info(format_args!(
             "Job step aborted: PollSet up to {wait} seconds for job step to finish."
         ));
@@ -201,7 +202,7 @@ impl<'a> Session<'a> {
                 failure(tasks, *exit)
             ));
         }
-        let execution = &self.held.config.execution;
+        let execution = &self.allocation.config.execution;
         if !failures.is_empty()
             && self.flags.kill_on_bad_exit.map_or(execution.kill_on_bad_exit, |it| it > 0)
         {
@@ -254,7 +255,7 @@ impl<'a> Session<'a> {
     }
 
     fn name(&self) -> String {
-        format!("StepId={}.{}", self.held.job.id, self.grant.id)
+        format!("StepId={}.{}", self.allocation.job.id, self.grant.id)
     }
 }
 

@@ -16,7 +16,7 @@ use slotline_runtime::{descriptors, task};
 use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
-use super::relay::{Inflow, Outflow};
+use super::relay::{InputRelay, OutputRelay};
 
 /// What one of the three options names.
 enum Target {
@@ -45,8 +45,8 @@ pub struct Streams<'a> {
     /// Each is opened, and truncated, once.
     files: BTreeMap<RawText, Rc<File>>,
     ours: [Rc<File>; 2],
-    pub inflow: Inflow,
-    pub outflows: Vec<Outflow>,
+    pub input: InputRelay,
+    pub outputs: Vec<OutputRelay>,
     /// The far side of the first task's terminal.
     pub terminal: Option<File>,
 }
@@ -67,8 +67,8 @@ impl<'a> Streams<'a> {
             tasks,
             files: BTreeMap::new(),
             ours: [Rc::new(copy(io::stdout())?), Rc::new(copy(io::stderr())?)],
-            inflow: Inflow::new(copy(io::stdin())?),
-            outflows: Vec::new(),
+            input: InputRelay::new(copy(io::stdin())?),
+            outputs: Vec::new(),
             terminal: None,
         })
     }
@@ -99,7 +99,7 @@ impl<'a> Streams<'a> {
             }
             Target::Ours(_) => {
                 let (reader, writer) = io::pipe()?;
-                self.inflow.add(unblocked(writer)?);
+                self.input.add(unblocked(writer)?);
                 Ok(reader.into())
             }
         }
@@ -124,7 +124,7 @@ impl<'a> Streams<'a> {
         let label =
             if self.flags.label { format!("{:width$}: ", task.task) } else { String::new() };
         let by_line = self.flags.label || shared && !self.flags.unbuffered;
-        self.outflows.push(Outflow::new(unblocked(ours)?, sink, label, by_line));
+        self.outputs.push(OutputRelay::new(unblocked(ours)?, sink, label, by_line));
         Ok(theirs)
     }
 
@@ -134,8 +134,8 @@ impl<'a> Streams<'a> {
             .into_iter()
             .for_each(|size| terminal::resize(&controller, size));
         let controller = unblocked(controller)?;
-        self.inflow.add(controller.try_clone()?);
-        self.outflows.push(Outflow::new(
+        self.input.add(controller.try_clone()?);
+        self.outputs.push(OutputRelay::new(
             controller.try_clone()?,
             self.ours[0].clone(),
             String::new(),

@@ -29,7 +29,7 @@ struct Sshare {
     #[command(flatten)]
     table: TableFlags,
     #[command(flatten)]
-    structured: JsonFlags,
+    json: JsonFlags,
     /// Only these accounts
     #[arg(short = 'A', long, value_name = "LIST")]
     accounts: Vec<String>,
@@ -82,7 +82,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             Some(Row { context: &context, indent, association: it, standing, load })
         },
     );
-    if flags.structured.is_json() {
+    if flags.json.is_json() {
         let shares = rows.map(|row| {
             json::accounts::share(row.association, row.standing, row.load, &view.accounts, &context)
         });

@@ -1,6 +1,8 @@
 //! sstat: what the running steps of a job have used so far.
 
 use std::ffi::OsString;
+use std::fmt::Display;
+use std::io;
 use std::time::{Duration, Instant};
 
 use clap::{Command, Parser, arg};
@@ -92,18 +94,21 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
 
 impl Sstat {
     fn rows(&self, connection: &mut Connection, wanted: &JobRef) -> Result<Vec<Row>, String> {
-        let unknown = || format!("couldn't get steps for JobId={}", wanted.id);
+        let unknown = |cause: &dyn Display| {
+            stderr::hint(cause);
+            format!("couldn't get steps for JobId={}", wanted.id)
+        };
         let filter = JobFilter {
             ids: vec![JobRef { step: None, ..wanted.clone() }],
             ..JobFilter::default()
         };
         let list = connection
             .call(ListJobs { filter, steps: false, unplanned: true })
-            .map_err(|_| unknown())?;
+            .map_err(|why| unknown(&why))?;
         let (context, mut rows) =
             (ListingContext::new(list.backdrop).unconverted(self.noconvert), Vec::new());
         for job in list.jobs.iter().map(|view| &view.job).filter(|job| job.ended.is_none()) {
-            let mut steps = measure(connection, job).ok_or_else(unknown)?;
+            let mut steps = measure(connection, job).map_err(|error| unknown(&error))?;
             steps.retain(|step| wanted.step.is_none_or(|id| id == step.id));
             if !self.allsteps {
                 steps.sort_by_key(|step| (step.id == StepId::Batch, step.id));
@@ -124,15 +129,17 @@ impl Sstat {
     }
 }
 
-/// None if its supervisor will not say.
-pub fn measure(connection: &Connection, job: &Job) -> Option<Vec<Step>> {
-    let Some(supervisor) = job.supervisor() else { return Some(Vec::new()) };
+/// Asks the job's supervisor. An error is why it gave no figures.
+pub fn measure(connection: &Connection, job: &Job) -> io::Result<Vec<Step>> {
+    if job.supervisor().is_none() {
+        return Ok(Vec::new());
+    }
     let deadline = Some(Instant::now() + TIMEOUT);
-    let mut channel = connection.client.state_dir()?.connect_to(supervisor).ok()?;
-    channel.send(&SupervisorRequest::Measure(job.id), &[], deadline).ok()?;
-    match channel.receive(deadline).ok()? {
-        SupervisorReply::Measured(steps) => Some(steps),
-        SupervisorReply::Refused(StepRefusal::JobEnded) => Some(Vec::new()),
-        _ => None,
+    let mut channel = connection.to_supervisor(job)?;
+    channel.send(&SupervisorRequest::Measure(job.id), &[], deadline)?;
+    match channel.receive(deadline)? {
+        SupervisorReply::Measured(steps) => Ok(steps),
+        SupervisorReply::Refused(StepRefusal::JobEnded) => Ok(Vec::new()),
+        _ => Err(io::Error::other("the job's supervisor refused to measure it")),
     }
 }

@@ -73,7 +73,7 @@ impl Scontrol {
         listing: Listing<T>,
     ) -> Result<(), EarlyExit> {
         let Listing { what, name, items, record, json } = listing;
-        if self.structured.is_json() && (name.is_none() || !items.is_empty()) {
+        if self.json.is_json() && (name.is_none() || !items.is_empty()) {
             let key = format!("{}s", what.rsplit(' ').next().unwrap_or(what).to_lowercase());
             let items = items.iter().map(json).collect();
             return json::print(
@@ -100,7 +100,7 @@ impl Scontrol {
     }
 
     fn text_only(&self) -> Result<(), EarlyExit> {
-        if self.structured.is_json() {
+        if self.json.is_json() {
             Err(EarlyExit::unsupported("--json", "This is shown as text"))
         } else {
             Ok(())
@@ -221,7 +221,7 @@ impl Scontrol {
         let (context, cluster) = self.cluster()?;
         let licenses = &context.config.licenses;
         let picked = licenses.keys().filter(|own| name.is_none_or(|name| name == *own));
-        if self.structured.is_json() {
+        if self.json.is_json() {
             let items =
                 picked.map(|name| json::cluster::license(name, &context, &cluster)).collect();
             return json::print(

@@ -74,7 +74,8 @@ impl App {
             Err(refusal) => self.state.notice = Some(wording::refusal(&refusal).to_string()),
         }
         let (first, count) = self.state.visible_rows;
-        let measure = |job: &Job| sstat::measure(&self.connection, job);
+        // Another user's job refuses at every look. Its row then has only what it was given.
+        let measure = |job: &Job| sstat::measure(&self.connection, job).ok();
         self.state.meter.read(&self.state.snapshot, first..first + count, measure);
         self.fill_pane();
     }
@@ -130,9 +131,15 @@ impl App {
         match &mut self.state.pane {
             Pane::Plan => {}
             Pane::Why(answer) => {
-                *answer = job.and_then(|job| {
-                    self.connection.client.call(Explain(reference(&job))).ok().map(Box::new)
-                })
+                match job
+                    .map(|job| self.connection.client.call(Explain(reference(&job))))
+                    .transpose()
+                {
+                    Ok(explanation) => *answer = explanation.map(Box::new),
+                    Err(why) => {
+                        (*answer, self.state.notice) = (None, Some(wording::refusal(&why).into()))
+                    }
+                }
             }
             Pane::Output(lines) => *lines = job.as_ref().map(tail::of).unwrap_or_default(),
         }
