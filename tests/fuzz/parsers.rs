@@ -14,7 +14,7 @@ type Exercise = fn(&[u8]);
 
 macro_rules! parsers {
     (|$bytes:ident, $text:ident| $($name:literal => $exercise:expr;)*) => {
-        pub const ALL: &[(&str, Exercise)] = &[$(($name, |$bytes| {
+        pub(crate) const ALL: &[(&str, Exercise)] = &[$(($name, |$bytes| {
             let $text = &*String::from_utf8_lossy($bytes);
             let _ = ($text, $exercise);
         })),*];

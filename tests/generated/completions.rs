@@ -92,7 +92,7 @@ fn script(shell: Shell, command: &Command) -> String {
     })
 }
 
-pub fn all(commands: &[Command]) -> Files {
+pub(crate) fn all(commands: &[Command]) -> Files {
     let files = |command: &Command| {
         let name = command.get_name();
         [

@@ -90,7 +90,7 @@ fn configuration() -> String {
     roff.render()
 }
 
-pub fn all(commands: &[Command]) -> Files {
+pub(crate) fn all(commands: &[Command]) -> Files {
     let mut files = Files::from([("man/slurm.conf.5".into(), configuration())]);
     for mut command in commands.iter().map(|it| it.clone().disable_help_subcommand(true)) {
         command.build();

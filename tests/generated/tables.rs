@@ -7,7 +7,7 @@ use itertools::Itertools;
 use slotline::flags::Support;
 use slotline_syntax::conf::{Effect, KEYS};
 
-pub const MARK: &str =
+pub(crate) const MARK: &str =
     "<!-- The rest is generated: SLOTLINE_REGENERATE=1 cargo test --test generated -->\n";
 
 fn code(names: impl IntoIterator<Item: std::fmt::Display>) -> String {
@@ -15,7 +15,7 @@ fn code(names: impl IntoIterator<Item: std::fmt::Display>) -> String {
 }
 
 /// The keys that load and do nothing, by the reason.
-pub fn idle_keys() -> BTreeMap<String, Vec<&'static str>> {
+pub(crate) fn idle_keys() -> BTreeMap<String, Vec<&'static str>> {
     let reason = |effect: &Effect| match effect {
         Effect::Works(_) => None,
         Effect::Needless => {
@@ -30,7 +30,7 @@ pub fn idle_keys() -> BTreeMap<String, Vec<&'static str>> {
         .collect()
 }
 
-pub fn all(commands: &[Command]) -> String {
+pub(crate) fn all(commands: &[Command]) -> String {
     let slurms = || commands.iter().filter(|it| !["slotline", "seff"].contains(&it.get_name()));
     let flags = |command: &Command, support| {
         let own = command.get_arguments().filter(|arg| Support::of(arg) == support);

@@ -16,8 +16,8 @@ use slotline_model::Uid;
 use slotline_runtime::users;
 use tempfile::TempDir;
 
-pub const DEFAULT_CONF: &str = include_str!("default.conf");
-pub const PRELUDE: &str = include_str!("prelude.sh");
+pub(crate) const DEFAULT_CONF: &str = include_str!("default.conf");
+pub(crate) const PRELUDE: &str = include_str!("prelude.sh");
 
 /// Set to the lab's folder in the process that runs inside it.
 const INSIDE: &str = "SLOTLINE_TEST_LAB";
@@ -29,12 +29,12 @@ const SKIPPED: i32 = 77;
 const INIT: &str =
     r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit; "${@:3}" & wait $!"#;
 
-pub struct Lab {
+pub(crate) struct Lab {
     pub root: PathBuf,
 }
 
 /// A test that runs this program again, with these arguments, inside a new lab.
-pub fn trial(name: impl Into<String>, arguments: Vec<OsString>) -> Trial {
+pub(crate) fn trial(name: impl Into<String>, arguments: Vec<OsString>) -> Trial {
     Trial::ignorable_test(name, move || {
         if !unshare().arg("true").stderr(Stdio::null()).status().is_ok_and(|it| it.success()) {
             return skipped("it needs root or user namespaces");
@@ -57,7 +57,7 @@ fn skipped(why: &str) -> Result<Completion, Failed> {
 }
 
 /// Ends the test that this lab was made for, which neither passes nor fails.
-pub fn skip(why: &str) -> ! {
+pub(crate) fn skip(why: &str) -> ! {
     eprintln!("{why}");
     std::process::exit(SKIPPED)
 }
@@ -91,35 +91,35 @@ fn run_inside(arguments: &[OsString]) -> Output {
 
 impl Lab {
     /// The lab that this process is in, if it is in one.
-    pub fn around() -> Option<Self> {
+    pub(crate) fn around() -> Option<Self> {
         Some(Self { root: std::env::var_os(INSIDE)?.into() })
     }
 
     /// Skips the test unless these bash commands succeed.
-    pub fn needs(&self, what: &str, probe: &str) {
+    pub(crate) fn needs(&self, what: &str, probe: &str) {
         if !self.command("bash").args(["-c", probe]).output().unwrap().status.success() {
             skip(&format!("it needs {what}"));
         }
     }
 
     /// Skips the test in a user namespace, which has one user and cannot set its groups.
-    pub fn needs_users(&self) {
+    pub(crate) fn needs_users(&self) {
         self.needs("root, to act as several users", "setpriv --reuid=1 --clear-groups true");
     }
 
-    pub fn work(&self) -> PathBuf {
+    pub(crate) fn work(&self) -> PathBuf {
         self.root.join("work")
     }
 
     /// The cluster is named `lab`, and its first job is 1.
-    pub fn configure(&self, policy: &str) {
+    pub(crate) fn configure(&self, policy: &str) {
         let text =
             format!("ClusterName=lab\nStateSaveLocation={}/state\n{policy}", self.root.display());
         fs::write(self.root.join("etc/slurm.conf"), text).unwrap();
     }
 
     /// Puts the cluster in shared mode, standing in for systemd's socket activation.
-    pub fn share(&self) {
+    pub(crate) fn share(&self) {
         let listener = UnixListener::bind(self.socket()).unwrap();
         fs::set_permissions(self.socket(), Permissions::from_mode(0o666)).unwrap();
         let mut serve = self.command(self.root.join("bin/slotline"));
@@ -133,12 +133,12 @@ impl Lab {
         });
     }
 
-    pub fn socket(&self) -> PathBuf {
+    pub(crate) fn socket(&self) -> PathBuf {
         self.root.join("socket")
     }
 
     /// A program in the working folder, with the variables of a plain root login.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         let path = format!("{}/bin:/usr/sbin:/usr/bin:/sbin:/bin", self.root.display());
         command.current_dir(self.work()).stdin(Stdio::null()).env_clear().env("PATH", path);

@@ -25,7 +25,7 @@ for try in 1 2 3 4 5; do for cpu in 0 1 2 3; do hold cpu$cpu && break 2; done; [
 sleep 0.01
 "#;
 
-pub fn is_sound(lab: &Lab) -> bool {
+pub(crate) fn is_sound(lab: &Lab) -> bool {
     lab.database().query_one("PRAGMA integrity_check", [], |row| row.get(0)) == Ok("ok".to_owned())
 }
 

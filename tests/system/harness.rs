@@ -18,7 +18,7 @@ until [ -e go ] || [ -e "go-$SLURM_JOB_ID" ]; do sleep 0.05; done
 const AS: &str = r#"as() { setpriv --reuid="$1" --regid="$(id -g "$1")" --init-groups "${@:2}"; }"#;
 
 /// Runs a test on a personal cluster with the default configuration.
-pub fn in_lab(test: impl FnOnce(&Lab)) {
+pub(crate) fn in_lab(test: impl FnOnce(&Lab)) {
     let lab = Lab::around().expect("the runner starts each test in a lab");
     lab.configure(lab::DEFAULT_CONF);
     lab.script("gate", GATE);
@@ -26,7 +26,7 @@ pub fn in_lab(test: impl FnOnce(&Lab)) {
 }
 
 /// Runs a test that acts as other users, with `as USER COMMAND`.
-pub fn with_users(test: impl FnOnce(&Lab)) {
+pub(crate) fn with_users(test: impl FnOnce(&Lab)) {
     in_lab(|lab| {
         lab.needs_users();
         lab.sh("chmod 1777 .");
@@ -34,7 +34,7 @@ pub fn with_users(test: impl FnOnce(&Lab)) {
     });
 }
 
-pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+pub(crate) fn until(what: &str, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !condition() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
@@ -43,7 +43,7 @@ pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
 }
 
 /// The living processes of this lab whose command lines start so.
-pub fn processes(start: &str) -> Vec<u32> {
+pub(crate) fn processes(start: &str) -> Vec<u32> {
     assert!(Lab::around().is_some(), "only a lab's own processes are looked at");
     let pids =
         fs::read_dir("/proc").unwrap().filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
@@ -52,21 +52,21 @@ pub fn processes(start: &str) -> Vec<u32> {
 }
 
 /// A job's process looks like its supervisor until it executes, but is no child of the lab's first.
-pub fn supervisors() -> Vec<u32> {
+pub(crate) fn supervisors() -> Vec<u32> {
     let status = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let mut found = processes("slotline-supervisor");
     found.retain(|pid| status(pid).contains("\nPPid:\t1\n"));
     found
 }
 
-pub fn kill(pids: impl IntoIterator<Item = u32>) {
+pub(crate) fn kill(pids: impl IntoIterator<Item = u32>) {
     pids.into_iter().for_each(|pid| signals::send(pid, signals::KILL));
 }
 
 impl Lab {
     /// Runs bash commands, each of which must succeed, and gives their output less its last newline.
     #[track_caller]
-    pub fn sh(&self, commands: &str) -> String {
+    pub(crate) fn sh(&self, commands: &str) -> String {
         let (succeeded, output, errors) = self.attempt(commands);
         assert!(succeeded, "{commands}\n{output}\n{errors}");
         output
@@ -74,20 +74,20 @@ impl Lab {
 
     /// Runs commands that must fail, and gives their errors.
     #[track_caller]
-    pub fn refused(&self, commands: &str) -> String {
+    pub(crate) fn refused(&self, commands: &str) -> String {
         let (succeeded, output, errors) = self.attempt(commands);
         assert!(!succeeded, "it succeeded: {commands}\n{output}");
         errors
     }
 
-    pub fn attempt(&self, commands: &str) -> (bool, String, String) {
+    pub(crate) fn attempt(&self, commands: &str) -> (bool, String, String) {
         let script = format!("{}\n{AS}\nset -e\n{commands}", lab::PRELUDE);
         let done = self.command("bash").args(["-c", &script]).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
         (done.status.success(), text(&done.stdout), text(&done.stderr))
     }
 
-    pub fn script(&self, name: &str, text: &str) {
+    pub(crate) fn script(&self, name: &str, text: &str) {
         let mut options = fs::File::options();
         let file = options
             .write(true)
@@ -99,24 +99,24 @@ impl Lab {
     }
 
     /// Empty if there is no such file.
-    pub fn read(&self, name: &str) -> String {
+    pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.work().join(name)).unwrap_or_default()
     }
 
     /// Waits without running any command of ours, which might do what is waited for.
-    pub fn await_file(&self, name: &str) {
+    pub(crate) fn await_file(&self, name: &str) {
         until(name, || self.work().join(name).exists());
     }
 
-    pub fn await_quiet(&self) {
+    pub(crate) fn await_quiet(&self) {
         until("the last supervisor to leave", || supervisors().is_empty());
     }
 
-    pub fn states(&self) -> String {
+    pub(crate) fn states(&self) -> String {
         self.sh("sacct -a -nXP -S 2000-01-01 -E 2100-01-01 -o state | paste -sd,")
     }
 
-    pub fn database(&self) -> Connection {
+    pub(crate) fn database(&self) -> Connection {
         Connection::open(self.root.join("state/slotline.db")).unwrap()
     }
 }

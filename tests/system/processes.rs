@@ -4,7 +4,7 @@ use crate::harness::{in_lab, kill, processes, until};
 use crate::lab::DEFAULT_CONF;
 
 /// Leaves a process that has its own session, no environment, and no ear for SIGTERM.
-pub const LEAVE_ONE: &str = r#"(trap "" TERM; setsid env -i sleep 7777 &)"#;
+pub(crate) const LEAVE_ONE: &str = r#"(trap "" TERM; setsid env -i sleep 7777 &)"#;
 
 #[test]
 fn nothing_outlives_its_job() {

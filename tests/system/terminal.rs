@@ -10,14 +10,14 @@ use slotline_runtime::terminal::{self, Pty, Size};
 use crate::harness::{in_lab, processes, until};
 use crate::lab::Lab;
 
-pub struct Screen {
+pub(crate) struct Screen {
     keyboard: File,
     program: Child,
     unread: String,
 }
 
 impl Screen {
-    pub fn open(lab: &Lab, words: &[&str]) -> Self {
+    pub(crate) fn open(lab: &Lab, words: &[&str]) -> Self {
         let Pty { controller, device } = Pty::open().unwrap();
         terminal::resize(&controller, Size { rows: 31, columns: 97 });
         descriptors::set_nonblocking(&controller).unwrap();
@@ -32,11 +32,11 @@ impl Screen {
         Self { keyboard: controller, program, unread: String::new() }
     }
 
-    pub fn press(&mut self, keys: &str) {
+    pub(crate) fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
-    pub fn see(&mut self, text: &str) {
+    pub(crate) fn see(&mut self, text: &str) {
         until(text, || {
             let _ = self.keyboard.read_to_string(&mut self.unread);
             self.unread

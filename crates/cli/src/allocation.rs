@@ -13,29 +13,29 @@ use slotline_runtime::signals::{self, SignalFd};
 use crate::connection::Connection;
 
 /// The signals that make a command give up its place in the queue.
-pub const CANCELLING_SIGNALS: [Signal; 4] =
+pub(crate) const CANCELLING_SIGNALS: [Signal; 4] =
     [signals::INTERRUPT, signals::TERMINATE, signals::HANGUP, signals::QUIT];
 
 /// A job that a supervisor has claimed, and the configuration in force.
-pub struct Allocation {
-    pub job: Job,
-    pub config: Config,
+pub(crate) struct Allocation {
+    pub(crate) job: Job,
+    pub(crate) config: Config,
 }
 
 /// How a command waits for its resources.
-pub struct AllocationWait<'a> {
-    pub connection: &'a mut Connection,
-    pub signals: &'a SignalFd,
+pub(crate) struct AllocationWait<'a> {
+    pub(crate) connection: &'a mut Connection,
+    pub(crate) signals: &'a SignalFd,
     /// `--immediate`.
-    pub timeout: Option<Duration>,
-    pub quiet: bool,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) quiet: bool,
     /// Its own words for a refusal.
-    pub failure: &'static str,
+    pub(crate) failure: &'static str,
 }
 
 impl AllocationWait<'_> {
     /// `on_queued` runs if the job cannot start at once.
-    pub fn obtain(
+    pub(crate) fn obtain(
         mut self,
         submit: Result<Submit, Refusal>,
         on_queued: fn(JobId),
@@ -110,7 +110,11 @@ impl AllocationWait<'_> {
 }
 
 /// Waits for a signal, or for reason to look at the job again.
-pub fn wait_for_change(connection: &Connection, signals: &SignalFd, deadline: Option<Instant>) {
+pub(crate) fn wait_for_change(
+    connection: &Connection,
+    signals: &SignalFd,
+    deadline: Option<Instant>,
+) {
     let (mut waiting, pipe) = (PollSet::default(), connection.client.wake_pipe());
     waiting.add(signals, Interest::Read, ());
     pipe.into_iter().for_each(|pipe| waiting.add(pipe, Interest::Read, ()));
@@ -118,18 +122,18 @@ pub fn wait_for_change(connection: &Connection, signals: &SignalFd, deadline: Op
     pipe.map(|pipe| pipe.drain());
 }
 
-pub fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocation, Refusal> {
+pub(crate) fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocation, Refusal> {
     let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
     let list = connection.call(ListJobs { filter, steps: false, unplanned: true })?;
     let job = list.jobs.into_iter().map(|view| view.job).find(|job| job.id == id);
     Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.backdrop.config })
 }
 
-pub fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<(), Refusal> {
+pub(crate) fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<(), Refusal> {
     connection.call(ReleaseAllocation { job, exit })
 }
 
-pub fn listen_for(signals: &[Signal]) -> Result<SignalFd, EarlyExit> {
+pub(crate) fn listen_for(signals: &[Signal]) -> Result<SignalFd, EarlyExit> {
     SignalFd::open(signals)
         .map_err(|error| EarlyExit::error(format_args!("cannot take signals: {error}")))
 }

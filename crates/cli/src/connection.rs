@@ -9,13 +9,13 @@ use slotline_model::Job;
 use slotline_protocol::{Call, DescribeCluster, Refusal};
 use slotline_syntax::items;
 
-pub struct Connection {
-    pub client: Client,
+pub(crate) struct Connection {
+    pub(crate) client: Client,
 }
 
 impl Connection {
     /// `clusters` is the value of `-M`, which must name this cluster or be `all`.
-    pub fn open(clusters: Option<&str>) -> Result<Self, EarlyExit> {
+    pub(crate) fn open(clusters: Option<&str>) -> Result<Self, EarlyExit> {
         let mut connection = Self { client: Client::connect()? };
         let Some(list) = clusters.filter(|list| !["all", "-1"].contains(list)) else {
             return Ok(connection);
@@ -30,14 +30,14 @@ impl Connection {
         }
     }
 
-    pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
+    pub(crate) fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
         let reply = self.client.call(call);
         self.client.notices().iter().for_each(stderr::hint);
         reply
     }
 
     /// Connects to the supervisor that runs a job.
-    pub fn to_supervisor(&self, job: &Job) -> io::Result<Channel> {
+    pub(crate) fn to_supervisor(&self, job: &Job) -> io::Result<Channel> {
         let found = self.client.state_dir().zip(job.supervisor());
         let (state_dir, supervisor) =
             found.ok_or_else(|| io::Error::other("the job has no supervisor"))?;

@@ -9,19 +9,19 @@ use slotline_formats::exit::EarlyExit;
 const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// None if there is more.
-pub fn at_most(limit: usize, source: impl Read) -> io::Result<Option<Vec<u8>>> {
+pub(crate) fn at_most(limit: usize, source: impl Read) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     let count = source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok((count <= limit).then_some(bytes))
 }
 
-pub fn text(file: impl AsRef<Path>) -> io::Result<String> {
+pub(crate) fn text(file: impl AsRef<Path>) -> io::Result<String> {
     let too_large = || io::Error::new(ErrorKind::FileTooLarge, "it is larger than 16 MiB");
     let bytes = at_most(MAX_TEXT_BYTES, File::open(file)?)?.ok_or_else(too_large)?;
     io::read_to_string(&bytes[..])
 }
 
-pub fn write(path: &Path, text: &str) -> Result<(), EarlyExit> {
+pub(crate) fn write(path: &Path, text: &str) -> Result<(), EarlyExit> {
     std::fs::write(path, text)
         .map_err(|error| EarlyExit::error(format_args!("cannot write {}: {error}", path.display())))
 }

@@ -10,7 +10,7 @@ use slotline_protocol::ListEdit;
 use slotline_syntax::{abbreviates, directives, items};
 
 /// The keyword that a word is, in any letter case, or else the first that starts with it.
-pub fn resolve<'k>(word: &str, keywords: &[&'k str]) -> Option<&'k str> {
+pub(crate) fn resolve<'k>(word: &str, keywords: &[&'k str]) -> Option<&'k str> {
     let exact = keywords.iter().find(|keyword| keyword.eq_ignore_ascii_case(word));
     exact.or_else(|| keywords.iter().find(|keyword| abbreviates(word, keyword, 1))).copied()
 }
@@ -27,7 +27,7 @@ macro_rules! by_keyword {
 pub(crate) use by_keyword;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
+pub(crate) enum Operator {
     /// The word is only a key.
     None,
     Set,
@@ -37,15 +37,15 @@ pub enum Operator {
 
 /// `Key`, `Key=Value`, `Key+=Value` or `Key-=Value`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Setting<'w> {
-    pub word: &'w str,
-    pub key: &'w str,
-    pub operator: Operator,
-    pub value: &'w str,
+pub(crate) struct Setting<'w> {
+    pub(crate) word: &'w str,
+    pub(crate) key: &'w str,
+    pub(crate) operator: Operator,
+    pub(crate) value: &'w str,
 }
 
 impl<'w> Setting<'w> {
-    pub fn read(word: &'w str) -> Self {
+    pub(crate) fn read(word: &'w str) -> Self {
         let Some((key, value)) = word.split_once('=') else {
             return Self { word, key: word, operator: Operator::None, value: "" };
         };
@@ -57,30 +57,30 @@ impl<'w> Setting<'w> {
         Self { word, key, operator, value: unquoted(value) }
     }
 
-    pub fn all(words: &'w [String]) -> Vec<Self> {
+    pub(crate) fn all(words: &'w [String]) -> Vec<Self> {
         words.iter().map(|word| Self::read(word)).collect()
     }
 
-    pub fn is_bare(&self) -> bool {
+    pub(crate) fn is_bare(&self) -> bool {
         self.operator == Operator::None
     }
 
     /// None if the value is empty, which clears a setting.
-    pub fn filled(&self) -> Option<String> {
+    pub(crate) fn filled(&self) -> Option<String> {
         (!self.value.is_empty()).then(|| self.value.into())
     }
 
     /// The items of the value or, if the word is bare, of the word.
-    pub fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         let list = if self.is_bare() { self.word } else { self.value };
         items(list).map(unquoted).filter(|name| !name.is_empty()).map(String::from).collect()
     }
 
-    pub fn lowered(&self) -> Vec<String> {
+    pub(crate) fn lowered(&self) -> Vec<String> {
         self.names().iter().map(|name| name.to_lowercase()).collect()
     }
 
-    pub fn edit<T>(&self, items: Vec<T>) -> ListEdit<T> {
+    pub(crate) fn edit<T>(&self, items: Vec<T>) -> ListEdit<T> {
         match self.operator {
             Operator::Add => ListEdit::Add(items),
             Operator::Remove => ListEdit::Remove(items),
@@ -102,7 +102,7 @@ fn unquoted(text: &str) -> &str {
 }
 
 /// Runs the command on the command line or, if there is none, each that is typed at a prompt.
-pub fn run_or_prompt(
+pub(crate) fn run_or_prompt(
     words: &[String],
     mut run: impl FnMut(&str, &[String]) -> Result<(), EarlyExit>,
 ) -> Result<(), EarlyExit> {
@@ -125,15 +125,15 @@ pub fn run_or_prompt(
     output::print_line("").and(worst.finish())
 }
 
-pub fn invalid(keyword: &str) -> EarlyExit {
+pub(crate) fn invalid(keyword: &str) -> EarlyExit {
     EarlyExit::plain(format_args!("invalid keyword: {keyword}"))
 }
 
-pub fn too_few(keyword: &str) -> EarlyExit {
+pub(crate) fn too_few(keyword: &str) -> EarlyExit {
     EarlyExit::plain(format_args!("too few arguments for keyword:{keyword}"))
 }
 
-pub fn too_many(keyword: &str) -> EarlyExit {
+pub(crate) fn too_many(keyword: &str) -> EarlyExit {
     EarlyExit::plain(format_args!("too many arguments for keyword:{keyword}"))
 }
 

@@ -8,7 +8,7 @@ use crate::invocation;
 #[derive(Debug, PartialEq, Eq)]
 #[must_use]
 pub struct EarlyExit {
-    pub lines: Vec<String>,
+    pub(crate) lines: Vec<String>,
     pub status: u8,
 }
 

@@ -24,18 +24,18 @@ impl Output {
         Self::for_stream(&io::stdout())
     }
 
-    pub fn for_stream(stream: &impl IsTerminal) -> Self {
+    pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
         let terminal = stream.is_terminal();
         let colour = terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Self { bytes: Vec::new(), terminal, colour }
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
     /// A value as it may be shown here. The characters in `kept` are left as they are.
-    pub fn safe<'a>(&self, value: &'a [u8], kept: &[char]) -> Cow<'a, [u8]> {
+    pub(crate) fn safe<'a>(&self, value: &'a [u8], kept: &[char]) -> Cow<'a, [u8]> {
         if !self.terminal {
             return value.into();
         }
@@ -50,7 +50,7 @@ impl Output {
     }
 
     /// Bytes that are already safe to show.
-    pub fn raw(&mut self, bytes: &[u8]) {
+    pub(crate) fn raw(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
 

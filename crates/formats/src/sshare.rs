@@ -26,7 +26,7 @@ impl Row<'_> {
     }
 }
 
-pub fn figure(value: f64) -> String {
+fn figure(value: f64) -> String {
     format!("{value:.6}")
 }
 

@@ -8,7 +8,7 @@ use slotline_syntax::time;
 use crate::table::{Column, columns};
 
 /// A row that may be a step with measurements. The columns are blank for any other.
-pub trait Measured {
+pub(crate) trait Measured {
     fn step(&self) -> Option<&Step>;
     fn scale(&self) -> Scale;
 }
@@ -81,7 +81,7 @@ fn list(row: &impl Measured, measures: &[Measure], statistic: Statistic) -> Stri
     measures.iter().filter_map(item).join(",")
 }
 
-pub fn columns<R: Measured>() -> Vec<Column<R>> {
+pub(crate) fn columns<R: Measured>() -> Vec<Column<R>> {
     use Measure::*;
     use Statistic::*;
     const IN: &[Measure] = &[Cpu, Read, Resident, Pages, Virtual];

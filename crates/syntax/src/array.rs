@@ -11,7 +11,7 @@ use slotline_model::{ArraySpec, TaskSet};
 use crate::{Invalid, Parsed, whole};
 
 /// The most indices that stepped ranges may name. Plain ranges cost nothing, and have no cap.
-pub const MAX_STEPPED: u64 = 4_000_001;
+const MAX_STEPPED: u64 = 4_000_001;
 
 #[derive(Clone, Copy)]
 struct Stride {

@@ -18,8 +18,8 @@ use crate::{Parsed, abbreviates, lookup};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("Invalid time specification (pos={position}): {text}")]
 pub struct InvalidDate {
-    pub position: usize,
-    pub text: String,
+    position: usize,
+    text: String,
 }
 
 /// Which way to look for a time of day that has no date, or a date that has no year.

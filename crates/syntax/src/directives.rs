@@ -8,9 +8,9 @@ const MARK: &[u8] = b"#SBATCH";
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: Unmatched `{quote}` in [{text}]")]
 pub struct UnmatchedQuote {
-    pub line: usize,
-    pub quote: char,
-    pub text: String,
+    line: usize,
+    quote: char,
+    text: String,
 }
 
 /// A line that looks like a directive and is not one.

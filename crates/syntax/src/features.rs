@@ -11,9 +11,9 @@ use slotline_model::{Constraint, Features};
 use crate::{Invalid, Parsed, whole};
 
 /// The most operators and brackets in a constraint, which bounds how deeply it can nest.
-pub const MAX_OPERATORS: usize = 1000;
+const MAX_OPERATORS: usize = 1000;
 /// The deepest that a constraint may nest.
-pub const MAX_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 fn operand(input: &str, depth: usize) -> Parsed<'_, Features> {
     let mut name = is_not("&|,()[]* ").map(|name: &str| Features::Has(name.into()));

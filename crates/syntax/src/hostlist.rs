@@ -14,7 +14,7 @@ use nom::sequence::{delimited, preceded};
 use crate::{Invalid, Parsed, whole};
 
 /// The most names that a list may stand for.
-pub const MAX_HOSTS: u64 = 100_000;
+pub(crate) const MAX_HOSTS: u64 = 100_000;
 /// The longest name that a list may stand for, in bytes.
 const MAX_NAME_TEXT: usize = 255;
 const SEPARATORS: &str = ", \t\n";
@@ -141,7 +141,7 @@ pub fn fold_sorted(names: impl IntoIterator<Item: AsRef<str>>) -> String {
 }
 
 /// Compares names with their numbers by value, so that `n2` comes before `n10`.
-pub fn natural_order(left: &str, right: &str) -> Ordering {
+pub(crate) fn natural_order(left: &str, right: &str) -> Ordering {
     fn runs(name: &str) -> impl Iterator<Item = (bool, usize, &[u8])> {
         name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(|run| {
             let numeric = run[0].is_ascii_digit();

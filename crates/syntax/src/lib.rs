@@ -33,7 +33,7 @@ use nom::combinator::all_consuming;
 pub struct Invalid {
     pub text: String,
     /// What it should have been, with its article: "a time limit".
-    pub expected: &'static str,
+    expected: &'static str,
 }
 
 impl Invalid {

@@ -26,7 +26,7 @@ impl Unit {
         "KMGTP".find(letter.to_ascii_uppercase()).map(|place| Self::ALL[place + 1])
     }
 
-    pub const fn factor(self) -> u64 {
+    pub(crate) const fn factor(self) -> u64 {
         1 << (10 * self as u32)
     }
 
@@ -49,7 +49,7 @@ pub fn parse(text: &str) -> Result<Mebibytes, Invalid> {
     whole(size, text, "a size, such as 500M or 4G")
 }
 
-pub(crate) fn count(input: &str) -> Parsed<'_, u64> {
+fn count(input: &str) -> Parsed<'_, u64> {
     let scale =
         |(count, unit): (u64, Option<Unit>)| count.checked_mul(unit.map_or(1, Unit::factor));
     suffixed.map_opt(scale).parse(input)

@@ -3,7 +3,7 @@
 use slotline_model::Status;
 
 /// In the order of [`Status`].
-pub const ALL: [(Status, &str, &str); 13] = [
+const ALL: [(Status, &str, &str); 13] = [
     (Status::Pending, "PENDING", "PD"),
     (Status::Running, "RUNNING", "R"),
     (Status::Suspended, "SUSPENDED", "S"),

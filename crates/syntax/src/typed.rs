@@ -1,7 +1,7 @@
 //! Files as people type them, in any system's editor.
 
 /// The lines, numbered from 1, whatever ends them and with no byte-order mark.
-pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')))
 }
 

@@ -10,7 +10,8 @@ use slotline_syntax::{time, tres};
 use textwrap::core::display_width;
 
 /// Colours for pictures, which stay apart for the colour-blind and carry white text.
-pub const PALETTE: [&str; 6] = ["#0072b2", "#d55e00", "#00875f", "#a8508a", "#8f6b00", "#5b5bb5"];
+pub(crate) const PALETTE: [&str; 6] =
+    ["#0072b2", "#d55e00", "#00875f", "#a8508a", "#8f6b00", "#5b5bb5"];
 
 /// Tells the time as seen from one moment.
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ impl Calendar {
     }
 
     /// With as much of the date as tells it from today.
-    pub fn clock(self, at: Timestamp) -> String {
+    pub(crate) fn clock(self, at: Timestamp) -> String {
         let (then, today) = ((self.zone)(at), (self.zone)(self.now));
         let pattern = match (then.date() - today.date()).num_days() {
             0 => "%H:%M",
@@ -43,7 +44,7 @@ impl Calendar {
     }
 
     /// `15:20 (in 50 min)`.
-    pub fn moment(self, at: Timestamp) -> String {
+    pub(crate) fn moment(self, at: Timestamp) -> String {
         match at - self.now {
             Seconds::ZERO => format!("{} (just now)", self.clock(at)),
             ahead if ahead > Seconds::ZERO => format!("{} (in {})", self.clock(at), length(ahead)),
@@ -52,13 +53,13 @@ impl Calendar {
     }
 
     /// Else it waits for the end of a job with no time limit.
-    pub fn foresees(self, at: Timestamp) -> bool {
+    pub(crate) fn foresees(self, at: Timestamp) -> bool {
         at < self.now + Suggestion::FORESEEABLE
     }
 }
 
 /// In its two greatest units, rounded: `1 h 40 min`.
-pub fn length(length: Seconds) -> String {
+pub(crate) fn length(length: Seconds) -> String {
     let seconds = length.unsigned();
     let (minutes, hours) = (seconds.saturating_add(30) / 60, seconds.saturating_add(1800) / 3600);
     let parts = match minutes {
@@ -79,7 +80,7 @@ pub fn count(count: impl TryInto<u64>, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn memory(mebibytes: u64) -> String {
+pub(crate) fn memory(mebibytes: u64) -> String {
     let (size, unit) = match mebibytes {
         ..1024 => (mebibytes as f64, 'M'),
         1024..0x10_0000 => (mebibytes as f64 / 1024.0, 'G'),
@@ -88,7 +89,7 @@ pub fn memory(mebibytes: u64) -> String {
     format!("{}{unit}", (size * 10.0).round() / 10.0)
 }
 
-pub fn amount(kind: &TresKind, amount: u64) -> String {
+pub(crate) fn amount(kind: &TresKind, amount: u64) -> String {
     match (kind, kind.name().split_once('/')) {
         (TresKind::Cpu, _) => count(amount, "CPU"),
         (TresKind::Node, _) => count(amount, "node"),
@@ -101,7 +102,7 @@ pub fn amount(kind: &TresKind, amount: u64) -> String {
 }
 
 /// `4 CPUs, 8G of memory, 1 node`.
-pub fn size(tres: &Tres) -> String {
+pub(crate) fn size(tres: &Tres) -> String {
     tres.iter()
         .filter(|(kind, _)| **kind != TresKind::Billing)
         .map(|(kind, all)| amount(kind, all))
@@ -109,7 +110,7 @@ pub fn size(tres: &Tres) -> String {
 }
 
 /// As sacctmgr sets it: `GrpTRES=cpu=8`.
-pub fn limit(limit: &Limit) -> String {
+pub(crate) fn limit(limit: &Limit) -> String {
     let value = match (&limit.key.tres, limit.key.kind.measure()) {
         (Some(kind), _) => tres::write([(kind, limit.value)], Scale::Exact),
         (None, Measure::Wall) => {
@@ -120,7 +121,7 @@ pub fn limit(limit: &Limit) -> String {
     format!("{}={value}", limit.key.kind.name())
 }
 
-pub fn setter(setter: &Setter) -> String {
+pub(crate) fn setter(setter: &Setter) -> String {
     match setter {
         Setter::Account(name) => format!("account {name}"),
         Setter::User { user, account } => format!("user {user} in account {account}"),
@@ -130,7 +131,7 @@ pub fn setter(setter: &Setter) -> String {
 }
 
 /// `job 7 (train, ada)`.
-pub fn job(tag: Option<&JobTag>) -> String {
+pub(crate) fn job(tag: Option<&JobTag>) -> String {
     tag.map_or("another user's job".into(), |it| {
         format!("job {} ({}, {})", it.id, it.name, it.user)
     })
@@ -151,7 +152,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// [`printable`], and cut to so many columns.
-pub fn clip(text: &str, width: usize) -> String {
+pub(crate) fn clip(text: &str, width: usize) -> String {
     let mut text: String = printable(text).chars().take(2 * width + 1).collect();
     if display_width(&text) > width {
         while display_width(&text) >= width && text.pop().is_some() {}
@@ -161,7 +162,7 @@ pub fn clip(text: &str, width: usize) -> String {
 }
 
 /// Anyone's text, for HTML or SVG.
-pub fn markup(text: &str) -> String {
+pub(crate) fn markup(text: &str) -> String {
     html_escape::encode_quoted_attribute(
         &printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"),
     )
@@ -169,7 +170,7 @@ pub fn markup(text: &str) -> String {
 }
 
 /// The first row is the header. Columns from `figures` on are aligned to the right.
-pub fn table(rows: impl IntoIterator<Item = Vec<String>>, figures: usize) -> String {
+pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>, figures: usize) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell))));

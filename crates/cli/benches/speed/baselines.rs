@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::cluster::CPUS;
 use crate::timing::{self, output};
 
-pub struct Baselines {
+pub(crate) struct Baselines {
     /// One process and one synced write: the least that a durable submission can take.
     pub floor: f64,
     pub xargs_rate: f64,
@@ -18,13 +18,13 @@ pub struct Baselines {
     pub spooler: Option<Spooler>,
 }
 
-pub struct Spooler {
+pub(crate) struct Spooler {
     pub start: f64,
     pub rate: f64,
 }
 
 impl Baselines {
-    pub fn measure(folder: &Path, jobs: u32) -> Self {
+    pub(crate) fn measure(folder: &Path, jobs: u32) -> Self {
         eprintln!("timing the baselines");
         let mut file = File::create(folder.join("synced")).unwrap();
         let sync =

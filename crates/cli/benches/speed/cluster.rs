@@ -10,7 +10,7 @@ use slotline_runtime::host;
 
 use crate::timing::{output, wait_until};
 
-pub const CPUS: u32 = 8;
+pub(crate) const CPUS: u32 = 8;
 
 /// Slurm is told not to delay or batch its scheduling.
 const POLICY: &str = "\
@@ -27,7 +27,7 @@ MaxArraySize=1000001
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 ";
 
-pub struct Cluster {
+pub(crate) struct Cluster {
     pub folder: PathBuf,
     /// Where its commands are.
     commands: PathBuf,
@@ -43,12 +43,12 @@ impl Cluster {
         Self { folder: folder.into(), commands: commands.into() }
     }
 
-    pub fn slotline(folder: &Path) -> Self {
+    pub(crate) fn slotline(folder: &Path) -> Self {
         Self::configured(folder, Path::new(env!("CARGO_BIN_EXE_sbatch")).parent().unwrap(), "", "")
     }
 
     /// None unless Debian's slurmctld, slurmd and munge are installed.
-    pub fn slurm(folder: &Path) -> Option<Self> {
+    pub(crate) fn slurm(folder: &Path) -> Option<Self> {
         let daemons =
             ["munged", "slurmctld", "slurmd"].map(|name| Path::new("/usr/sbin").join(name));
         daemons.iter().all(|daemon| daemon.exists()).then_some(())?;
@@ -82,18 +82,18 @@ impl Cluster {
         Some(cluster)
     }
 
-    pub fn command(&self, name: impl AsRef<Path>, words: &[&str]) -> Command {
+    pub(crate) fn command(&self, name: impl AsRef<Path>, words: &[&str]) -> Command {
         let mut command = Command::new(self.commands.join(name));
         command.args(words).current_dir(&self.folder).env_clear().env("PATH", "/usr/bin:/bin");
         command.env("SLURM_CONF", self.folder.join("slurm.conf"));
         command
     }
 
-    pub fn run(&self, name: &str, words: &[&str]) -> String {
+    pub(crate) fn run(&self, name: &str, words: &[&str]) -> String {
         output(&mut self.command(name, words))
     }
 
-    pub fn submission(&self, options: &[&str], job: &str) -> Command {
+    pub(crate) fn submission(&self, options: &[&str], job: &str) -> Command {
         self.command(
             "sbatch",
             &[&["--parsable", "-o", "/dev/null", "--wrap", job], options].concat(),
@@ -101,23 +101,23 @@ impl Cluster {
     }
 
     /// Gives the job's id.
-    pub fn submit(&self, options: &[&str], job: &str) -> String {
+    pub(crate) fn submit(&self, options: &[&str], job: &str) -> String {
         output(&mut self.submission(options, job))
     }
 
     /// Runs a job on all CPUs but one, until it is cancelled.
-    pub fn occupy(&self) {
+    pub(crate) fn occupy(&self) {
         let id =
             self.submit(&["-c", &(CPUS - 1).to_string(), "-t", "600"], "touch up; sleep 30000");
         wait_until(|| fs::remove_file(self.folder.join("up")).is_ok());
         assert_eq!(self.run("squeue", &["-h", "-j", &id, "-o", "%t"]), "R");
     }
 
-    pub fn drain(&self) {
+    pub(crate) fn drain(&self) {
         wait_until(|| self.run("squeue", &["-h", "-o", "%i"]).is_empty());
     }
 
-    pub fn clear(&self) {
+    pub(crate) fn clear(&self) {
         self.run("scancel", &["--me"]);
         self.drain();
     }

@@ -8,10 +8,10 @@ use crate::Options;
 use crate::cluster::{CPUS, Cluster};
 use crate::timing::{self, typical};
 
-pub const LARGE_ARRAY: u32 = 100_000;
+pub(crate) const LARGE_ARRAY: u32 = 100_000;
 
 /// Times in seconds, and rates in jobs a second.
-pub struct Figures {
+pub(crate) struct Figures {
     pub start: f64,
     pub srun: f64,
     pub job_rate: f64,
@@ -24,7 +24,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn measure(it: &Cluster, &Options { jobs, depth, .. }: &Options) -> Self {
+    pub(crate) fn measure(it: &Cluster, &Options { jobs, depth, .. }: &Options) -> Self {
         eprintln!("timing {}", it.folder.file_name().unwrap().display());
         let settled = |figure| {
             it.drain();
@@ -66,7 +66,7 @@ impl Figures {
 }
 
 /// Both are held, so that only their submission is timed.
-pub fn array_over_job(it: &Cluster) -> f64 {
+pub(crate) fn array_over_job(it: &Cluster) -> f64 {
     let array = format!("--array=1-{LARGE_ARRAY}");
     let ratio =
         timing::ratio(21, || it.submit(&["-H", &array], "true"), || it.submit(&["-H"], "true"));
@@ -75,7 +75,7 @@ pub fn array_over_job(it: &Cluster) -> f64 {
 }
 
 /// The most that any supervisor has written of memory that it does not share, while a job runs.
-pub fn supervisor_kibibytes(it: &Cluster) -> u64 {
+pub(crate) fn supervisor_kibibytes(it: &Cluster) -> u64 {
     it.occupy();
     let private = |process: fs::DirEntry| {
         // Not every entry is a process, and a process may end meanwhile.
@@ -91,7 +91,7 @@ pub fn supervisor_kibibytes(it: &Cluster) -> u64 {
 }
 
 /// For sbatch and for squeue. The history is copies of one real job, ended a day ago.
-pub fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
+pub(crate) fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
     eprintln!("filling a history");
     let new = Cluster::slotline(&old.folder.with_file_name("new"));
     [old, &new].into_iter().for_each(|it| drop(it.submit(&["--wait"], "true")));

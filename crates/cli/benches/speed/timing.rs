@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(900);
 
 /// Runs a command that must succeed, and gives its output.
-pub fn output(command: &mut Command) -> String {
+pub(crate) fn output(command: &mut Command) -> String {
     let done = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output().unwrap();
     assert!(done.status.success(), "{command:?} failed");
     String::from_utf8_lossy(&done.stdout).trim().into()
 }
 
-pub fn once<T>(action: impl FnOnce() -> T) -> f64 {
+pub(crate) fn once<T>(action: impl FnOnce() -> T) -> f64 {
     let began = Instant::now();
     action();
     began.elapsed().as_secs_f64()
@@ -25,17 +25,17 @@ fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
-pub fn typical<T>(runs: usize, mut action: impl FnMut() -> T) -> f64 {
+pub(crate) fn typical<T>(runs: usize, mut action: impl FnMut() -> T) -> f64 {
     median((0..runs).map(|_| once(&mut action)).collect())
 }
 
 /// The ratio of two typical times. They are taken in turns, so that both meet the same conditions.
-pub fn ratio<T>(runs: usize, one: impl Fn() -> T, other: impl Fn() -> T) -> f64 {
+pub(crate) fn ratio<T>(runs: usize, one: impl Fn() -> T, other: impl Fn() -> T) -> f64 {
     let (ones, others) = (0..runs).map(|_| (once(&one), once(&other))).unzip();
     median(ones) / median(others)
 }
 
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
+pub(crate) fn wait_until(mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !condition() {
         assert!(Instant::now() < deadline, "waited in vain");
@@ -45,7 +45,7 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
 
 /// Jobs a second. `submit` is given a job that appends a byte to a file in its working folder, and
 /// the clock stops at the last byte.
-pub fn rate(folder: &Path, jobs: u32, submit: impl FnOnce(&str)) -> f64 {
+pub(crate) fn rate(folder: &Path, jobs: u32, submit: impl FnOnce(&str)) -> f64 {
     let finished = folder.join("finished");
     fs::write(&finished, "").unwrap();
     let seconds = once(|| {
@@ -56,7 +56,7 @@ pub fn rate(folder: &Path, jobs: u32, submit: impl FnOnce(&str)) -> f64 {
 }
 
 /// From calling the command that submits a job to the job's first write, on an idle queue.
-pub fn start(folder: &Path, submission: impl Fn(&str) -> Command, settle: impl Fn()) -> f64 {
+pub(crate) fn start(folder: &Path, submission: impl Fn(&str) -> Command, settle: impl Fn()) -> f64 {
     let fifo = folder.join("started");
     output(Command::new("mkfifo").arg(&fifo));
     let sample = |_| {

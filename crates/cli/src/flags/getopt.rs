@@ -11,19 +11,19 @@ use itertools::Itertools;
 
 /// One use of a flag.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Occurrence {
+pub(crate) struct Occurrence {
     /// Its long name, in full.
-    pub flag: String,
-    pub value: Option<OsString>,
+    pub(crate) flag: String,
+    pub(crate) value: Option<OsString>,
 }
 
 impl Occurrence {
-    pub fn new(arg: &Arg, value: Option<OsString>) -> Self {
+    pub(super) fn new(arg: &Arg, value: Option<OsString>) -> Self {
         Self { flag: arg.get_long().unwrap_or_default().into(), value }
     }
 
     /// As one word that cannot be misread.
-    pub fn spelled(&self) -> OsString {
+    pub(crate) fn spelled(&self) -> OsString {
         let mut word = OsString::from(format!("--{}", self.flag));
         word.extend(self.value.iter().flat_map(|value| [OsStr::new("="), value]));
         word
@@ -31,13 +31,13 @@ impl Occurrence {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Scanned {
-    pub flags: Vec<Occurrence>,
-    pub operands: Vec<OsString>,
+pub(crate) struct Scanned {
+    pub(crate) flags: Vec<Occurrence>,
+    pub(crate) operands: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Takes {
+pub(super) enum Takes {
     Nothing,
     /// A value only if it is attached.
     Optional,
@@ -45,7 +45,7 @@ pub enum Takes {
 }
 
 impl Takes {
-    pub fn of(arg: &Arg) -> Self {
+    pub(super) fn of(arg: &Arg) -> Self {
         match arg.get_num_args() {
             _ if !arg.get_action().takes_values() => Self::Nothing,
             Some(range) if range.min_values() == 0 => Self::Optional,
@@ -61,7 +61,7 @@ fn owned(bytes: &[u8]) -> OsString {
 }
 
 /// Flags may follow operands, unless the command's operands are another program's command line.
-pub fn scan(command: &Command, words: Vec<OsString>) -> Result<Scanned, String> {
+pub(super) fn scan(command: &Command, words: Vec<OsString>) -> Result<Scanned, String> {
     let stops_at_operand = command.get_positionals().any(Arg::is_trailing_var_arg_set);
     let (mut scanned, mut words) = (Scanned::default(), words.into_iter());
     while let Some(word) = words.next() {

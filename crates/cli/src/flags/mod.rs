@@ -2,10 +2,10 @@
 //!
 //! Flags are defined once, for clap. Parsing, help, manuals and completions all follow from that.
 
-pub mod getopt;
-pub mod output;
-pub mod remote;
-pub mod support;
+mod getopt;
+pub(crate) mod output;
+pub(crate) mod remote;
+pub(crate) mod support;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -22,22 +22,22 @@ use slotline_syntax::{hostlist, items, job_ref};
 use self::getopt::Takes;
 use self::remote::Remote;
 
-pub use self::getopt::{Occurrence, Scanned};
+pub(crate) use self::getopt::{Occurrence, Scanned};
 pub use self::support::Support;
 
 /// A command's flags. Each needs a long name.
-pub trait Flags: Parser {
+pub(crate) trait Flags: Parser {
     /// Variables, each with the long name of the flag that it stands in for.
     const VARIABLES: &[(&str, &str)] = &[];
 }
 
 /// A command's whole definition.
-pub fn definition<F: Flags>() -> Command {
+pub(crate) fn definition<F: Flags>() -> Command {
     documented(parser::<F>(), F::VARIABLES.iter().copied())
 }
 
 /// A command's own flags, and those that every command has.
-pub fn parser<F: Flags>() -> Command {
+pub(crate) fn parser<F: Flags>() -> Command {
     let command = F::command().disable_help_flag(true).disable_version_flag(true);
     let h_is_free = command.get_arguments().all(|arg| arg.get_short() != Some('h'));
     command.args_override_self(true).args([
@@ -48,7 +48,7 @@ pub fn parser<F: Flags>() -> Command {
 }
 
 /// Adds to a command's help the variables that stand in for its flags.
-pub fn documented<'a>(
+pub(crate) fn documented<'a>(
     command: Command,
     variables: impl IntoIterator<Item = (impl Display, &'a str)>,
 ) -> Command {
@@ -62,7 +62,7 @@ pub fn documented<'a>(
 }
 
 /// Reads a whole command line. Flags outrank the variables that stand in for them.
-pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, EarlyExit> {
+pub(crate) fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, EarlyExit> {
     let command = parser::<F>();
     let mut scanned = scan(&command, definition::<F>, words, 1)?;
     let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
@@ -77,7 +77,7 @@ pub fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, EarlyExit> {
 
 /// Splits words into flags and operands. `--help` and its kin are answered here, and only they pay
 /// for the whole `definition`.
-pub fn scan(
+pub(crate) fn scan(
     command: &Command,
     definition: impl Fn() -> Command,
     words: Vec<OsString>,
@@ -105,7 +105,7 @@ fn find<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
 }
 
 /// The flags that the variables which are set stand for.
-pub fn from_variables<'a>(
+pub(crate) fn from_variables<'a>(
     command: &Command,
     variables: impl IntoIterator<Item = (impl AsRef<OsStr>, &'a str)>,
 ) -> Vec<Occurrence> {
@@ -122,12 +122,12 @@ pub fn from_variables<'a>(
 }
 
 /// Warns about, or refuses, the flags that do not work here.
-pub fn check(command: &Command, given: &[Occurrence]) -> Result<(), EarlyExit> {
+pub(crate) fn check(command: &Command, given: &[Occurrence]) -> Result<(), EarlyExit> {
     given.iter().filter_map(|given| find(command, &given.flag)).try_for_each(Support::check)
 }
 
 /// Has clap fill in the command's type.
-pub fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, EarlyExit> {
+pub(crate) fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, EarlyExit> {
     let flags = scanned.flags.iter().map(Occurrence::spelled);
     let words = flags.chain(["--".into()]).chain(scanned.operands);
     let matches = command.no_binary_name(true).try_get_matches_from(words);
@@ -138,29 +138,31 @@ pub fn typed<F: Flags>(command: Command, scanned: Scanned) -> Result<F, EarlyExi
 }
 
 /// The names in all the lists that a flag was given.
-pub fn names<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+pub(crate) fn names<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let unquoted = |name: &str| name.trim_matches(['"', '\'']).to_owned();
     lists.into_iter().flat_map(|list| items(list)).map(unquoted).collect()
 }
 
 /// The same in lower case, as the names of accounts and QOSes are kept.
-pub fn lowered<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+pub(crate) fn lowered<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     names(lists).iter().map(|name| name.to_lowercase()).collect()
 }
 
 /// The users in the lists. An error is the name that is no user's.
-pub fn uids<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<Uid>, String> {
+pub(crate) fn uids<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<Uid>, String> {
     names(lists).into_iter().map(|name| users::uid_of(&name).ok_or(name)).collect()
 }
 
 /// The jobs in the lists. An error is the word that is no job's id.
-pub fn job_refs<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<JobRef>, String> {
+pub(crate) fn job_refs<'a>(
+    lists: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<JobRef>, String> {
     let parsed =
         lists.into_iter().map(|list| job_ref::parse_list(list).map_err(|cause| cause.text));
     parsed.flatten_ok().collect()
 }
 
 /// The nodes in a host list, if one was given.
-pub fn nodes(list: &Option<String>) -> Result<Vec<String>, EarlyExit> {
+pub(crate) fn nodes(list: &Option<String>) -> Result<Vec<String>, EarlyExit> {
     hostlist::expand(list.as_deref().unwrap_or_default()).map_err(EarlyExit::error)
 }

@@ -15,7 +15,7 @@ use super::support::Support;
 /// The flags that ask for structured output.
 #[derive(Args, Clone, Debug, Default)]
 #[command(arg = Support::Refused.mark(clap::arg!(--yaml [SCHEMA] "Use --json, which YAML parsers also read")))]
-pub struct JsonFlags {
+pub(crate) struct JsonFlags {
     /// Print JSON, in Slurm's schema v0.0.45
     #[arg(long, value_name = "SCHEMA", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = SCHEMA, value_parser = known_schema)]
@@ -28,27 +28,27 @@ fn known_schema(name: &str) -> Result<(), String> {
 }
 
 impl JsonFlags {
-    pub fn is_json(&self) -> bool {
+    pub(crate) fn is_json(&self) -> bool {
         self.json.is_some()
     }
 }
 
 /// The flags of the commands that print ruled tables.
 #[derive(Args, Clone, Debug, Default)]
-pub struct TableFlags {
+pub(crate) struct TableFlags {
     /// Leave the header out
     #[arg(short, long)]
-    pub noheader: bool,
+    pub(crate) noheader: bool,
     /// Put | after each value, instead of aligning them
     #[arg(short, long, overrides_with = "parsable2")]
-    pub parsable: bool,
+    parsable: bool,
     /// Put | between the values, instead of aligning them
     #[arg(short = 'P', long)]
-    pub parsable2: bool,
+    parsable2: bool,
 }
 
 impl TableFlags {
-    pub fn style(&self, delimiter: Option<&str>) -> Style {
+    pub(crate) fn style(&self, delimiter: Option<&str>) -> Style {
         let delimiter = delimiter.unwrap_or("|").into();
         match self.parsable || self.parsable2 {
             true => Style::Delimited { delimiter, trailing: self.parsable },
@@ -59,19 +59,19 @@ impl TableFlags {
 
 /// The flags that sinfo and squeue share.
 #[derive(Args)]
-pub struct ListingFlags {
+pub(crate) struct ListingFlags {
     /// Include hidden partitions
     #[arg(short, long, overrides_with = "hide")]
-    pub all: bool,
+    pub(crate) all: bool,
     /// This cluster, or a real Slurm that clusters.conf names
     #[arg(short = 'M', long, value_name = "NAMES")]
-    pub clusters: Option<String>,
+    pub(crate) clusters: Option<String>,
     /// Columns by letter, such as "%.10P %N"
     #[arg(short = 'o', long)]
-    pub format: Option<String>,
+    pub(crate) format: Option<String>,
     /// Columns by name, such as Partition:.10,NodeList
     #[arg(short = 'O', long = "Format", value_name = "FORMAT")]
-    pub named_format: Option<String>,
+    pub(crate) named_format: Option<String>,
     /// Leave hidden partitions out, which is the default
     #[arg(long)]
     hide: bool,
@@ -80,12 +80,12 @@ pub struct ListingFlags {
     iterate: Option<NonZeroU64>,
     /// Leave the header out
     #[arg(short = 'h', long)]
-    pub noheader: bool,
+    pub(crate) noheader: bool,
 }
 
 impl ListingFlags {
     /// Prints a listing once, or with `--iterate` again and again.
-    pub fn repeatedly(
+    pub(crate) fn repeatedly(
         &self,
         mut list: impl FnMut(&mut Output) -> Result<(), EarlyExit>,
     ) -> Result<(), EarlyExit> {
@@ -100,7 +100,7 @@ impl ListingFlags {
     }
 
     /// The date and the cluster's name, where they go above the header.
-    pub fn preamble(&self, out: &mut Output, context: &ListingContext, long: bool) {
+    pub(crate) fn preamble(&self, out: &mut Output, context: &ListingContext, long: bool) {
         if !self.noheader {
             context.preamble(out, long || self.iterate.is_some(), self.clusters.is_some());
         }

@@ -31,8 +31,8 @@ const FORMATS: [&str; 6] = [
     "SQUEUE_FORMAT2",
 ];
 
-pub struct Remote {
-    pub name: String,
+pub(crate) struct Remote {
+    pub(crate) name: String,
     program: RawText,
     arguments: Vec<RawText>,
 }
@@ -49,7 +49,7 @@ fn files() -> impl Iterator<Item = PathBuf> {
 
 impl Remote {
     /// The cluster that the last `--clusters` names, if that is one that is reached by a command.
-    pub fn named_in<'a>(
+    pub(crate) fn named_in<'a>(
         flags: impl IntoIterator<Item = &'a Occurrence>,
     ) -> Result<Option<Self>, EarlyExit> {
         let named = flags.into_iter().filter(|given| given.flag == "clusters").last();
@@ -97,7 +97,7 @@ impl Remote {
     }
 
     /// What runs this program there. `before` is shell text that goes ahead of it.
-    pub fn command<'a>(
+    pub(crate) fn command<'a>(
         &self,
         before: &str,
         flags: impl IntoIterator<Item = &'a Occurrence>,
@@ -121,7 +121,7 @@ impl Remote {
     }
 
     /// Becomes the command that reaches the cluster, and so returns only if that fails.
-    pub fn hand_over(&self, scanned: &Scanned) -> EarlyExit {
+    pub(super) fn hand_over(&self, scanned: &Scanned) -> EarlyExit {
         let bare = scanned.flags.iter().any(|it| ["noheader", "json", "yaml"].contains(&&*it.flag));
         if ["squeue", "sinfo"].contains(&invocation::name())
             && !bare
@@ -132,7 +132,7 @@ impl Remote {
         self.unreachable(&self.command("", &scanned.flags, &scanned.operands).exec())
     }
 
-    pub fn unreachable(&self, error: &io::Error) -> EarlyExit {
+    pub(crate) fn unreachable(&self, error: &io::Error) -> EarlyExit {
         EarlyExit::error(format_args!(
             "cannot reach cluster {} through {}: {error}",
             self.name, self.program
@@ -141,7 +141,7 @@ impl Remote {
 }
 
 /// A shell's command line of these words. None holds a NUL, which is all that cannot be quoted.
-pub fn line(words: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
+pub(crate) fn line(words: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
     let quoter = shlex::bytes::Quoter::new().allow_nul(true);
     let words: Vec<_> = words.into_iter().collect();
     quoter.join(words.iter().map(|word| word.as_ref().as_bytes())).unwrap_or_default()

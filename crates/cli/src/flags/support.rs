@@ -31,12 +31,12 @@ impl Support {
     }
 
     /// Files a flag under this heading. The help of one that does not work is the reason why.
-    pub fn mark(self, arg: Arg) -> Arg {
+    pub(crate) fn mark(self, arg: Arg) -> Arg {
         if self == Self::Works { arg } else { arg.help_heading(self.heading()) }
     }
 
     /// Warns about, or refuses, a flag that was given.
-    pub fn check(arg: &Arg) -> Result<(), EarlyExit> {
+    pub(super) fn check(arg: &Arg) -> Result<(), EarlyExit> {
         let (flag, reason) = (arg.get_long().unwrap_or_default(), arg.get_help());
         match (Self::of(arg), reason) {
             (Self::Warned, Some(reason)) => {
@@ -52,12 +52,12 @@ impl Support {
 }
 
 /// The flags that choose among the clusters of a federation.
-pub fn federation() -> [Arg; 3] {
+pub(crate) fn federation() -> [Arg; 3] {
     [arg!(--federation), arg!(--local), arg!(--sibling)]
         .map(|arg| Support::Needless.mark(arg.help("There is one cluster, and no federation")))
 }
 
 /// `-v`, on the commands that have no more to tell.
-pub fn verbose() -> Arg {
+pub(crate) fn verbose() -> Arg {
     Support::Needless.mark(arg!(-v --verbose "There is no traffic with a daemon to report"))
 }

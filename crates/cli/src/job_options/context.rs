@@ -60,7 +60,7 @@ fn read_export_file(name: &RawText) -> Result<Vec<u8>, EarlyExit> {
 
 impl JobOptions {
     /// The environment, umask and limits that the job's processes start with.
-    pub fn context(&self) -> Result<Context, EarlyExit> {
+    pub(crate) fn context(&self) -> Result<Context, EarlyExit> {
         let file = self.export_file.as_ref().map(read_export_file).transpose()?;
         let default: &[u8] = if file.is_some() { b"NIL" } else { b"ALL" };
         let mut items = export_items(self.export.as_ref().map_or(default, RawText::as_bytes));
@@ -84,7 +84,7 @@ impl JobOptions {
     }
 
     /// The variables that tell the job of options which its record does not keep.
-    pub fn echoed(&self) -> Vec<(RawText, RawText)> {
+    fn echoed(&self) -> Vec<(RawText, RawText)> {
         let export =
             self.export.clone().filter(|list| !list.as_bytes().eq_ignore_ascii_case(b"ALL"));
         let open_mode = self.given("open-mode").map(|given| given.raw());

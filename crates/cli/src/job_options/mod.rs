@@ -19,13 +19,13 @@ use slotline_formats::exit::EarlyExit;
 
 use crate::flags::{self, Flags, Occurrence, Scanned};
 
-pub use self::options::JobOptions;
-pub use self::request::{submit_line, test_only};
-pub use self::source::{Source, Submitter};
-pub use self::value::{Given, MISUSE, parse_node_range};
+pub(crate) use self::options::JobOptions;
+pub(crate) use self::request::{submit_line, test_only};
+pub(crate) use self::source::{Source, Submitter};
+pub(crate) use self::value::{Given, MISUSE, parse_node_range};
 
 /// The definition of a command whose own flags are `F`, with the job options added.
-pub fn definition<F: Flags>(submitter: Submitter) -> Command {
+pub(crate) fn definition<F: Flags>(submitter: Submitter) -> Command {
     flags::documented(parser::<F>(submitter), variables::of::<F>(submitter))
 }
 
@@ -34,7 +34,7 @@ fn parser<F: Flags>(submitter: Submitter) -> Command {
 }
 
 /// Reads the command line of srun or salloc.
-pub fn parse<F: Flags>(
+pub(crate) fn parse<F: Flags>(
     submitter: Submitter,
     words: Vec<OsString>,
 ) -> Result<(F, JobOptions), EarlyExit> {
@@ -42,8 +42,8 @@ pub fn parse<F: Flags>(
 }
 
 /// A command line that has been split, so that sbatch can find the script that has the rest.
-pub struct CommandLine<F> {
-    pub scanned: Scanned,
+pub(crate) struct CommandLine<F> {
+    pub(crate) scanned: Scanned,
     from_variables: Vec<Occurrence>,
     submitter: Submitter,
     command: Command,
@@ -51,7 +51,7 @@ pub struct CommandLine<F> {
 }
 
 impl<F: Flags> CommandLine<F> {
-    pub fn scan(submitter: Submitter, words: Vec<OsString>) -> Result<Self, EarlyExit> {
+    pub(crate) fn scan(submitter: Submitter, words: Vec<OsString>) -> Result<Self, EarlyExit> {
         let command = parser::<F>(submitter);
         let scanned = flags::scan(&command, || definition::<F>(submitter), words, MISUSE)?;
         let from_variables = flags::from_variables(&command, variables::of::<F>(submitter));
@@ -59,7 +59,7 @@ impl<F: Flags> CommandLine<F> {
     }
 
     /// The uses of options in each place, the lowest in rank first.
-    pub fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
+    pub(crate) fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
         [
             (Source::Directive, directives.flags.clone()),
             (Source::Variable, self.from_variables.clone()),
@@ -67,12 +67,12 @@ impl<F: Flags> CommandLine<F> {
         ]
     }
 
-    pub fn directives(&self, words: Vec<OsString>) -> Result<Scanned, EarlyExit> {
+    pub(crate) fn directives(&self, words: Vec<OsString>) -> Result<Scanned, EarlyExit> {
         flags::scan(&self.command, || definition::<F>(self.submitter), words, MISUSE)
     }
 
     /// The command's own flags and the job's options, with any directives beneath.
-    pub fn finish(self, directives: &Scanned) -> Result<(F, JobOptions), EarlyExit> {
+    pub(crate) fn finish(self, directives: &Scanned) -> Result<(F, JobOptions), EarlyExit> {
         let layers = self.layers(directives);
         let mut job = JobOptions { submitter: self.submitter, ..JobOptions::default() };
         let mut own = Scanned { flags: Vec::new(), operands: self.scanned.operands };

@@ -13,17 +13,17 @@ use super::source::{Source, Submitter};
 use super::value::Given;
 
 #[derive(Debug, Default)]
-pub struct JobOptions {
+pub(crate) struct JobOptions {
     /// All that needs no more work. [`submit`](Self::submit) completes it.
-    pub request: Submit,
-    pub name: Option<String>,
-    pub clusters: Option<String>,
+    pub(crate) request: Submit,
+    pub(crate) name: Option<String>,
+    pub(crate) clusters: Option<String>,
     /// In lower case. It starts with `block`, `cyclic` or a word that leaves the choice open.
-    pub distribution: Option<String>,
-    pub quiet: bool,
-    pub verbose: bool,
-    pub test_only: bool,
-    pub ignore_foreign: bool,
+    pub(crate) distribution: Option<String>,
+    pub(crate) quiet: bool,
+    pub(super) verbose: bool,
+    pub(crate) test_only: bool,
+    pub(crate) ignore_foreign: bool,
     pub(super) submitter: Submitter,
     pub(super) unparsed: Unparsed,
     pub(super) chdir: Option<RawText>,
@@ -39,12 +39,12 @@ pub struct JobOptions {
 
 impl JobOptions {
     /// The use of an option that is in force, by its long name.
-    pub fn given(&self, option: &str) -> Option<&Given> {
+    pub(super) fn given(&self, option: &str) -> Option<&Given> {
         self.uses.iter().rfind(|given| given.option == option)
     }
 
     /// Whether the option was typed, as opposed to inherited from a job's environment.
-    pub fn is_flag(&self, option: &str) -> bool {
+    pub(crate) fn is_flag(&self, option: &str) -> bool {
         self.given(option).is_some_and(|given| given.source == Source::Flag)
     }
 
@@ -115,17 +115,17 @@ impl JobOptions {
 /// The values that Slurm leaves to its controller to read. A mistake in one is a refusal of the
 /// job, and none at all if a later use of the option replaces it.
 #[derive(Debug, Default)]
-pub struct Unparsed {
-    pub array: Option<String>,
-    pub dependency: Option<String>,
-    pub constraint: Option<String>,
-    pub prefer: Option<String>,
-    pub licenses: Option<String>,
-    pub required: Option<String>,
-    pub excluded: Option<String>,
-    pub gres: Option<String>,
-    pub gpus: Option<String>,
-    pub gpus_per_node: Option<String>,
-    pub gpus_per_task: Option<String>,
-    pub gres_per_task: Option<String>,
+pub(super) struct Unparsed {
+    pub(super) array: Option<String>,
+    pub(super) dependency: Option<String>,
+    pub(super) constraint: Option<String>,
+    pub(super) prefer: Option<String>,
+    pub(super) licenses: Option<String>,
+    pub(super) required: Option<String>,
+    pub(super) excluded: Option<String>,
+    pub(super) gres: Option<String>,
+    pub(super) gpus: Option<String>,
+    pub(super) gpus_per_node: Option<String>,
+    pub(super) gpus_per_task: Option<String>,
+    pub(super) gres_per_task: Option<String>,
 }

@@ -23,7 +23,7 @@ fn read<T>(
 
 impl JobOptions {
     /// The resources as they were asked for, with nothing worked out from them.
-    pub fn shape(&self) -> Result<Shape, Refusal> {
+    pub(crate) fn shape(&self) -> Result<Shape, Refusal> {
         let unparsed = &self.unparsed;
         let asks = |text, parse| {
             let asks = read(text, parse, Refusal::InvalidGres)?.into_iter().flatten();
@@ -59,7 +59,7 @@ impl JobOptions {
     }
 
     /// The folder to run in.
-    pub fn work_dir(&self) -> Result<RawText, Refusal> {
+    pub(crate) fn work_dir(&self) -> Result<RawText, Refusal> {
         let folder = self.chdir.clone().unwrap_or_else(|| ".".into());
         let absolute = std::path::absolute(folder.as_path());
         let fault = |error| Refusal::Fault(format!("cannot find the working folder: {error}"));
@@ -67,7 +67,7 @@ impl JobOptions {
     }
 
     /// A request for a new job, named `name` unless `--job-name` says otherwise.
-    pub fn submit(&self, name: &str, payload: Payload) -> Result<Submit, Refusal> {
+    pub(crate) fn submit(&self, name: &str, payload: Payload) -> Result<Submit, Refusal> {
         let details = Details {
             work_dir: self.work_dir()?,
             submit_line: submit_line(),
@@ -119,12 +119,12 @@ impl JobOptions {
 }
 
 /// This command as it was typed, less its quotes.
-pub fn submit_line() -> RawText {
+pub(crate) fn submit_line() -> RawText {
     RawText(std::env::args_os().map(OsStringExt::into_vec).collect::<Vec<_>>().join(&b' '))
 }
 
 /// `--test-only`: says when and where the job would start.
-pub fn test_only(
+pub(crate) fn test_only(
     connection: &mut Connection,
     submit: Result<Submit, Refusal>,
 ) -> Result<(), EarlyExit> {

@@ -1,7 +1,7 @@
 //! Which command an option is given to, and where it was found.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Submitter {
+pub(crate) enum Submitter {
     #[default]
     Sbatch,
     Srun,
@@ -9,7 +9,7 @@ pub enum Submitter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub(crate) enum Source {
     Directive,
     Variable,
     Flag,

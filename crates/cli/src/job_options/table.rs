@@ -10,8 +10,8 @@ use super::source::Submitter;
 use super::value::Given;
 use crate::flags::Support;
 
-pub struct JobOption {
-    pub long: &'static str,
+pub(super) struct JobOption {
+    pub(super) long: &'static str,
     short: Option<char>,
     /// The name of its value, in square brackets if it is optional.
     value: Option<&'static str>,
@@ -19,11 +19,11 @@ pub struct JobOption {
     only: &'static [Submitter],
     support: Support,
     help: &'static str,
-    pub apply: fn(&mut JobOptions, &Given) -> Result<(), EarlyExit>,
+    pub(super) apply: fn(&mut JobOptions, &Given) -> Result<(), EarlyExit>,
 }
 
 impl JobOption {
-    pub fn arg(&self) -> Arg {
+    pub(super) fn arg(&self) -> Arg {
         let arg = Arg::new(self.long).long(self.long).short(self.short).help(self.help);
         self.support.mark(match self.value.map(|name| (name, optional(name))) {
             None => arg.action(ArgAction::SetTrue),
@@ -38,7 +38,7 @@ fn optional(name: &str) -> Option<&str> {
     name.strip_prefix('[')?.strip_suffix(']').filter(|inside| !inside.contains(']'))
 }
 
-pub fn options(submitter: Submitter) -> impl Iterator<Item = &'static JobOption> {
+pub(super) fn options(submitter: Submitter) -> impl Iterator<Item = &'static JobOption> {
     let all = [WORKING, NEEDLESS, WARNED, REFUSED].into_iter().flatten();
     all.filter(move |option| option.only.is_empty() || option.only.contains(&submitter))
 }

@@ -13,43 +13,43 @@ use super::source::{Source, Submitter};
 use crate::files;
 
 /// The exit status for a command line that makes no sense.
-pub const MISUSE: u8 = 255;
+pub(crate) const MISUSE: u8 = 255;
 /// The highest priority, and the widest that `--nice` may reach.
 const TOP_PRIORITY: u32 = 0xffff_fffd;
 const MAX_NICE: u32 = 0x7fff_fffd;
 
 /// One use of an option.
 #[derive(Clone, Debug)]
-pub struct Given {
-    pub option: &'static str,
-    pub value: Option<OsString>,
-    pub source: Source,
+pub(crate) struct Given {
+    pub(super) option: &'static str,
+    pub(super) value: Option<OsString>,
+    pub(super) source: Source,
 }
 
 impl Given {
-    pub fn raw(&self) -> RawText {
+    pub(super) fn raw(&self) -> RawText {
         self.value.clone().unwrap_or_default().into()
     }
 
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         self.raw().to_string()
     }
 
     /// None if it is empty, which undoes an earlier use.
-    pub fn filled(&self) -> Option<String> {
+    pub(super) fn filled(&self) -> Option<String> {
         Some(self.text()).filter(|text| !text.is_empty())
     }
 
-    pub fn list(&self) -> Vec<String> {
+    pub(super) fn list(&self) -> Vec<String> {
         items(&self.text()).map(String::from).collect()
     }
 
-    pub fn invalid(&self) -> EarlyExit {
+    pub(super) fn invalid(&self) -> EarlyExit {
         EarlyExit::error(format_args!("Invalid --{} specification", self.option))
             .with_status(MISUSE)
     }
 
-    pub fn read<T>(&self, parse: fn(&str) -> Result<T, Invalid>) -> Result<T, EarlyExit> {
+    pub(super) fn read<T>(&self, parse: fn(&str) -> Result<T, Invalid>) -> Result<T, EarlyExit> {
         parse(&self.text()).map_err(|cause| {
             stderr::hint(cause);
             self.invalid()
@@ -60,7 +60,7 @@ impl Given {
         lookup(words, &self.text()).ok_or_else(|| self.invalid())
     }
 
-    pub fn count(&self) -> Result<u32, EarlyExit> {
+    pub(super) fn count(&self) -> Result<u32, EarlyExit> {
         let (text, option) = (self.text(), self.option);
         let count = text.trim_start().parse::<i32>().ok().filter(|&count| count > 0);
         let complaint =
@@ -68,38 +68,38 @@ impl Given {
         count.map(i32::unsigned_abs).ok_or_else(complaint)
     }
 
-    pub fn nodes(&self) -> Result<NodeRange, EarlyExit> {
+    pub(super) fn nodes(&self) -> Result<NodeRange, EarlyExit> {
         parse_node_range(&self.text()).map_err(|why| EarlyExit::error(why).with_status(MISUSE))
     }
 
-    pub fn moment(&self) -> Result<Timestamp, EarlyExit> {
+    pub(super) fn moment(&self) -> Result<Timestamp, EarlyExit> {
         let moment = date::parse(&self.text(), host::now(), Toward::Future);
         moment.map_err(|cause| EarlyExit::plain(cause).then(self.invalid()))
     }
 
-    pub fn yes_or_no(&self) -> Result<bool, EarlyExit> {
+    pub(super) fn yes_or_no(&self) -> Result<bool, EarlyExit> {
         self.one_of(&[("yes", true), ("no", false)])
     }
 
-    pub fn open_mode(&self) -> Result<OpenMode, EarlyExit> {
+    pub(super) fn open_mode(&self) -> Result<OpenMode, EarlyExit> {
         let modes = [("append", OpenMode::Append), ("truncate", OpenMode::Truncate)];
         let mode = modes.into_iter().find(|(name, _)| abbreviates(&self.text(), name, 1));
         mode.map(|(_, mode)| mode).ok_or_else(|| self.invalid())
     }
 
     /// Keeping other users or categories off a node is done by keeping every job off it.
-    pub fn exclusive(&self) -> Result<Sharing, EarlyExit> {
+    pub(super) fn exclusive(&self) -> Result<Sharing, EarlyExit> {
         let whole = ["", "exclusive", "user", "mcs", "topo"].map(|word| (word, Sharing::Exclusive));
         self.one_of(&[&whole[..], &[("oversubscribe", Sharing::Oversubscribe)]].concat())
     }
 
     /// The most threads of a core that the hint allows.
-    pub fn hint(&self) -> Result<Option<u32>, EarlyExit> {
+    pub(super) fn hint(&self) -> Result<Option<u32>, EarlyExit> {
         let one = ["nomultithread", "compute_bound", "memory_bound"].map(|word| (word, Some(1)));
         self.one_of(&[&one[..], &[("multithread", None)]].concat())
     }
 
-    pub fn distribution(&self) -> Result<String, EarlyExit> {
+    pub(super) fn distribution(&self) -> Result<String, EarlyExit> {
         let text = self.text().to_lowercase();
         match text.split([':', ',']).next() {
             Some("block" | "cyclic" | "*" | "pack" | "nopack") => Ok(text),
@@ -108,19 +108,19 @@ impl Given {
         }
     }
 
-    pub fn nice(&self) -> Result<i32, EarlyExit> {
+    pub(super) fn nice(&self) -> Result<i32, EarlyExit> {
         let nice = self.filled().map_or(Some(100), |text| text.parse::<i32>().ok());
         let complaint = || EarlyExit::error("Invalid --nice value").with_status(MISUSE);
         nice.filter(|nice| nice.unsigned_abs() <= MAX_NICE).ok_or_else(complaint)
     }
 
-    pub fn priority(&self) -> Result<u32, EarlyExit> {
+    pub(super) fn priority(&self) -> Result<u32, EarlyExit> {
         let number = self.text().parse().ok().filter(|&priority| priority <= TOP_PRIORITY);
         number.map_or_else(|| self.one_of(&[("top", TOP_PRIORITY)]), Ok)
     }
 
     /// None is all of them.
-    pub fn limit_names(&self) -> Result<Option<Vec<String>>, EarlyExit> {
+    pub(super) fn limit_names(&self) -> Result<Option<Vec<String>>, EarlyExit> {
         let names: Vec<_> = self.list().iter().map(|name| name.to_uppercase()).collect();
         let known = limits::soft_limits();
         let is_known = |name: &String| name == "NONE" || known.iter().any(|it| it.name == *name);
@@ -133,12 +133,12 @@ impl Given {
     }
 
     /// The name of a standard stream's file. srun gives `none` a meaning of its own.
-    pub fn file(&self, submitter: Submitter) -> RawText {
+    pub(super) fn file(&self, submitter: Submitter) -> RawText {
         let none = submitter == Submitter::Sbatch && self.text().eq_ignore_ascii_case("none");
         if none { "/dev/null".into() } else { self.raw() }
     }
 
-    pub fn file_text(&self) -> Result<String, EarlyExit> {
+    pub(super) fn file_text(&self) -> Result<String, EarlyExit> {
         files::text(self.raw().as_path()).map_err(|error| {
             EarlyExit::error(format_args!("cannot read {}: {error}", self.text()))
                 .then(self.invalid())
@@ -146,13 +146,13 @@ impl Given {
     }
 
     /// A host list, or with a slash in it the name of a file that holds one.
-    pub fn hosts(&self) -> Result<String, EarlyExit> {
+    pub(super) fn hosts(&self) -> Result<String, EarlyExit> {
         if self.text().contains('/') { self.file_text() } else { Ok(self.text()) }
     }
 }
 
 /// `2` or `2-4`. An error is Slurm's complaint.
-pub fn parse_node_range(text: &str) -> Result<NodeRange, String> {
+pub(crate) fn parse_node_range(text: &str) -> Result<NodeRange, String> {
     let count = |word: &str| {
         let count = size::parse_count(word).ok().and_then(|count| u32::try_from(count).ok());
         count.filter(|&count| count > 0).ok_or(format!("\"{word}\" is not a valid node count"))

@@ -68,7 +68,7 @@ const PREFIXED: &[(&str, [&str; 3])] = &[
 
 /// A command's variables with their options. Where two stand for one option, the later outranks the
 /// earlier.
-pub fn of<F: Flags>(submitter: Submitter) -> Vec<(String, &'static str)> {
+pub(super) fn of<F: Flags>(submitter: Submitter) -> Vec<(String, &'static str)> {
     let (prefix, place) = match submitter {
         Submitter::Sbatch => ("SBATCH", 0),
         Submitter::Srun => ("SLURM", 1),

@@ -27,7 +27,7 @@ pub const QOS_FLAGS: [(&str, &str, QosFlag); 11] = [
 ];
 
 /// The path to it from the root: `/physics/` for an account, `/physics/0-alice/` for a user.
-pub fn lineage(accounts: &Accounts, association: &Association) -> String {
+pub(crate) fn lineage(accounts: &Accounts, association: &Association) -> String {
     let step = |it: &Association| match (&it.user, &it.partition) {
         (None, _) if it.parent.is_none() => "/".into(),
         (None, _) => format!("{}/", it.account),
@@ -39,7 +39,10 @@ pub fn lineage(accounts: &Accounts, association: &Association) -> String {
 }
 
 /// The account above an account. Slurm gives none for a user.
-pub fn parent<'a>(accounts: &'a Accounts, association: &Association) -> Option<&'a Association> {
+pub(crate) fn parent<'a>(
+    accounts: &'a Accounts,
+    association: &Association,
+) -> Option<&'a Association> {
     accounts.associations.get(&association.parent.filter(|_| association.user.is_none())?)
 }
 
@@ -49,7 +52,7 @@ pub fn is_default(accounts: &Accounts, association: &Association) -> bool {
     user.is_some_and(|user| user.default_account == association.account)
 }
 
-pub fn share(share: Share) -> String {
+pub(crate) fn share(share: Share) -> String {
     match share {
         Share::Own(count) => count.to_string(),
         Share::Parent => "parent".into(),
@@ -57,7 +60,7 @@ pub fn share(share: Share) -> String {
 }
 
 /// `4`, `2-00:00:00` or `cpu=16,mem=64G`. It is empty if the limit is not set.
-pub fn limit(limits: &Limits, kind: LimitKind) -> String {
+pub(crate) fn limit(limits: &Limits, kind: LimitKind) -> String {
     match (limits.get(kind), kind.measure()) {
         (Some(minutes), Measure::Wall) => time::write(Seconds::from_minutes(minutes.cast_signed())),
         (Some(count), _) => count.to_string(),
@@ -66,7 +69,7 @@ pub fn limit(limits: &Limits, kind: LimitKind) -> String {
 }
 
 /// `low,normal`, or as differences from the parent's `+high,-low`.
-pub fn qos_list(grant: &QosGrant) -> String {
+pub(crate) fn qos_list(grant: &QosGrant) -> String {
     match grant {
         QosGrant::Exactly(names) => names.iter().join(","),
         QosGrant::Inherited { added, removed } => {
@@ -76,22 +79,22 @@ pub fn qos_list(grant: &QosGrant) -> String {
     }
 }
 
-pub fn flag_name(flag: QosFlag) -> &'static str {
+pub(crate) fn flag_name(flag: QosFlag) -> &'static str {
     QOS_FLAGS.iter().find(|it| it.2 == flag).map_or("", |it| it.0)
 }
 
-pub fn preempt_mode(qos: &Qos) -> String {
+pub(crate) fn preempt_mode(qos: &Qos) -> String {
     let mode = qos.preempt_mode.map_or("cluster", mode_name).to_lowercase();
     if qos.preempt_within { format!("within,{mode}") } else { mode }
 }
 
 /// Those of the accounts above it among them.
-pub fn coordinators<'a>(accounts: &'a Accounts, account: &'a str) -> Vec<&'a str> {
+pub(crate) fn coordinators<'a>(accounts: &'a Accounts, account: &'a str) -> Vec<&'a str> {
     let above = accounts.ancestry(account).filter_map(|name| accounts.accounts.get(name));
     above.flat_map(|it| &it.coordinators).map(String::as_str).sorted().dedup().collect()
 }
 
-pub fn coordinated_by<'a>(accounts: &'a Accounts, user: &str) -> Vec<&'a str> {
+pub(crate) fn coordinated_by<'a>(accounts: &'a Accounts, user: &str) -> Vec<&'a str> {
     accounts
         .accounts
         .keys()
@@ -116,7 +119,7 @@ pub fn indented(
 }
 
 /// Slurm stores `parent` as the largest signed number.
-pub fn share_number(share: Share) -> u32 {
+pub(crate) fn share_number(share: Share) -> u32 {
     match share {
         Share::Own(count) => count,
         Share::Parent => 0x7fff_ffff,

@@ -46,11 +46,11 @@ impl ListingContext {
         }
     }
 
-    pub fn size(&self, mebibytes: u64) -> Cell<'static> {
+    pub(crate) fn size(&self, mebibytes: u64) -> Cell<'static> {
         Cell::ranked(self.scale.write(mebibytes, Unit::Mebi), mebibytes)
     }
 
-    pub fn group(&self, gid: Gid) -> String {
+    pub(crate) fn group(&self, gid: Gid) -> String {
         self.groups.borrow_mut().entry(gid).or_insert_with(|| users::group_name(gid)).clone()
     }
 
@@ -59,7 +59,7 @@ impl ListingContext {
         tres.iter().filter(|(kind, _)| self.config.tracks(kind))
     }
 
-    pub fn tres(&self, amounts: &Tres) -> String {
+    pub(crate) fn tres(&self, amounts: &Tres) -> String {
         tres::write(self.tracked(amounts), self.scale)
     }
 

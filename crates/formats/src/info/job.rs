@@ -18,7 +18,7 @@ pub struct JobInfo<'a> {
     pub job: &'a Job,
     pub context: &'a ListingContext,
     /// The one task of a shared record that this stands for.
-    pub only_task: Option<u32>,
+    only_task: Option<u32>,
 }
 
 impl Deref for JobInfo<'_> {
@@ -54,7 +54,7 @@ impl<'a> JobInfo<'a> {
         label(text, self.array_id(), self.only_task.or(self.task()))
     }
 
-    pub fn task_label(&self) -> Option<Cell<'static>> {
+    pub(crate) fn task_label(&self) -> Option<Cell<'static>> {
         let part = self.array.as_ref()?;
         Some(match (self.only_task, &part.tasks) {
             (Some(task), _) | (None, &Tasks::One(task)) => task.into(),
@@ -83,7 +83,7 @@ impl<'a> JobInfo<'a> {
         hostlist::fold(self.nodes().iter().map(|grant| &grant.node))
     }
 
-    pub fn batch_host(&self) -> Option<&'a str> {
+    pub(crate) fn batch_host(&self) -> Option<&'a str> {
         self.job.nodes().first().map(|grant| grant.node.as_str())
     }
 
@@ -91,7 +91,7 @@ impl<'a> JobInfo<'a> {
         self.job.run.as_ref().map_or(&self.job.requested, |run| &run.tres)
     }
 
-    pub fn task_count(&self) -> u64 {
+    pub(crate) fn task_count(&self) -> u64 {
         let (shape, nodes) = (&self.ask.shape, self.tres().nodes.max(1));
         shape.tasks.map_or(nodes * u64::from(shape.tasks_per_node.unwrap_or(1)), u64::from)
     }
@@ -107,23 +107,23 @@ impl<'a> JobInfo<'a> {
     }
 
     /// For each node or each CPU. Memory for each GPU is shown apart.
-    pub fn min_memory(&self) -> Cell<'static> {
+    pub(crate) fn min_memory(&self) -> Cell<'static> {
         self.context.size(match self.ask.memory {
             Memory::PerNode(amount) | Memory::PerCpu(amount) => amount.0,
             Memory::WholeNode | Memory::PerGpu(_) => 0,
         })
     }
 
-    pub fn cpus_per_tres(&self) -> Option<String> {
+    pub(crate) fn cpus_per_tres(&self) -> Option<String> {
         self.ask.shape.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}"))
     }
 
-    pub fn memory_per_tres(&self) -> Option<String> {
+    pub(crate) fn memory_per_tres(&self) -> Option<String> {
         let Memory::PerGpu(amount) = self.ask.memory else { return None };
         Some(format!("gres/gpu:{}", amount.0))
     }
 
-    pub fn tres_per_task(&self) -> String {
+    pub(crate) fn tres_per_task(&self) -> String {
         let item = |ask: &GresAsk| {
             format!(
                 "gres/{}={}",
@@ -144,25 +144,25 @@ impl<'a> JobInfo<'a> {
         license::write(&self.ask.shape.licenses)
     }
 
-    pub fn licenses_held(&self) -> String {
+    pub(crate) fn licenses_held(&self) -> String {
         let held = self.ask.shape.licenses.iter().filter(|_| self.run.is_some());
         held.map(|license| format!("{}:{}", license.name, license.amount()))
             .collect::<Vec<_>>()
             .join(";")
     }
 
-    pub fn ran_before_suspension(&self) -> Seconds {
+    pub(crate) fn ran_before_suspension(&self) -> Seconds {
         let until_toggled = |run: &Run| Some(run.toggled? - run.started - run.suspended_for);
         self.run.as_ref().and_then(until_toggled).unwrap_or_default().max(Seconds::ZERO)
     }
 
-    pub fn waited_while_eligible(&self) -> Seconds {
+    pub(crate) fn waited_while_eligible(&self) -> Seconds {
         let until = self.started().or(self.ended).unwrap_or(self.context.now);
         (until - self.eligible.unwrap_or(until)).max(Seconds::ZERO)
     }
 
     /// The job's status in accounting, or a step's. Until its processes are gone, a job runs.
-    pub fn accounted_status(&self, step: Option<&Step>) -> Status {
+    pub(crate) fn accounted_status(&self, step: Option<&Step>) -> Status {
         match (step.map_or(self.state.outcome(), |step| step.outcome), self.state) {
             (Some(outcome), _) => outcome.status(),
             (None, state @ (JobState::Pending | JobState::Suspended(_))) => state.status(),
@@ -170,7 +170,7 @@ impl<'a> JobInfo<'a> {
         }
     }
 
-    pub fn remaining_dependency(&self) -> Option<String> {
+    pub(crate) fn remaining_dependency(&self) -> Option<String> {
         dependency::write_remaining(self.dependency.as_ref()?)
     }
 
@@ -179,7 +179,7 @@ impl<'a> JobInfo<'a> {
         if shares || self.ask.shape.sharing == Sharing::Oversubscribe { "YES" } else { "NO" }
     }
 
-    pub fn exclusive(&self) -> &'static str {
+    pub(crate) fn exclusive(&self) -> &'static str {
         let partition =
             self.partitions().first().and_then(|name| self.context.config.partition(name));
         let forced = partition.is_some_and(|it| it.oversubscribe == OverSubscribe::Exclusive);
@@ -205,11 +205,11 @@ impl<'a> JobInfo<'a> {
     }
 
     /// The pattern of a batch job's standard output.
-    pub fn output(&self) -> Option<RawText> {
+    pub(crate) fn output(&self) -> Option<RawText> {
         self.is_batch().then(|| pattern::output_of(self.job))
     }
 
-    pub fn input(&self) -> Option<RawText> {
+    pub(crate) fn input(&self) -> Option<RawText> {
         self.is_batch().then(|| self.details.stdin.clone().unwrap_or_else(|| "/dev/null".into()))
     }
 
@@ -220,12 +220,12 @@ impl<'a> JobInfo<'a> {
 }
 
 /// A job's label, which sorts by its array's id, and then by task, with a range last.
-pub fn label(text: String, array: JobId, task: Option<u32>) -> Cell<'static> {
+pub(crate) fn label(text: String, array: JobId, task: Option<u32>) -> Cell<'static> {
     Cell::ranked(text, u64::from(array.0) << 32 | u64::from(task.unwrap_or(u32::MAX)))
 }
 
 /// How a step's tasks were dealt to its nodes.
-pub fn layout(step: &Step) -> &'static str {
+pub(crate) fn layout(step: &Step) -> &'static str {
     match step.id {
         StepId::Batch => "Unknown",
         _ if step.cyclic => "Cyclic",

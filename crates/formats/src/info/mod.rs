@@ -9,7 +9,9 @@ mod reservation;
 mod values;
 
 pub use context::ListingContext;
-pub use job::{JobInfo, label, layout};
+pub use job::JobInfo;
+pub(crate) use job::{label, layout};
 pub use node::{Activity, NodeInfo};
-pub use reservation::{RESERVATION_FLAGS, ReservationInfo, license_counts, signed};
-pub use values::{fraction, short_limit, short_time};
+pub(crate) use reservation::license_counts;
+pub use reservation::{RESERVATION_FLAGS, ReservationInfo, signed};
+pub(crate) use values::{fraction, short_limit, short_time};

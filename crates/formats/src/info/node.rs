@@ -58,7 +58,7 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// Allocated, idle, other and in all. `count` gives a node's busy part and its whole.
-    pub fn count_states(nodes: &[Self], count: impl Fn(&Self) -> (u32, u32)) -> [u64; 4] {
+    pub(crate) fn count_states(nodes: &[Self], count: impl Fn(&Self) -> (u32, u32)) -> [u64; 4] {
         let mut sums = [0; 4];
         for node in nodes {
             let (busy, all) = count(node);
@@ -84,16 +84,16 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// When a node went idle is not kept, so an idle one gives the time that it was configured.
-    pub fn last_busy(&self, context: &ListingContext, cluster: &ClusterView) -> Timestamp {
+    pub(crate) fn last_busy(&self, context: &ListingContext, cluster: &ClusterView) -> Timestamp {
         if self.is_busy() { context.now } else { cluster.configured }
     }
 
-    pub fn configured_tres(&self) -> Tres {
+    pub(crate) fn configured_tres(&self) -> Tres {
         let all = self.node.tres();
         Tres { nodes: 0, billing: all.cpus, ..all }
     }
 
-    pub fn allocated_tres(&self) -> Tres {
+    pub(crate) fn allocated_tres(&self) -> Tres {
         let (cpus, memory) = (self.view.cpus.into(), self.view.memory.0);
         let mut tres = Tres { cpus, memory, ..Tres::default() };
         for grant in &self.view.devices {
@@ -125,7 +125,7 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// What sinfo sorts states by.
-    pub fn rank(&self) -> u32 {
+    pub(crate) fn rank(&self) -> u32 {
         let flags = [
             self.in_maintenance(),
             self.view.completing,
@@ -155,7 +155,7 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// `IDLE+DRAIN`.
-    pub fn whole_state(&self) -> String {
+    pub(crate) fn whole_state(&self) -> String {
         let flags = [
             (self.view.completing, "COMPLETING"),
             (self.drains(), "DRAIN"),
@@ -210,7 +210,7 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// `gpu:1(IDX:1),shard:4(4/4,-/4)`.
-    pub fn gres_used(&self) -> String {
+    pub(crate) fn gres_used(&self) -> String {
         let whole = self.device_groups().into_iter().map(|(label, all)| {
             let count: u64 = all.iter().map(|device| self.used(device, false)).sum();
             let taken = all.iter().filter(|device| self.used(device, false) > 0);
@@ -234,7 +234,7 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// Devices that were granted, as `gpu:2`, or `with_indices` as `gpu:2(IDX:1-2)`.
-    pub fn granted<'g>(
+    pub(crate) fn granted<'g>(
         grants: impl Iterator<Item = &'g DeviceGrant>,
         with_indices: bool,
     ) -> String {

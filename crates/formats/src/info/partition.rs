@@ -2,7 +2,7 @@
 
 use slotline_model::{Config, OverSubscribe, Partition, PartitionState, PreemptMode};
 
-pub fn state(partition: &Partition) -> &'static str {
+pub(crate) fn state(partition: &Partition) -> &'static str {
     match partition.state {
         PartitionState::Up => "UP",
         PartitionState::Down => "DOWN",
@@ -12,7 +12,7 @@ pub fn state(partition: &Partition) -> &'static str {
 }
 
 /// An exclusive partition says so in a setting of its own.
-pub fn oversubscribe(partition: &Partition) -> String {
+pub(crate) fn oversubscribe(partition: &Partition) -> String {
     match partition.oversubscribe {
         OverSubscribe::No | OverSubscribe::Exclusive => "NO".into(),
         OverSubscribe::Yes(jobs) => format!("YES:{jobs}"),
@@ -27,12 +27,12 @@ pub const PREEMPT_MODES: [(&str, PreemptMode); 4] = [
     ("SUSPEND", PreemptMode::Suspend),
 ];
 
-pub fn mode_name(mode: PreemptMode) -> &'static str {
+pub(crate) fn mode_name(mode: PreemptMode) -> &'static str {
     PREEMPT_MODES[mode as usize].0
 }
 
 /// Its own, or else the cluster's.
-pub fn preempt_mode(partition: &Partition, config: &Config) -> String {
+pub(crate) fn preempt_mode(partition: &Partition, config: &Config) -> String {
     match partition.preempt_mode {
         None if config.preempt.gang => format!("GANG,{}", mode_name(config.preempt.mode)),
         own => mode_name(own.unwrap_or(config.preempt.mode)).into(),
@@ -40,12 +40,12 @@ pub fn preempt_mode(partition: &Partition, config: &Config) -> String {
 }
 
 /// `DefCpuPerGPU=2,DefMemPerGPU=1024`.
-pub fn job_defaults(partition: &Partition) -> String {
+pub(crate) fn job_defaults(partition: &Partition) -> String {
     let cpus = partition.gpu_defaults.cpus.map(|cpus| format!("DefCpuPerGPU={cpus}"));
     let memory = partition.gpu_defaults.memory.map(|memory| format!("DefMemPerGPU={}", memory.0));
     cpus.into_iter().chain(memory).collect::<Vec<_>>().join(",")
 }
 
-pub fn exclusive(partition: &Partition) -> &'static str {
+pub(crate) fn exclusive(partition: &Partition) -> &'static str {
     if partition.oversubscribe == OverSubscribe::Exclusive { "NODE" } else { "NO" }
 }

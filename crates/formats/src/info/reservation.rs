@@ -104,7 +104,7 @@ pub fn signed(access: &Access) -> String {
 }
 
 /// How many of a license there are, how many jobs have, and how many are reserved just now.
-pub fn license_counts(
+pub(crate) fn license_counts(
     name: &str,
     context: &ListingContext,
     cluster: &ClusterView,

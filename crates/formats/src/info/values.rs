@@ -6,15 +6,15 @@ use slotline_syntax::time;
 use crate::table::Cell;
 
 /// A length as squeue prints it.
-pub fn short_time(length: Seconds) -> Cell<'static> {
+pub(crate) fn short_time(length: Seconds) -> Cell<'static> {
     Cell::ranked(time::write_short(length), length.0).whole()
 }
 
-pub fn short_limit(limit: TimeLimit, unlimited: &'static str) -> Cell<'static> {
+pub(crate) fn short_limit(limit: TimeLimit, unlimited: &'static str) -> Cell<'static> {
     limit.length().map_or_else(|| Cell::ranked(unlimited, i64::MAX), short_time)
 }
 
 /// A priority as a fraction of the highest that there can be.
-pub fn fraction(priority: u32) -> f64 {
+pub(crate) fn fraction(priority: u32) -> f64 {
     f64::from(priority) / f64::from(u32::MAX)
 }

@@ -48,7 +48,7 @@ fn meta(context: &ListingContext) -> Value {
 }
 
 /// A number that might have been unset or infinite, and is not.
-pub fn number(value: impl Into<Value>) -> Value {
+fn number(value: impl Into<Value>) -> Value {
     json!({ "set": true, "infinite": false, "number": value.into() })
 }
 

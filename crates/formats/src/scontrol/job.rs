@@ -106,7 +106,7 @@ fn placement(job: JobInfo, view: &JobView) -> Record {
 }
 
 /// The first so many ids. CPUs are counted and not named, so the ids only say how many there are.
-pub fn ids(count: u32) -> String {
+pub(super) fn ids(count: u32) -> String {
     array::write_ranges(&(0..count).collect::<TaskSet>())
 }
 

@@ -20,13 +20,13 @@ macro_rules! record {
 pub(super) use record;
 
 impl Record {
-    pub fn line(&mut self, fields: &[(&str, Cell)]) {
+    pub(super) fn line(&mut self, fields: &[(&str, Cell)]) {
         let word = |(key, cell): &(&str, Cell)| [key.as_bytes(), b"=", &cell.text].concat();
         self.0.push(fields.iter().map(word).collect_vec().join(&b' '));
     }
 
     /// Adds the lines of others.
-    pub fn and(mut self, others: impl IntoIterator<Item = Self>) -> Self {
+    pub(super) fn and(mut self, others: impl IntoIterator<Item = Self>) -> Self {
         self.0.extend(others.into_iter().flat_map(|other| other.0));
         self
     }
@@ -39,6 +39,6 @@ impl Record {
     }
 }
 
-pub fn yes_no(yes: bool) -> &'static str {
+pub(super) fn yes_no(yes: bool) -> &'static str {
     if yes { "YES" } else { "NO" }
 }

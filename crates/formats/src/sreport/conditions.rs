@@ -21,7 +21,11 @@ pub struct Conditions {
 
 impl Conditions {
     /// `ancestry` is the job's account and those above it.
-    pub fn admits<'a>(&self, job: &Job, mut ancestry: impl Iterator<Item = &'a str>) -> bool {
+    pub(super) fn admits<'a>(
+        &self,
+        job: &Job,
+        mut ancestry: impl Iterator<Item = &'a str>,
+    ) -> bool {
         let passes = |list: &[String], own: Option<&String>| {
             list.is_empty() || own.is_some_and(|it| list.contains(it))
         };

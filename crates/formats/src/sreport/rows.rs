@@ -12,7 +12,7 @@ use crate::info::ListingContext;
 
 /// The jobs that ran in a period, and what the cluster had to offer then.
 pub struct Usage<'a> {
-    pub context: &'a ListingContext,
+    pub(super) context: &'a ListingContext,
     accounts: &'a Accounts,
     conditions: &'a Conditions,
     charges: Vec<Charge<'a>>,
@@ -44,16 +44,16 @@ impl<'a> Charge<'a> {
 
 #[derive(Default)]
 pub struct Line<'a> {
-    pub account: String,
-    pub user: Option<&'a str>,
+    pub(super) account: String,
+    pub(super) user: Option<&'a str>,
     /// The QOS or the label that the report goes by.
-    pub label: &'a str,
+    pub(super) label: &'a str,
     charges: Vec<Charge<'a>>,
 }
 
 impl Line<'_> {
     /// The resource times the seconds that it was held.
-    pub fn used(&self, kind: &TresKind) -> f64 {
+    pub(super) fn used(&self, kind: &TresKind) -> f64 {
         let held = |it: &Charge| {
             it.job.run.as_ref().map_or(0, |run| run.tres.get(kind)) as f64 * it.seconds
         };
@@ -91,7 +91,7 @@ impl<'a> Usage<'a> {
     }
 
     /// How much of a resource the cluster has now.
-    pub fn capacity(&self, kind: &TresKind) -> u64 {
+    pub(super) fn capacity(&self, kind: &TresKind) -> u64 {
         let config = &self.context.config;
         let licenses = config.licenses.iter().filter(|(name, _)| TresKind::license(name) == *kind);
         let counted = if *kind == TresKind::Billing { &TresKind::Cpu } else { kind };
@@ -103,7 +103,7 @@ impl<'a> Usage<'a> {
             .sum()
     }
 
-    pub fn offered(&self, kind: &TresKind) -> f64 {
+    pub(super) fn offered(&self, kind: &TresKind) -> f64 {
         self.capacity(kind) as f64 * self.open.0 as f64
     }
 

@@ -16,7 +16,7 @@ impl Unit {
         time.into_iter().chain(self.percent.then(|| "Percentage of Total".into())).join("/")
     }
 
-    pub fn write(self, amount: f64, whole: f64) -> String {
+    pub(super) fn write(self, amount: f64, whole: f64) -> String {
         let percent = format!("{:.2}%", if whole > 0.0 { 100.0 * amount / whole } else { 0.0 });
         match self.time.map(|(_, length)| amount / length.0 as f64) {
             Some(time) if self.percent => format!("{time:.0}({percent})"),

@@ -10,39 +10,39 @@ use slotline_model::RawText;
 pub struct Cell<'a> {
     pub text: Cow<'a, [u8]>,
     /// What it sorts by, where that is not its text.
-    pub rank: Option<i64>,
-    pub tint: Option<AnsiColors>,
+    pub(crate) rank: Option<i64>,
+    pub(crate) tint: Option<AnsiColors>,
     /// It overflows a narrow column instead of being cut, as lengths of time do in squeue.
-    pub whole: bool,
+    pub(crate) whole: bool,
     /// A last byte that it keeps when it is cut, as the default partition does its star.
-    pub ending: Option<u8>,
+    pub(crate) ending: Option<u8>,
 }
 
 impl<'a> Cell<'a> {
-    pub fn ranked(text: impl Into<Self>, rank: impl TryInto<i64>) -> Self {
+    pub(crate) fn ranked(text: impl Into<Self>, rank: impl TryInto<i64>) -> Self {
         Self { rank: Some(rank.try_into().unwrap_or(i64::MAX)), ..text.into() }
     }
 
-    pub fn tinted(text: impl Into<Self>, tint: AnsiColors) -> Self {
+    pub(crate) fn tinted(text: impl Into<Self>, tint: AnsiColors) -> Self {
         Self { tint: Some(tint), ..text.into() }
     }
 
-    pub fn whole(self) -> Self {
+    pub(crate) fn whole(self) -> Self {
         Self { whole: true, ..self }
     }
 
     /// The value, or else a word for its absence.
-    pub fn or(value: Option<impl Into<Self>>, absent: &'static str) -> Self {
+    pub(crate) fn or(value: Option<impl Into<Self>>, absent: &'static str) -> Self {
         value.map_or_else(|| absent.into(), Into::into)
     }
 
     /// The value, or else a word for its being absent or empty.
-    pub fn filled(value: impl Into<Self>, empty: &'static str) -> Self {
+    pub(crate) fn filled(value: impl Into<Self>, empty: &'static str) -> Self {
         Self::or(Some(value.into()).filter(|cell| !cell.text.is_empty()), empty)
     }
 
     /// What C prints for a missing string, and Slurm therefore does.
-    pub fn or_null(value: impl Into<Self>) -> Self {
+    pub(crate) fn or_null(value: impl Into<Self>) -> Self {
         Self::filled(value, "(null)")
     }
 

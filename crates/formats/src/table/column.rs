@@ -6,10 +6,10 @@ use super::cell::Cell;
 
 pub struct Column<R> {
     /// Its names in a format, with `|` between them.
-    pub names: &'static str,
+    pub(crate) names: &'static str,
     /// Its letter after `%`.
     pub letter: Option<char>,
-    pub header: &'static str,
+    pub(crate) header: &'static str,
     /// In a ruled table. Negative is aligned to the left.
     pub width: i32,
     pub get: for<'r> fn(&'r R) -> Cell<'r>,
@@ -28,16 +28,16 @@ impl<R> Column<R> {
         self.names.split('|').next().unwrap_or_default()
     }
 
-    pub fn is_named(&self, name: &str) -> bool {
+    pub(super) fn is_named(&self, name: &str) -> bool {
         self.names.split('|').any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    pub fn by_letter(columns: &[Self], letter: char) -> Option<Self> {
+    pub(super) fn by_letter(columns: &[Self], letter: char) -> Option<Self> {
         columns.iter().find(|column| column.letter == Some(letter)).copied()
     }
 
     /// The column with this name, or else the first whose name starts so.
-    pub fn by_prefix(columns: &[Self], word: &str) -> Option<Self> {
+    pub(super) fn by_prefix(columns: &[Self], word: &str) -> Option<Self> {
         let starts = |column: &&Self| column.names.split('|').any(|own| abbreviates(word, own, 1));
         let exact = columns.iter().find(|column| column.is_named(word));
         exact.or_else(|| columns.iter().find(starts)).copied()

@@ -8,8 +8,8 @@ use crate::output::Output;
 pub struct Field<R> {
     pub column: Column<R>,
     /// None is as wide as each value.
-    pub width: Option<usize>,
-    pub right: bool,
+    pub(super) width: Option<usize>,
+    pub(super) right: bool,
     pub suffix: String,
 }
 
@@ -24,9 +24,9 @@ pub enum Style {
 }
 
 pub struct Layout<R> {
-    pub prefix: String,
+    pub(super) prefix: String,
     pub fields: Vec<Field<R>>,
-    pub style: Style,
+    pub(super) style: Style,
 }
 
 impl<R> Layout<R> {

@@ -4,7 +4,7 @@ use slotline_model::{Holder, Limit, LimitKind, TresKind};
 
 /// Slurm's names follow a pattern, but for the oldest: those of CPUs, and a few of nodes and
 /// memory, which end in `Limit`.
-pub fn limit_name(limit: &Limit) -> String {
+pub(super) fn limit_name(limit: &Limit) -> String {
     use LimitKind::*;
     use TresKind::{Cpu, Memory, Node};
     let of_qos = matches!(limit.holder, Holder::Qos(_));

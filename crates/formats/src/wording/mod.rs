@@ -5,5 +5,6 @@ mod reason;
 mod refusal;
 pub mod status;
 
-pub use reason::{exit_code, reason};
+pub(crate) use reason::exit_code;
+pub use reason::reason;
 pub use refusal::{load_failed, refusal, submission_failed, test_failed};

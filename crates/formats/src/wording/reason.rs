@@ -78,7 +78,7 @@ fn ended(job: &Job, outcome: Outcome) -> Cow<'static, str> {
 }
 
 /// `CODE:SIGNAL`. Slurm's error number for a failed launch reads as signal 53.
-pub fn exit_code(exit: Exit) -> String {
+pub(crate) fn exit_code(exit: Exit) -> String {
     match exit {
         Exit::Code(code) => format!("{code}:0"),
         Exit::Signal(signal) => format!("0:{signal}"),

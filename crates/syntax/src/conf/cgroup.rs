@@ -33,7 +33,7 @@ const WARNED: [&str; 10] = [
     "TaskAffinity",
 ];
 
-pub fn define(draft: &mut Draft, lines: &[Line]) -> Result<(), Problem> {
+pub(super) fn define(draft: &mut Draft, lines: &[Line]) -> Result<(), Problem> {
     let mut confinement = Confinement::default();
     let mut disabled = false;
     for (line, setting) in lines.iter().flat_map(|it| it.settings.iter().map(move |one| (it, one)))

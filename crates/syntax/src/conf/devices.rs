@@ -15,7 +15,7 @@ const NEEDLESS: [&str; 6] = ["Cores", "CPUs", "Links", "Flags", "UniqueId", "Aut
 const USED: [&str; 6] = ["NodeName", "Name", "Type", "File", "MultipleFiles", "Count"];
 
 /// What gres.conf lists.
-pub struct Stock(Vec<Entry>);
+pub(super) struct Stock(Vec<Entry>);
 
 struct Entry {
     /// None is every node.
@@ -27,7 +27,7 @@ struct Entry {
 }
 
 impl Stock {
-    pub fn read(draft: &mut Draft, lines: &[Line]) -> Result<Self, Problem> {
+    pub(super) fn read(draft: &mut Draft, lines: &[Line]) -> Result<Self, Problem> {
         let mut entries = Vec::new();
         for line in lines {
             let mut keys = line.settings.iter();
@@ -46,7 +46,7 @@ impl Stock {
         Ok(Self(entries))
     }
 
-    pub fn devices(&self, node: &str, asks: &[GresAsk]) -> Result<Vec<Device>, String> {
+    pub(super) fn devices(&self, node: &str, asks: &[GresAsk]) -> Result<Vec<Device>, String> {
         let here =
             |entry: &&Entry| entry.nodes.as_ref().is_none_or(|on| on.iter().any(|n| n == node));
         let entries: Vec<_> = self.0.iter().filter(here).collect();

@@ -10,7 +10,7 @@ use super::problem::Problem;
 pub struct Draft {
     pub(super) config: Config,
     /// What the setting at hand has to warn of.
-    pub(super) remarks: Vec<String>,
+    remarks: Vec<String>,
     pub(super) warnings: Vec<Problem>,
 }
 

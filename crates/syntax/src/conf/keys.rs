@@ -25,7 +25,7 @@ pub enum Effect {
     Warned(&'static str),
 }
 
-pub type Setter = fn(&mut Draft, &str) -> Result<(), Invalid>;
+type Setter = fn(&mut Draft, &str) -> Result<(), Invalid>;
 
 pub(super) enum Listed {
     /// As it was written, or else this default, whose unit it takes.

@@ -18,45 +18,45 @@ const DEFINITIONS: [&str; 5] =
     ["NodeName", "NodeSet", "DownNodes", "PartitionName", "FrontendName"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
+pub(super) struct Setting {
     pub key: String,
     pub value: String,
 }
 
 impl Setting {
-    pub fn is(&self, key: &str) -> bool {
+    pub(super) fn is(&self, key: &str) -> bool {
         self.key.eq_ignore_ascii_case(key)
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Line {
-    pub file: Rc<str>,
+pub(super) struct Line {
+    pub(super) file: Rc<str>,
     pub number: usize,
-    pub settings: Vec<Setting>,
+    pub(super) settings: Vec<Setting>,
 }
 
 impl Line {
-    pub fn problem(&self, cause: impl ToString) -> Problem {
+    pub(super) fn problem(&self, cause: impl ToString) -> Problem {
         Problem { place: format!("{}:{}", self.file, self.number), cause: cause.to_string() }
     }
 
-    pub fn get(&self, key: &str) -> Option<&str> {
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
         self.settings.iter().rfind(|setting| setting.is(key)).map(|setting| &*setting.value)
     }
 
-    pub fn is_general(&self) -> bool {
+    pub(super) fn is_general(&self) -> bool {
         DEFINITIONS.iter().all(|key| self.defines(key).is_none())
     }
 
     /// The name and the settings, if the line starts with this key.
-    pub fn defines(&self, key: &str) -> Option<(&str, &[Setting])> {
+    pub(super) fn defines(&self, key: &str) -> Option<(&str, &[Setting])> {
         let (first, rest) = self.settings.split_first()?;
         first.is(key).then_some((&first.value, rest))
     }
 }
 
-pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<Setting>, String> {
     let (rest, settings) = many0(setting).parse(text).unwrap_or((text, Vec::new()));
     match rest.split_whitespace().next() {
         None => Ok(settings),

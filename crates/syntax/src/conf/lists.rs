@@ -32,7 +32,7 @@ fn unsupported(draft: &mut Draft, key: &str, option: &str) {
     draft.ignore(&format!("{key}={option}"), "Slotline has no such option");
 }
 
-pub fn scheduler(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn scheduler(draft: &mut Draft, list: &str) -> Applied {
     for (name, text) in options(list) {
         let config = &mut draft.config;
         let scheduler = &mut config.scheduler;
@@ -56,7 +56,7 @@ pub fn scheduler(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn dependency(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn dependency(draft: &mut Draft, list: &str) -> Applied {
     for (name, _) in options(list) {
         match &*name {
             "kill_invalid_depend" => draft.config.kill_invalid_dependency = true,
@@ -67,7 +67,7 @@ pub fn dependency(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn enforce(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn enforce(draft: &mut Draft, list: &str) -> Applied {
     for (name, _) in options(list) {
         let enforce = &mut draft.config.enforce;
         match &*name {
@@ -89,7 +89,7 @@ pub fn enforce(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn tracked_tres(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn tracked_tres(draft: &mut Draft, list: &str) -> Applied {
     for name in items(list) {
         match tres::parse_kind(name) {
             Ok(kind @ TresKind::Named(_)) => draft.config.tracked_tres.push(kind),
@@ -101,7 +101,7 @@ pub fn tracked_tres(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn select(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn select(draft: &mut Draft, list: &str) -> Applied {
     let whole_nodes = draft.config.select.unit == Unit::Node;
     for (name, _) in options(list) {
         let select = &mut draft.config.select;
@@ -124,7 +124,7 @@ pub fn select(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn preempt_mode(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn preempt_mode(draft: &mut Draft, list: &str) -> Applied {
     for (name, _) in options(list) {
         match &*name {
             "gang" => draft.config.preempt.gang = true,
@@ -138,7 +138,7 @@ pub fn preempt_mode(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn priority_flags(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn priority_flags(draft: &mut Draft, list: &str) -> Applied {
     for (name, _) in options(list) {
         let flags = &mut draft.config.priority.flags;
         let raw =
@@ -159,7 +159,7 @@ pub fn priority_flags(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn private_data(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn private_data(draft: &mut Draft, list: &str) -> Applied {
     let private = &mut draft.config.private;
     for (name, _) in options(list) {
         let flag = match name.trim_end_matches('s') {
@@ -178,7 +178,7 @@ pub fn private_data(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn gathering(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn gathering(draft: &mut Draft, list: &str) -> Applied {
     for (name, _) in options(list) {
         match &*name {
             "overmemorykill" => draft.config.execution.over_memory_kill = true,
@@ -189,7 +189,7 @@ pub fn gathering(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn launch(draft: &mut Draft, list: &str) -> Applied {
+pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
     // salloc's shell is on the job's host already.
     let needless = ["use_interactive_step", "disable_send_gids", "enable_nss_slurm", "send_gids"];
     for (name, _) in options(list).filter(|(name, _)| !needless.contains(&&**name)) {
@@ -198,7 +198,7 @@ pub fn launch(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
-pub fn mpi(draft: &mut Draft, mode: &str) -> Applied {
+pub(super) fn mpi(draft: &mut Draft, mode: &str) -> Applied {
     draft.config.execution.pmi_by_default = mode.eq_ignore_ascii_case("pmi2");
     if !draft.config.execution.pmi_by_default && !value::is_off(mode) {
         draft.ignore(&format!("MpiDefault={mode}"), "srun offers only none and pmi2");

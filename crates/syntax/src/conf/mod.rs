@@ -22,7 +22,7 @@ mod value;
 mod written;
 
 pub use effective::effective;
-pub use keys::{Effect, KEYS, Key};
+pub use keys::{Effect, KEYS};
 pub use load::Loaded;
 pub use partitions::{PartitionError, apply_partition};
 pub use problem::Problem;

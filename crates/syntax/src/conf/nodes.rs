@@ -33,7 +33,7 @@ struct Described {
     reason: Option<String>,
 }
 
-pub fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Result<(), Problem> {
+pub(super) fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Result<(), Problem> {
     let stock = devices::Stock::read(draft, &source.gres_lines)?;
     let (mut defaults, mut seen) = (Described::default(), BTreeSet::new());
     for line in &source.lines {

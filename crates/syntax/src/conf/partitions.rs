@@ -32,7 +32,7 @@ pub enum PartitionError {
     Value(String, Invalid),
 }
 
-pub fn define(draft: &mut Draft, source: &Source) -> Result<(), Problem> {
+pub(super) fn define(draft: &mut Draft, source: &Source) -> Result<(), Problem> {
     let sets = node_sets(&source.lines, &draft.config.nodes)?;
     let mut defaults = Partition::named("");
     for line in &source.lines {

@@ -4,6 +4,6 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {cause}")]
 pub struct Problem {
-    pub place: String,
-    pub cause: String,
+    pub(super) place: String,
+    pub(super) cause: String,
 }

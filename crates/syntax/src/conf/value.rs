@@ -18,57 +18,57 @@ const MAX_ARRAY_SIZE: u32 = 4_000_001;
 const MAX_JOB_ID: u32 = 67_043_328;
 
 /// Whether a value only turns its feature off, as the files from Slurm's configurator do.
-pub fn is_off(text: &str) -> bool {
+pub(super) fn is_off(text: &str) -> bool {
     let plugin = text.rsplit('/').next().unwrap_or(text);
     ["", "0", "no", "none"].iter().any(|off| plugin.eq_ignore_ascii_case(off))
 }
 
-pub fn is_unlimited(text: &str) -> bool {
+pub(super) fn is_unlimited(text: &str) -> bool {
     ["UNLIMITED", "INFINITE", "-1"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-pub fn one_of<T: Clone>(text: &str, expected: &'static str, table: &[(&str, T)]) -> Read<T> {
+pub(super) fn one_of<T: Clone>(text: &str, expected: &'static str, table: &[(&str, T)]) -> Read<T> {
     lookup(table, text).ok_or_else(|| Invalid::new(text, expected))
 }
 
-pub fn boolean(text: &str) -> Read<bool> {
+pub(super) fn boolean(text: &str) -> Read<bool> {
     let yes = [("yes", true), ("y", true), ("true", true), ("up", true), ("1", true)];
     let no = [("no", false), ("n", false), ("false", false), ("down", false), ("0", false)];
     one_of(text, "YES or NO", &[yes, no].concat())
 }
 
-pub fn number<T: FromStr>(text: &str) -> Read<T> {
+pub(super) fn number<T: FromStr>(text: &str) -> Read<T> {
     text.parse().map_err(|_| Invalid::new(text, "a whole number in range"))
 }
 
 /// A number, where zero and `UNLIMITED` both leave it unset.
-pub fn positive(text: &str) -> Read<Option<u32>> {
+pub(super) fn positive(text: &str) -> Read<Option<u32>> {
     if is_unlimited(text) { Ok(None) } else { Ok(Some(number(text)?).filter(|&count| count > 0)) }
 }
 
-pub fn job_id(text: &str) -> Read<u32> {
+pub(super) fn job_id(text: &str) -> Read<u32> {
     let id = number(text).ok().filter(|id| (1..=MAX_JOB_ID).contains(id));
     id.ok_or_else(|| Invalid::new(text, "a job id, from 1 to 67043328"))
 }
 
-pub fn array_size(text: &str) -> Read<u32> {
+pub(super) fn array_size(text: &str) -> Read<u32> {
     let size = number(text).ok().filter(|&size| size <= MAX_ARRAY_SIZE);
     size.ok_or_else(|| Invalid::new(text, "a number up to 4000001"))
 }
 
-pub fn text(text: &str) -> Read<Option<String>> {
+pub(super) fn text(text: &str) -> Read<Option<String>> {
     Ok((!text.is_empty()).then(|| text.into()))
 }
 
-pub fn lower_case(text: &str) -> Read<String> {
+pub(super) fn lower_case(text: &str) -> Read<String> {
     Ok(text.to_lowercase())
 }
 
-pub fn names(list: &str) -> Read<Vec<String>> {
+pub(super) fn names(list: &str) -> Read<Vec<String>> {
     Ok(items(list).map(String::from).collect())
 }
 
-pub fn script(scripts: &mut Vec<String>, path: &str) -> Read<()> {
+pub(super) fn script(scripts: &mut Vec<String>, path: &str) -> Read<()> {
     if !path.is_empty() && !path.starts_with('/') {
         return Err(Invalid::new(path, "an absolute path"));
     }
@@ -76,41 +76,41 @@ pub fn script(scripts: &mut Vec<String>, path: &str) -> Read<()> {
     Ok(())
 }
 
-pub fn seconds(text: &str) -> Read<Seconds> {
+pub(super) fn seconds(text: &str) -> Read<Seconds> {
     number::<u32>(text).map(|count| Seconds(count.into()))
 }
 
-pub fn timeout(text: &str) -> Read<Option<Seconds>> {
+pub(super) fn timeout(text: &str) -> Read<Option<Seconds>> {
     Ok(positive(text)?.map(|count| Seconds(count.into())))
 }
 
 /// Zero keeps jobs for ever.
-pub fn job_age(text: &str) -> Read<Seconds> {
+pub(super) fn job_age(text: &str) -> Read<Seconds> {
     Ok(timeout(text)?.unwrap_or(Seconds(u32::MAX.into())))
 }
 
-pub fn limit(text: &str) -> Read<TimeLimit> {
+pub(super) fn limit(text: &str) -> Read<TimeLimit> {
     time::parse_limit(text)
 }
 
 /// A length of time, where `UNLIMITED` is none at all.
-pub fn length(text: &str) -> Read<Seconds> {
+pub(super) fn length(text: &str) -> Read<Seconds> {
     if is_unlimited(text) { Ok(Seconds::ZERO) } else { time::parse_length(text) }
 }
 
-pub fn period(text: &str) -> Read<Seconds> {
+pub(super) fn period(text: &str) -> Read<Seconds> {
     let period = Some(time::parse_length(text)?).filter(|&period| period > Seconds::ZERO);
     period.ok_or_else(|| Invalid::new(text, "a time longer than zero"))
 }
 
 /// `30`, or `task=30,energy=0`.
-pub fn sample_period(list: &str) -> Read<Option<Seconds>> {
+pub(super) fn sample_period(list: &str) -> Read<Option<Seconds>> {
     let of_tasks = items(list).find(|item| item.starts_with("task=") || !item.contains('='));
     timeout(of_tasks.map_or("30", |item| item.trim_start_matches("task=")))
 }
 
 /// `12`, `12months`, `30days` or `48hours`.
-pub fn purge_age(text: &str) -> Read<Option<Seconds>> {
+pub(super) fn purge_age(text: &str) -> Read<Option<Seconds>> {
     if is_off(text) {
         return Ok(None);
     }
@@ -123,7 +123,7 @@ pub fn purge_age(text: &str) -> Read<Option<Seconds>> {
     Ok(Some(Seconds(seconds(count)?.0 * hours * Seconds::HOUR.0)))
 }
 
-pub fn memory(text: &str) -> Read<Option<Mebibytes>> {
+pub(super) fn memory(text: &str) -> Read<Option<Mebibytes>> {
     if is_unlimited(text) {
         Ok(None)
     } else {
@@ -131,30 +131,30 @@ pub fn memory(text: &str) -> Read<Option<Mebibytes>> {
     }
 }
 
-pub fn memory_per_cpu(text: &str) -> Read<Option<Memory>> {
+pub(super) fn memory_per_cpu(text: &str) -> Read<Option<Memory>> {
     Ok(memory(text)?.map(Memory::PerCpu))
 }
 
-pub fn memory_per_node(text: &str) -> Read<Option<Memory>> {
+pub(super) fn memory_per_node(text: &str) -> Read<Option<Memory>> {
     Ok(memory(text)?.map(Memory::PerNode))
 }
 
-pub fn weights(list: &str) -> Read<TresWeights> {
+pub(super) fn weights(list: &str) -> Read<TresWeights> {
     tres::parse_weights(list)
 }
 
-pub fn licenses(list: &str) -> Read<BTreeMap<String, u64>> {
+pub(super) fn licenses(list: &str) -> Read<BTreeMap<String, u64>> {
     Ok(license::parse(list)?.iter().map(|ask| (ask.name.clone(), ask.amount())).collect())
 }
 
-pub fn exit_codes(list: &str) -> Read<Vec<u8>> {
+pub(super) fn exit_codes(list: &str) -> Read<Vec<u8>> {
     let invalid = || Invalid::new(list, "a list of exit codes, such as 1-9,18");
     let codes = array::parse(list).map_err(|_| invalid())?.tasks;
     codes.iter().map(|code| u8::try_from(code).map_err(|_| invalid())).collect()
 }
 
 /// `ALL`, `NONE`, or names of resource limits.
-pub fn limit_names(list: &str) -> Read<Vec<String>> {
+pub(super) fn limit_names(list: &str) -> Read<Vec<String>> {
     let list = list.to_uppercase();
     let known = |name: &str| match LIMITS.contains(&name.trim_start_matches("RLIMIT_")) {
         true => Ok(name.trim_start_matches("RLIMIT_").to_owned()),
@@ -167,18 +167,18 @@ pub fn limit_names(list: &str) -> Read<Vec<String>> {
     }
 }
 
-pub fn other_limits(list: &str) -> Read<Vec<String>> {
+pub(super) fn other_limits(list: &str) -> Read<Vec<String>> {
     let named = limit_names(list)?;
     Ok(LIMITS.map(String::from).into_iter().filter(|name| !named.contains(name)).collect())
 }
 
-pub fn partition_limits(text: &str) -> Read<EnforcePartitionLimits> {
+pub(super) fn partition_limits(text: &str) -> Read<EnforcePartitionLimits> {
     use EnforcePartitionLimits::{All, Any, No};
     let old_spelling = boolean(text).map(|yes| if yes { Any } else { No });
     old_spelling.or_else(|_| one_of(text, "ALL, ANY or NO", &[("ALL", All), ("ANY", Any)]))
 }
 
-pub fn preempt_type(text: &str) -> Read<Option<PreemptBy>> {
+pub(super) fn preempt_type(text: &str) -> Read<Option<PreemptBy>> {
     let table = [
         ("preempt/none", None),
         ("preempt/partition_prio", Some(PreemptBy::PartitionTier)),
@@ -187,30 +187,30 @@ pub fn preempt_type(text: &str) -> Read<Option<PreemptBy>> {
     one_of(text, "preempt/none, preempt/partition_prio or preempt/qos", &table)
 }
 
-pub fn preempt_mode(text: &str) -> Read<PreemptMode> {
+pub(super) fn preempt_mode(text: &str) -> Read<PreemptMode> {
     use PreemptMode::{Cancel, Off, Requeue, Suspend};
     let table = [("OFF", Off), ("CANCEL", Cancel), ("REQUEUE", Requeue), ("SUSPEND", Suspend)];
     one_of(text, "OFF, CANCEL, REQUEUE or SUSPEND", &table)
 }
 
-pub fn multifactor(text: &str) -> Read<bool> {
+pub(super) fn multifactor(text: &str) -> Read<bool> {
     let table = [("priority/basic", false), ("priority/multifactor", true)];
     one_of(text, "priority/basic or priority/multifactor", &table)
 }
 
-pub fn backfills(text: &str) -> Read<bool> {
+pub(super) fn backfills(text: &str) -> Read<bool> {
     let table = [("sched/builtin", false), ("sched/backfill", true)];
     one_of(text, "sched/backfill or sched/builtin", &table)
 }
 
-pub fn select_type(text: &str) -> Read<Select> {
+pub(super) fn select_type(text: &str) -> Read<Select> {
     let cores = Select { unit: Unit::Core, memory: true, least_loaded: false };
     let nodes = Select { unit: Unit::Node, memory: false, ..cores };
     let table = [("select/cons_tres", cores), ("select/cons_res", cores), ("select/linear", nodes)];
     one_of(text, "select/cons_tres or select/linear", &table)
 }
 
-pub fn reset_period(text: &str) -> Read<Option<ResetPeriod>> {
+pub(super) fn reset_period(text: &str) -> Read<Option<ResetPeriod>> {
     let table = [
         ("NONE", None),
         ("DAILY", Some(ResetPeriod::Daily)),

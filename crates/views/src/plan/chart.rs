@@ -39,25 +39,25 @@ impl By {
 
 pub struct Chart<'v> {
     pub calendar: Calendar,
-    pub window: Range<Timestamp>,
-    pub rows: Vec<Row<'v>>,
-    pub by: By,
+    window: Range<Timestamp>,
+    pub(super) rows: Vec<Row<'v>>,
+    pub(super) by: By,
 }
 
-pub struct Row<'v> {
-    pub name: String,
-    pub detail: String,
-    pub capacity: u64,
-    pub blocks: Vec<Block<'v>>,
+pub(super) struct Row<'v> {
+    pub(super) name: String,
+    pub(super) detail: String,
+    pub(super) capacity: u64,
+    pub(super) blocks: Vec<Block<'v>>,
     /// When it is reserved or out of service, and the word for that.
-    pub closures: Vec<(Range<Timestamp>, String)>,
+    pub(super) closures: Vec<(Range<Timestamp>, String)>,
 }
 
-pub struct Block<'v> {
-    pub booking: &'v Booking,
+pub(super) struct Block<'v> {
+    pub(super) booking: &'v Booking,
     /// Tells it from its neighbours: its booking's place in the plan.
-    pub hue: usize,
-    pub units: Range<u64>,
+    pub(super) hue: usize,
+    pub(super) units: Range<u64>,
 }
 
 /// A booking's place in the plan, and how much of a row it takes.
@@ -84,7 +84,7 @@ impl<'v> Chart<'v> {
     }
 
     /// Why there are no rows.
-    pub fn emptiness(&self) -> &'static str {
+    pub(super) fn emptiness(&self) -> &'static str {
         match self.by {
             By::Node | By::Memory => "There are no nodes to show.",
             By::Gpu => "There are no GPUs to show.",
@@ -93,13 +93,13 @@ impl<'v> Chart<'v> {
     }
 
     /// How far across a time is, from 0 to 1.
-    pub fn across(&self, at: Timestamp) -> f64 {
+    pub(super) fn across(&self, at: Timestamp) -> f64 {
         ((at - self.window.start).0 as f64 / (self.window.end - self.window.start).0 as f64)
             .clamp(0.0, 1.0)
     }
 
     /// No more than `most` round times, each with how far across it is.
-    pub fn ticks(&self, most: usize) -> Vec<(f64, String)> {
+    pub(super) fn ticks(&self, most: usize) -> Vec<(f64, String)> {
         let (now, zone) = (self.calendar.now, self.calendar.zone);
         let least = (self.window.end - now).0 / most.max(1) as i64;
         let step =
@@ -253,13 +253,13 @@ impl<'v> Chart<'v> {
 
 impl Row<'_> {
     /// More than its capacity where CPUs are shared, or jobs are exempt from a limit.
-    pub fn height(&self) -> u64 {
+    pub(super) fn height(&self) -> u64 {
         self.blocks.iter().map(|block| block.units.end).fold(self.capacity.max(1), u64::max)
     }
 }
 
 /// Its name, whose it is, and its capacity.
-pub fn describe_cap(cap: &Cap) -> (String, String, u64) {
+pub(super) fn describe_cap(cap: &Cap) -> (String, String, u64) {
     match cap {
         Cap::License { name, count: all } => (name.clone(), count(*all, "license"), *all),
         Cap::Limit { limit, setter, member } => {

@@ -49,7 +49,7 @@ pub fn text(reports: &[Report]) -> String {
 }
 
 /// A header, then a row for each measure.
-pub fn overall(reports: &[Report]) -> Vec<Vec<String>> {
+pub(super) fn overall(reports: &[Report]) -> Vec<Vec<String>> {
     let measures =
         [("", (|it| it.name.clone()) as fn(&Report) -> String)].into_iter().chain(OVERALL);
     measures
@@ -58,7 +58,7 @@ pub fn overall(reports: &[Report]) -> Vec<Vec<String>> {
 }
 
 /// A header, then a row for each of the heaviest users under each policy.
-pub fn by_user(reports: &[Report], most: usize) -> Vec<Vec<String>> {
+pub(super) fn by_user(reports: &[Report], most: usize) -> Vec<Vec<String>> {
     let row = |user: &str, policy: &str, figures: Vec<String>| {
         [user.into()]
             .into_iter()
@@ -86,6 +86,6 @@ fn users(reports: &[Report]) -> Vec<&String> {
         .collect()
 }
 
-pub fn length(seconds: f64) -> String {
+pub(super) fn length(seconds: f64) -> String {
     phrases::length(Seconds(seconds.round() as i64))
 }

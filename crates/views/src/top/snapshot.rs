@@ -12,7 +12,7 @@ use slotline_runtime::gpus;
 pub struct Snapshot {
     /// Those that have resources, then those that wait, by when they are to start.
     pub jobs: Vec<JobView>,
-    pub plan: PlanView,
+    pub(super) plan: PlanView,
 }
 
 impl Snapshot {
@@ -34,10 +34,10 @@ pub struct Meter {
 }
 
 #[derive(Clone, Copy)]
-pub struct Reading {
+pub(super) struct Reading {
     /// How many CPUs it has kept busy since the reading before, or else since it started.
-    pub cpus: f64,
-    pub peak_mebibytes: u64,
+    pub(super) cpus: f64,
+    pub(super) peak_mebibytes: u64,
     cpu_seconds: f64,
     taken: Instant,
 }
@@ -60,12 +60,12 @@ impl Meter {
         }
     }
 
-    pub fn of(&self, job: &Job) -> Option<Reading> {
+    pub(super) fn of(&self, job: &Job) -> Option<Reading> {
         self.readings.get(&job.id).copied()
     }
 
     /// The mean load of a job's GPUs, in percent, where they are this host's real ones.
-    pub fn gpu_load(&self, job: &Job) -> Option<u32> {
+    pub(super) fn gpu_load(&self, job: &Job) -> Option<u32> {
         let own: Vec<_> = job.nodes().iter().flat_map(|grant| grant.gpus()).collect();
         let loads: Vec<_> =
             self.gpu_loads.iter().filter(|(index, _)| own.contains(index)).map(|it| it.1).collect();

@@ -47,7 +47,7 @@ impl Story<'_> {
 }
 
 /// How a sentence puts a remedy, and the setting that `scontrol update` takes.
-pub(super) fn words(remedy: &Remedy) -> (String, Option<String>) {
+fn words(remedy: &Remedy) -> (String, Option<String>) {
     let with = |option: &str, key: &str, value: &dyn ToString| {
         let value = value.to_string();
         (format!("With --{option}={value}"), Some(format!("{key}={value}")))

@@ -15,7 +15,7 @@ use slotline_syntax::time;
 use crate::flags;
 
 #[derive(Args)]
-pub struct Selection {
+pub(super) struct Selection {
     /// Only jobs of these accounts
     #[arg(short = 'A', long, value_name = "LIST")]
     accounts: Vec<String>,
@@ -90,11 +90,11 @@ fn parse_range(text: &str) -> Result<RangeInclusive<u64>, std::num::ParseIntErro
 }
 
 /// A request, and the conditions that are checked on its answer.
-pub struct Query<'a> {
-    pub request: ListHistory,
-    pub window: Range<Timestamp>,
+pub(super) struct Query<'a> {
+    pub(super) request: ListHistory,
+    pub(super) window: Range<Timestamp>,
     /// With their steps, which the request leaves out.
-    pub ids: Vec<JobRef>,
+    pub(super) ids: Vec<JobRef>,
     selection: &'a Selection,
     groups: Vec<Gid>,
 }
@@ -135,7 +135,7 @@ impl Selection {
         }
     }
 
-    pub fn query(&self) -> Result<Query<'_>, EarlyExit> {
+    pub(super) fn query(&self) -> Result<Query<'_>, EarlyExit> {
         let ids = flags::job_refs(&self.jobs)
             .map_err(|id| EarlyExit::fatal(format_args!("Bad job/step specified: {id}")))?;
         let states = flags::names(&self.state);
@@ -174,7 +174,7 @@ impl Selection {
 }
 
 impl Query<'_> {
-    pub fn admits(&self, row: &Row) -> bool {
+    pub(super) fn admits(&self, row: &Row) -> bool {
         let (asked, job) = (self.selection, row.job);
         let within = |range: &Option<RangeInclusive<u64>>, count| {
             range.as_ref().is_none_or(|it| it.contains(&count))

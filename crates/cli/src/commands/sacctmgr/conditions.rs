@@ -6,12 +6,12 @@ use slotline_protocol::{Selection, Subject};
 
 use crate::keyword::{Setting, by_keyword};
 
-pub struct Conditions {
-    pub selection: Selection,
-    pub clusters: Vec<String>,
+pub(super) struct Conditions {
+    pub(super) selection: Selection,
+    pub(super) clusters: Vec<String>,
 }
 
-pub fn admin_level(word: &str) -> Option<AdminLevel> {
+pub(super) fn admin_level(word: &str) -> Option<AdminLevel> {
     Some(by_keyword! { word;
         "None" => AdminLevel::None,
         "Operator" => AdminLevel::Operator,
@@ -21,22 +21,22 @@ pub fn admin_level(word: &str) -> Option<AdminLevel> {
 }
 
 impl Conditions {
-    pub fn new(subject: Subject) -> Self {
+    pub(super) fn new(subject: Subject) -> Self {
         Self { selection: Selection::of(subject, Vec::new()), clusters: Vec::new() }
     }
 
-    pub fn read(subject: Subject, settings: &[Setting]) -> Result<Self, EarlyExit> {
+    pub(super) fn read(subject: Subject, settings: &[Setting]) -> Result<Self, EarlyExit> {
         let mut conditions = Self::new(subject);
         settings.iter().try_for_each(|setting| conditions.add(setting))?;
         Ok(conditions)
     }
 
-    pub fn is_of(&self, cluster: &str) -> bool {
+    pub(super) fn is_of(&self, cluster: &str) -> bool {
         self.clusters.is_empty() || self.clusters.iter().any(|it| it.eq_ignore_ascii_case(cluster))
     }
 
     /// Takes a word that names something, as `add` allows. False if it is another kind of word.
-    pub fn add_name(&mut self, setting: &Setting) -> bool {
+    pub(super) fn add_name(&mut self, setting: &Setting) -> bool {
         let it = &mut self.selection;
         // A user's name keeps its case, since it must match a login. Given with no value, a list
         // matches only the empty name, so that it never comes to pick everything.
@@ -58,7 +58,7 @@ impl Conditions {
         true
     }
 
-    pub fn add(&mut self, setting: &Setting) -> Result<(), EarlyExit> {
+    fn add(&mut self, setting: &Setting) -> Result<(), EarlyExit> {
         if setting.word.eq_ignore_ascii_case("where") || self.add_name(setting) {
             return Ok(());
         }

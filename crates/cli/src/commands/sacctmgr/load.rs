@@ -27,7 +27,7 @@ struct Dump {
 }
 
 /// The accounts that a file describes, on a cluster that had only its root user.
-pub fn accounts(file: &str) -> Result<Accounts, EarlyExit> {
+pub(crate) fn accounts(file: &str) -> Result<Accounts, EarlyExit> {
     let mut accounts = Accounts::founded_by("root");
     let (edits, _) = Dump::read(file)?.finish(&accounts);
     apply_edits(&mut accounts, &edits)

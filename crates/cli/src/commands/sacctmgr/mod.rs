@@ -4,7 +4,7 @@ mod change;
 mod conditions;
 mod dump;
 mod list;
-pub mod load;
+pub(crate) mod load;
 mod settings;
 
 use std::ffi::OsString;

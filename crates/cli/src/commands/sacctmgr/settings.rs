@@ -12,7 +12,7 @@ use crate::keyword::{Setting, by_keyword, resolve};
 
 /// What is wrong with a word. Slurm complains of each in its own way.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Mistake {
+pub(super) enum Mistake {
     UnknownKey,
     /// With the setting's proper name.
     BadNumber(&'static str),
@@ -70,7 +70,7 @@ const OLD_SPELLINGS: &[(&str, (LimitKind, TresKind))] = {
     ]
 };
 
-pub fn read(subject: Subject, setting: &Setting) -> Read<Vec<Change>> {
+pub(super) fn read(subject: Subject, setting: &Setting) -> Read<Vec<Change>> {
     if setting.is_bare() {
         return Err(Mistake::UnknownKey);
     }

@@ -14,7 +14,7 @@ use crate::flags::Occurrence;
 use crate::flags::remote::Remote;
 use crate::job_options::Source;
 
-pub fn submit(
+pub(super) fn submit(
     remote: &Remote,
     layers: &[(Source, Vec<Occurrence>)],
     script: &Script,

@@ -1,6 +1,6 @@
 //! The line that gives a new job's id.
 
-pub fn receipt(id: impl std::fmt::Display, cluster: Option<&str>, parsable: bool) -> String {
+pub(super) fn receipt(id: impl std::fmt::Display, cluster: Option<&str>, parsable: bool) -> String {
     match (parsable, cluster) {
         (true, Some(cluster)) => format!("{id};{cluster}"),
         (true, None) => id.to_string(),

@@ -14,32 +14,32 @@ use slotline_syntax::directives::{self, Stray};
 
 use crate::files;
 
-pub struct Script {
-    pub text: RawText,
+pub(super) struct Script {
+    pub(super) text: RawText,
     /// The job's name, unless an option gives another.
-    pub name: String,
+    pub(super) name: String,
     /// Its file, as scontrol shows it.
-    pub command: Option<RawText>,
+    pub(super) command: Option<RawText>,
     /// What errors call it.
     label: String,
 }
 
 impl Script {
     /// `--wrap`.
-    pub fn wrapping(command: &OsStr) -> Self {
+    pub(super) fn wrapping(command: &OsStr) -> Self {
         let head: &[u8] = b"#!/bin/sh\n# Made by sbatch --wrap.\n\n";
         let text = RawText([head, command.as_bytes(), b"\n"].concat());
         Self { text, name: "wrap".into(), command: None, label: "wrap".into() }
     }
 
-    pub fn from_standard_input() -> Result<Self, EarlyExit> {
+    pub(super) fn from_standard_input() -> Result<Self, EarlyExit> {
         let label = "standard input";
         let text = read(io::stdin().lock(), label)?;
         Ok(Self { text, name: "sbatch".into(), command: None, label: label.into() })
     }
 
     /// As in Slurm, a name with no slash is also looked for on `PATH`.
-    pub fn from_file(name: &Path) -> Result<Self, EarlyExit> {
+    pub(super) fn from_file(name: &Path) -> Result<Self, EarlyExit> {
         let label = name.display().to_string();
         let bare = !label.contains('/');
         let search =
@@ -61,7 +61,7 @@ impl Script {
         })
     }
 
-    pub fn directives(&self) -> Result<Vec<OsString>, EarlyExit> {
+    pub(super) fn directives(&self) -> Result<Vec<OsString>, EarlyExit> {
         let words = directives::parse(self.text.as_bytes());
         let words =
             words.map_err(|cause| EarlyExit::fatal(format_args!("{}: {cause}", self.label)))?;
@@ -69,7 +69,7 @@ impl Script {
     }
 
     /// Points out the lines that look like directives and are not read as any.
-    pub fn point_out_strays(&self, ignore_foreign: bool) {
+    pub(super) fn point_out_strays(&self, ignore_foreign: bool) {
         for (line, stray) in directives::strays(self.text.as_bytes()) {
             let about = |what| format!("{}: line {line}: {what}", self.label);
             match stray {

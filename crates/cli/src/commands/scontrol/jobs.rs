@@ -34,7 +34,7 @@ fn filter(keyword: &str, words: &[String]) -> Result<JobFilter, EarlyExit> {
     if picks_all { Err(keyword::too_few(keyword)) } else { Ok(filter) }
 }
 
-pub(super) fn no_such_job(id: &str) -> EarlyExit {
+fn no_such_job(id: &str) -> EarlyExit {
     EarlyExit::plain(format_args!("{} for job {id}", wording::refusal(&Refusal::UnknownJob)))
 }
 
@@ -50,7 +50,7 @@ fn cause(why: &Refusal, action: &Action) -> String {
 
 impl Scontrol {
     /// Reports each job that is refused.
-    pub(super) fn apply(&self, filter: JobFilter, action: Action) -> Result<(), EarlyExit> {
+    fn apply(&self, filter: JobFilter, action: Action) -> Result<(), EarlyExit> {
         let mut worst = WorstStatus::default();
         let request = ActOnJobs { filter, action: action.clone() };
         for Acted { job, refusal } in self.connection()?.call(request)? {

@@ -15,7 +15,7 @@ use crate::flags::{self, Flags};
 /// Compare the CPU time, memory and time that a job used with what it asked for
 #[derive(Parser)]
 #[command(name = "seff")]
-pub struct Seff {
+pub(crate) struct Seff {
     /// Jobs, or tasks such as 7_3. An array stands for all its tasks
     #[arg(required = true, value_name = "IDS")]
     jobs: Vec<String>,
@@ -32,7 +32,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
 }
 
 impl Seff {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(crate) fn run(self) -> Result<(), EarlyExit> {
         let ids = flags::job_refs(&self.jobs)
             .map_err(|id| EarlyExit::error(format_args!("Invalid job id: {id}")))?;
         let filter = JobFilter { ids, ..JobFilter::default() };

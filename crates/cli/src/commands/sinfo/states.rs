@@ -27,7 +27,7 @@ const STATES: &[(&str, Test)] = &[
 const NEVER: &str = "blocked cloud fail future no_respond npc perfctrs planned power_down \
     power_up powered_down powering_down powering_up reboot_issued reboot_requested unknown";
 
-pub struct States {
+pub(super) struct States {
     /// Each with whether `~` turns it round.
     tests: Vec<(Test, bool)>,
     /// They were joined with `&`, and not with commas.
@@ -35,7 +35,7 @@ pub struct States {
 }
 
 impl States {
-    pub fn parse(list: &str) -> Result<Self, EarlyExit> {
+    pub(super) fn parse(list: &str) -> Result<Self, EarlyExit> {
         let test = |item: &str| {
             let word = item.trim_start_matches(['~', '!']);
             let never = NEVER.split_whitespace().map(|name| (name, (|_| false) as Test));
@@ -49,7 +49,7 @@ impl States {
         Ok(Self { tests, every: list.contains('&') })
     }
 
-    pub fn pick(&self, node: &NodeInfo) -> bool {
+    pub(super) fn pick(&self, node: &NodeInfo) -> bool {
         let mut results = self.tests.iter().map(|(test, negated)| test(node) != *negated);
         if self.every { results.all(|passed| passed) } else { results.any(|passed| passed) }
     }

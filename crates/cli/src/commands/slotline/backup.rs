@@ -11,13 +11,13 @@ use slotline_formats::stderr;
 
 /// Write a consistent copy of the store, while jobs run
 #[derive(Args)]
-pub struct Backup {
+pub(super) struct Backup {
     /// The copy, which must not exist yet
     file: PathBuf,
 }
 
 impl Backup {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let service = Service::local()?;
         // It holds every job's script and environment.
         let created = File::options().write(true).create_new(true).mode(0o600).open(&self.file);

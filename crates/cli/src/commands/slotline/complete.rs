@@ -11,7 +11,7 @@ use crate::connection::Connection;
 
 /// List the names that a shell may complete
 #[derive(Args)]
-pub struct Complete {
+pub(super) struct Complete {
     names: Names,
 }
 
@@ -26,7 +26,7 @@ enum Names {
 }
 
 impl Complete {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let (mut connection, mut out) = (Connection::open(None)?, Output::new());
         let names = match self.names {
             Names::Jobs => {

@@ -15,7 +15,7 @@ use slotline_syntax::conf::Source;
 
 /// Check the set-up: the mode, the store, what is enforced, and settings that have no effect
 #[derive(Args)]
-pub struct Doctor {}
+pub(super) struct Doctor {}
 
 struct Findings {
     out: Output,
@@ -24,7 +24,7 @@ struct Findings {
 }
 
 impl Doctor {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let mut findings = Findings { out: Output::new(), problems: 0, shared: false };
         match findings.examine() {
             Ok(()) => {}

@@ -12,7 +12,7 @@ mod simulate;
 #[cfg(test)]
 mod test_cluster;
 mod top;
-pub mod why;
+pub(crate) mod why;
 
 use std::ffi::OsString;
 

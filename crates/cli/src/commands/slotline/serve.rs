@@ -9,10 +9,10 @@ use slotline_formats::exit::EarlyExit;
 
 /// Answer a shared cluster's socket, which is standard input; systemd runs this
 #[derive(Args)]
-pub struct Serve {}
+pub(super) struct Serve {}
 
 impl Serve {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let served = io::stdin().as_fd().try_clone_to_owned().and_then(host::serve);
         served
             .map_err(|error| EarlyExit::error(format_args!("cannot serve standard input: {error}")))

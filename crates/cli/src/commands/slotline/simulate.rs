@@ -26,7 +26,7 @@ use crate::files;
 
 /// Replay a job log on a virtual clock, to try a policy or to compare several
 #[derive(Args)]
-pub struct Simulate {
+pub(super) struct Simulate {
     /// A Standard Workload Format log or the output of sacct -P, gzipped or not; - is standard input
     #[arg(required_unless_present = "history", conflicts_with = "history")]
     trace: Option<PathBuf>,
@@ -60,7 +60,7 @@ pub struct Simulate {
 type Setup = (String, Cluster);
 
 impl Simulate {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let (source, trace, own) = match &self.trace {
             Some(file) => (name_of(file), read_trace(file)?, None),
             None => read_history()

@@ -19,7 +19,7 @@ use crate::flags::Flags;
 use crate::job_options::{self, Submitter};
 
 /// Nine on a Monday morning, in UTC.
-pub const CALENDAR: Calendar = Calendar {
+pub(super) const CALENDAR: Calendar = Calendar {
     now: Timestamp(1_767_603_600),
     zone: |at| DateTime::from_timestamp(at.0, 0).unwrap().naive_utc(),
 };
@@ -30,16 +30,16 @@ struct NoFlags {}
 
 impl Flags for NoFlags {}
 
-pub struct TestCluster {
+pub(super) struct TestCluster {
     store: Store,
     /// Who makes the requests.
-    pub user: &'static str,
+    pub(super) user: &'static str,
     _folder: TempDir,
 }
 
 impl TestCluster {
     /// From the lines of a slurm.conf and of a sacctmgr dump, which `;` may separate.
-    pub fn new(conf: &str, dump: &str) -> Self {
+    pub(super) fn new(conf: &str, dump: &str) -> Self {
         let conf =
             format!("SelectTypeParameters=CR_CPU_Memory; DefMemPerCPU=100; GresTypes=gpu; {conf}");
         let source = Source::from_text(&conf.replace(';', "\n"), String::new()).unwrap();
@@ -63,7 +63,7 @@ impl TestCluster {
         Self { store, user: "root", _folder: folder }
     }
 
-    pub fn call<C: Call>(&self, call: C) -> Result<C::Reply, Refusal> {
+    pub(super) fn call<C: Call>(&self, call: C) -> Result<C::Reply, Refusal> {
         let tx = self.store.write().unwrap();
         let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
         let response = match ledger.answer(&caller(self.user), call.into()) {
@@ -76,7 +76,7 @@ impl TestCluster {
     }
 
     /// What would be said of a job after an action, which is not kept.
-    pub fn supposing(&self, job: JobRef, action: Action) -> Explanation {
+    pub(super) fn supposing(&self, job: JobRef, action: Action) -> Explanation {
         let (tx, caller) = (self.store.write().unwrap(), caller(self.user));
         let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
         let acted =
@@ -87,7 +87,7 @@ impl TestCluster {
     }
 
     /// A job's name, then its options.
-    pub fn try_sbatch(&self, line: &str) -> Result<JobId, Refusal> {
+    pub(super) fn try_sbatch(&self, line: &str) -> Result<JobId, Refusal> {
         let mut words = line.split_whitespace();
         let name = words.next().unwrap();
         let (NoFlags {}, options) =
@@ -99,16 +99,16 @@ impl TestCluster {
     }
 
     /// Jobs that `;` separates.
-    pub fn sbatch(&self, lines: &str) {
+    pub(super) fn sbatch(&self, lines: &str) {
         lines.split(';').for_each(|line| _ = self.try_sbatch(line).unwrap());
     }
 
-    pub fn act(&self, job: u32, action: Action) {
+    pub(super) fn act(&self, job: u32, action: Action) {
         assert_eq!(self.call(act(JobId(job).into(), action)).unwrap()[0].refusal, None);
     }
 
     /// For root, from and for so many minutes.
-    pub fn reserve(&self, name: &str, nodes: &str, from: i64, minutes: i64) {
+    pub(super) fn reserve(&self, name: &str, nodes: &str, from: i64, minutes: i64) {
         let edit = EditReservation {
             name: Some(name.into()),
             start: Some(CALENDAR.now + Seconds::from_minutes(from)),
@@ -120,11 +120,11 @@ impl TestCluster {
         self.call(edit).unwrap();
     }
 
-    pub fn explain(&self, job: u32) -> Explanation {
+    pub(super) fn explain(&self, job: u32) -> Explanation {
         self.call(Explain(JobId(job).into())).unwrap()
     }
 
-    pub fn plan(&self) -> PlanView {
+    pub(super) fn plan(&self) -> PlanView {
         self.call(DescribePlan).unwrap()
     }
 }

@@ -11,16 +11,16 @@ use slotline_protocol::{Family, JobFilter, JobView, ListJobs, Outline, OutlineQu
 
 use crate::connection::Connection;
 
-pub struct Listing {
-    pub context: ListingContext,
-    pub jobs: Vec<JobView>,
-    pub families: Vec<Family>,
-    pub steps: Vec<Step>,
+pub(super) struct Listing {
+    pub(super) context: ListingContext,
+    pub(super) jobs: Vec<JobView>,
+    families: Vec<Family>,
+    steps: Vec<Step>,
 }
 
 impl Listing {
     /// `used` names the columns that are printed or sorted by. With none, any may be.
-    pub fn fetch(
+    pub(super) fn fetch(
         connection: &mut Connection,
         filter: &JobFilter,
         steps: bool,
@@ -43,13 +43,13 @@ impl Listing {
     }
 
     /// A family goes or stays with its model.
-    pub fn retain(&mut self, keeps: impl Fn(&Job, &ListingContext) -> bool) {
+    pub(super) fn retain(&mut self, keeps: impl Fn(&Job, &ListingContext) -> bool) {
         self.jobs.retain(|view| keeps(&view.job, &self.context));
         self.families.retain(|family| keeps(&family.model, &self.context));
     }
 
     /// By id. With `each_task`, tasks that share a record get a row each.
-    pub fn job_rows(&self, each_task: bool, ids: &[JobRef]) -> Vec<JobRow<'_>> {
+    pub(super) fn job_rows(&self, each_task: bool, ids: &[JobRef]) -> Vec<JobRow<'_>> {
         let by_task = ids.iter().any(|id| id.tasks.is_some());
         let mut rows = Vec::new();
         for view in &self.jobs {
@@ -65,7 +65,7 @@ impl Listing {
         rows
     }
 
-    pub fn step_rows(&self, ids: &[JobRef]) -> Vec<StepRow<'_>> {
+    pub(super) fn step_rows(&self, ids: &[JobRef]) -> Vec<StepRow<'_>> {
         let jobs: HashMap<_, _> = self.jobs.iter().map(|view| (view.job.id, &view.job)).collect();
         let rows = self.steps.iter().filter_map(|step| {
             Some(StepRow { job: JobInfo::new(jobs.get(&step.job)?, &self.context), step })

@@ -8,7 +8,7 @@ use slotline_syntax::date::{self, Toward};
 
 use crate::keyword::{Setting, by_keyword};
 
-pub fn read(words: &[String]) -> Result<Conditions, EarlyExit> {
+pub(super) fn read(words: &[String]) -> Result<Conditions, EarlyExit> {
     let (now, mut it) = (host::now(), Conditions { top: 10, ..Conditions::default() });
     let today = date::midnight(now);
     it.period = date::midnight(today - Seconds(1))..today;

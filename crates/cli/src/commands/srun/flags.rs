@@ -28,57 +28,57 @@ use crate::flags::{Flags, Support};
     arg!(--"task-epilog" <PROGRAM> "Wrap the command in a script"),
     arg!(--"task-prolog" <PROGRAM> "Wrap the command in a script"),
 ].map(|arg| Support::Refused.mark(arg)))]
-pub struct Srun {
+pub(super) struct Srun {
     /// Pass Ctrl-C on to the tasks at once
     #[arg(short = 'X', long)]
-    pub disable_status: bool,
+    pub(super) disable_status: bool,
     /// Take only the CPUs that the tasks need, so that other steps can have the rest
     #[arg(long)]
-    pub exact: bool,
+    pub(super) exact: bool,
     /// Start an MPI launcher's daemons, which take none of the job's resources
     #[arg(long)]
-    pub external_launcher: bool,
+    pub(super) external_launcher: bool,
     /// Give up unless the resources come at once, or within so many seconds
     #[arg(short = 'I', long, value_name = "SECONDS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "0")]
-    pub immediate: Option<u64>,
+    pub(super) immediate: Option<u64>,
     /// Run as a step of this job
     #[arg(long, value_name = "JOB")]
-    pub jobid: Option<u32>,
+    pub(super) jobid: Option<u32>,
     /// End all the tasks when one fails
     #[arg(short = 'K', long, value_name = "0|1", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "1")]
-    pub kill_on_bad_exit: Option<u8>,
+    pub(super) kill_on_bad_exit: Option<u8>,
     /// Start each line of output with its task's number
     #[arg(short, long)]
-    pub label: bool,
+    pub(super) label: bool,
     /// How MPI ranks find each other: pmi2 or none
     #[arg(long, value_name = "TYPE")]
-    pub mpi: Option<String>,
+    pub(super) mpi: Option<String>,
     /// The command is a file that gives each task its program
     #[arg(long)]
-    pub multi_prog: bool,
+    pub(super) multi_prog: bool,
     /// Share CPUs and GPUs with the job's other steps
     #[arg(long)]
-    pub overlap: bool,
+    pub(super) overlap: bool,
     /// Give the first task a terminal
     #[arg(long)]
-    pub pty: bool,
+    pub(super) pty: bool,
     /// End the tasks at the first Ctrl-C
     #[arg(long)]
-    pub quit_on_interrupt: bool,
+    pub(super) quit_on_interrupt: bool,
     /// Leave out so many of the job's first nodes
     #[arg(short, long, value_name = "COUNT")]
-    pub relative: Option<usize>,
+    pub(super) relative: Option<usize>,
     /// Pass output on as it is written
     #[arg(short, long)]
-    pub unbuffered: bool,
+    pub(super) unbuffered: bool,
     /// End the tasks that are left so long after the first has ended
     #[arg(short = 'W', long, value_name = "SECONDS")]
-    pub wait: Option<u32>,
+    pub(super) wait: Option<u32>,
     /// The program and its arguments
     #[arg(trailing_var_arg = true)]
-    pub command: Vec<OsString>,
+    pub(super) command: Vec<OsString>,
 }
 
 impl Flags for Srun {

@@ -15,7 +15,7 @@ const LENGTH_DIGITS: usize = 6;
 
 type Message = BTreeMap<String, String>;
 
-pub struct PmiServer {
+pub(super) struct PmiServer {
     name: String,
     size: u32,
     ranks: Vec<Rank>,
@@ -35,7 +35,7 @@ struct Rank {
 }
 
 impl PmiServer {
-    pub fn new(name: String, size: u32) -> Self {
+    pub(super) fn new(name: String, size: u32) -> Self {
         let known = [
             ("PMI_process_mapping", format!("(vector,(0,1,{size}))")),
             ("universeSize", size.to_string()),
@@ -49,18 +49,18 @@ impl PmiServer {
     }
 
     /// Returns the next rank's end of its socket.
-    pub fn add_rank(&mut self) -> io::Result<OwnedFd> {
+    pub(super) fn add_rank(&mut self) -> io::Result<OwnedFd> {
         let (ours, theirs) = UnixStream::pair()?;
         self.ranks.push(Rank { socket: Some(ours), ..Rank::default() });
         Ok(theirs.into())
     }
 
-    pub fn sockets(&self) -> impl Iterator<Item = (usize, &UnixStream)> {
+    pub(super) fn sockets(&self) -> impl Iterator<Item = (usize, &UnixStream)> {
         self.ranks.iter().enumerate().filter_map(|(rank, it)| Some((rank, it.socket.as_ref()?)))
     }
 
     /// Reads from a rank whose socket is ready. Breaks if the step is to be aborted.
-    pub fn receive(&mut self, rank: usize) -> ControlFlow<()> {
+    pub(super) fn receive(&mut self, rank: usize) -> ControlFlow<()> {
         self.ranks[rank].read();
         while let Some(message) = self.ranks[rank].next_message() {
             self.answer(rank, &message)?;

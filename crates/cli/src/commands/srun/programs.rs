@@ -7,16 +7,16 @@ use slotline_syntax::multi_prog::{self, Line};
 use super::flags::Srun;
 use crate::files;
 
-pub type CommandLine = Vec<RawText>;
+pub(super) type CommandLine = Vec<RawText>;
 
-pub struct Programs {
+pub(super) struct Programs {
     /// With a file, these are added to each of its lines.
     words: CommandLine,
     file: Option<(String, Vec<Line>)>,
 }
 
 impl Programs {
-    pub fn read(flags: &Srun) -> Result<Self, EarlyExit> {
+    pub(super) fn read(flags: &Srun) -> Result<Self, EarlyExit> {
         let mut words: CommandLine = flags.command.iter().cloned().map(RawText::from).collect();
         if !flags.multi_prog || words.is_empty() {
             return Ok(Self { words, file: None });
@@ -34,11 +34,14 @@ impl Programs {
     }
 
     /// As many as the file numbers.
-    pub fn implied_tasks(&self) -> Option<u32> {
+    pub(super) fn implied_tasks(&self) -> Option<u32> {
         self.file.as_ref()?.1.iter().flat_map(Line::ends).max()?.checked_add(1)
     }
 
-    pub fn for_tasks(&self, tasks: u32) -> Result<impl Iterator<Item = CommandLine>, EarlyExit> {
+    pub(super) fn for_tasks(
+        &self,
+        tasks: u32,
+    ) -> Result<impl Iterator<Item = CommandLine>, EarlyExit> {
         let command = move |task| match &self.file {
             None => Some(self.words.clone()),
             Some((_, lines)) => self.listed(lines, task),

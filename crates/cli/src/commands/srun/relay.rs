@@ -10,9 +10,9 @@ const LONGEST_LINE: usize = 1 << 16;
 const LARGEST_BACKLOG: usize = 16 << 20;
 
 /// One output stream of one task.
-pub struct OutputRelay {
+pub(super) struct OutputRelay {
     /// It does not block.
-    pub source: File,
+    pub(super) source: File,
     sink: Rc<File>,
     label: String,
     /// Only whole lines are passed on, so that those of different tasks do not mix.
@@ -21,19 +21,19 @@ pub struct OutputRelay {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Flow {
+pub(super) enum Flow {
     Moved,
     WouldBlock,
     Closed,
 }
 
 impl OutputRelay {
-    pub fn new(source: File, sink: Rc<File>, label: String, by_line: bool) -> Self {
+    pub(super) fn new(source: File, sink: Rc<File>, label: String, by_line: bool) -> Self {
         Self { source, sink, label, by_line, held: Vec::new() }
     }
 
     /// Closing it after a failure to write gives the task the broken pipe.
-    pub fn pump(&mut self) -> Flow {
+    pub(super) fn pump(&mut self) -> Flow {
         let mut buffer = [0; LONGEST_LINE];
         match self.source.read(&mut buffer) {
             Ok(count @ 1..) => self.held.extend(&buffer[..count]),
@@ -65,33 +65,33 @@ impl Drop for OutputRelay {
 }
 
 /// srun's input, on its way to the tasks that are to have it.
-pub struct InputRelay {
+pub(super) struct InputRelay {
     /// None after its end.
-    pub source: Option<File>,
+    pub(super) source: Option<File>,
     /// Each does not block, and has what it is still to be given.
     sinks: Vec<(File, Vec<u8>)>,
 }
 
 impl InputRelay {
-    pub fn new(source: File) -> Self {
+    pub(super) fn new(source: File) -> Self {
         Self { source: Some(source), sinks: Vec::new() }
     }
 
-    pub fn add(&mut self, sink: File) {
+    pub(super) fn add(&mut self, sink: File) {
         self.sinks.push((sink, Vec::new()));
     }
 
-    pub fn needs_more(&self) -> bool {
+    pub(super) fn needs_more(&self) -> bool {
         self.sinks.iter().any(|(_, backlog)| backlog.is_empty())
             && self.sinks.iter().all(|(_, backlog)| backlog.len() < LARGEST_BACKLOG)
     }
 
-    pub fn blocked(&self) -> impl Iterator<Item = &File> {
+    pub(super) fn blocked(&self) -> impl Iterator<Item = &File> {
         self.sinks.iter().filter(|(_, backlog)| !backlog.is_empty()).map(|(sink, _)| sink)
     }
 
     /// Call it only when the source is ready, since that one does block.
-    pub fn fill(&mut self) {
+    pub(super) fn fill(&mut self) {
         let mut buffer = [0; LONGEST_LINE];
         match self.source.as_ref().map(|mut source| source.read(&mut buffer)) {
             Some(Ok(count @ 1..)) => {
@@ -101,7 +101,7 @@ impl InputRelay {
         }
     }
 
-    pub fn feed(&mut self) {
+    pub(super) fn feed(&mut self) {
         self.sinks.retain_mut(|(sink, backlog)| {
             match sink.write(backlog) {
                 Ok(count) => drop(backlog.drain(..count)),

@@ -9,7 +9,7 @@ use slotline_protocol::supervisor::StepAsk;
 use super::flags::Srun;
 use crate::job_options::{self, JobOptions};
 
-pub fn step(
+pub(super) fn step(
     flags: &Srun,
     options: &JobOptions,
     job: &Job,

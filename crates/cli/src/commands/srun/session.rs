@@ -26,14 +26,14 @@ use crate::allocation::Allocation;
 use crate::job_options::JobOptions;
 
 /// The signals that srun takes beside those that end it.
-pub const RELAYED: [Signal; 5] =
+pub(super) const RELAYED: [Signal; 5] =
     [signals::USER1, signals::USER2, signals::ALARM, signals::WINDOW_CHANGE, signals::CONTINUE];
 /// A second Ctrl-C within this time ends the step.
 const SECOND_INTERRUPT: Duration = Duration::from_secs(1);
 /// A shell that brings a running job to the foreground does not tell it.
 const BACKGROUND_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Session<'a> {
+pub(super) struct Session<'a> {
     flags: &'a Srun,
     allocation: &'a Allocation,
     channel: Channel,
@@ -56,7 +56,7 @@ enum Event {
 }
 
 impl<'a> Session<'a> {
-    pub fn launch(
+    pub(super) fn launch(
         mut channel: Channel,
         grant: StepGrant,
         commands: impl Iterator<Item = CommandLine>,
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
     }
 
     /// Returns srun's exit status.
-    pub fn run(mut self, signals: &SignalFd) -> Result<u8, EarlyExit> {
+    pub(super) fn run(mut self, signals: &SignalFd) -> Result<u8, EarlyExit> {
         let mut raw = self.flags.pty.then(RawMode::enter).flatten();
         loop {
             let (mut exits, mut lines) = (Vec::new(), Vec::new());

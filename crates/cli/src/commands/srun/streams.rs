@@ -36,7 +36,7 @@ impl Target {
     }
 }
 
-pub struct Streams<'a> {
+pub(super) struct Streams<'a> {
     flags: &'a Srun,
     details: &'a Details,
     work_dir: RawText,
@@ -45,14 +45,14 @@ pub struct Streams<'a> {
     /// Each is opened, and truncated, once.
     files: BTreeMap<RawText, Rc<File>>,
     ours: [Rc<File>; 2],
-    pub input: InputRelay,
-    pub outputs: Vec<OutputRelay>,
+    pub(super) input: InputRelay,
+    pub(super) outputs: Vec<OutputRelay>,
     /// The far side of the first task's terminal.
-    pub terminal: Option<File>,
+    pub(super) terminal: Option<File>,
 }
 
 impl<'a> Streams<'a> {
-    pub fn new(
+    pub(super) fn new(
         flags: &'a Srun,
         details: &'a Details,
         work_dir: RawText,
@@ -74,7 +74,7 @@ impl<'a> Streams<'a> {
     }
 
     /// A task's input, output and error.
-    pub fn connect(&mut self, task: &Writer) -> io::Result<[OwnedFd; 3]> {
+    pub(super) fn connect(&mut self, task: &Writer) -> io::Result<[OwnedFd; 3]> {
         match (self.flags.pty, task.task) {
             (true, 0) => return self.open_terminal(),
             (true, _) => return Ok([null()?, null()?, null()?]),

@@ -130,7 +130,7 @@ impl Sstat {
 }
 
 /// Asks the job's supervisor. An error is why it gave no figures.
-pub fn measure(connection: &Connection, job: &Job) -> io::Result<Vec<Step>> {
+pub(crate) fn measure(connection: &Connection, job: &Job) -> io::Result<Vec<Step>> {
     if job.supervisor().is_none() {
         return Ok(Vec::new());
     }

@@ -15,7 +15,7 @@ use crate::keyword::{self, Setting};
 type Edited = Result<AccountsEdited, Refusal>;
 
 impl Session<'_> {
-    pub(in crate::commands::sacctmgr) fn add(&mut self, words: &[String]) -> Result<(), EarlyExit> {
+    pub(crate) fn add(&mut self, words: &[String]) -> Result<(), EarlyExit> {
         let (subject, mut settings) = match entity("add", words)? {
             (Entity::Subject(subject), settings) => (subject, settings),
             (Entity::Coordinator, settings) => return self.coordinate(&settings, true),

@@ -140,7 +140,7 @@ impl Session<'_> {
 }
 
 /// The QOSes that a change refers to.
-pub fn qoses_named(change: &Change) -> &[String] {
+pub(super) fn qoses_named(change: &Change) -> &[String] {
     match change {
         Change::Qoses(edit) | Change::Preempts(edit) => {
             let (ListEdit::Set(names) | ListEdit::Add(names) | ListEdit::Remove(names)) = edit;

@@ -14,10 +14,7 @@ use crate::commands::sacctmgr::conditions::Conditions;
 use crate::commands::sacctmgr::{Session, nothing};
 
 impl Session<'_> {
-    pub(in crate::commands::sacctmgr) fn modify(
-        &mut self,
-        words: &[String],
-    ) -> Result<(), EarlyExit> {
+    pub(crate) fn modify(&mut self, words: &[String]) -> Result<(), EarlyExit> {
         let (entity, words) = entity("modify", words)?;
         let (mut conditions, mut settings, mut setting) = (Vec::new(), Vec::new(), false);
         for word in words {

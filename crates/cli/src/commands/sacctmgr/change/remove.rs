@@ -11,10 +11,7 @@ use crate::commands::sacctmgr::conditions::Conditions;
 use crate::commands::sacctmgr::{Session, nothing};
 
 impl Session<'_> {
-    pub(in crate::commands::sacctmgr) fn remove(
-        &mut self,
-        words: &[String],
-    ) -> Result<(), EarlyExit> {
+    pub(crate) fn remove(&mut self, words: &[String]) -> Result<(), EarlyExit> {
         let picked = match entity("delete", words)? {
             (Entity::Subject(subject), settings) => {
                 self.here(Conditions::read(subject, &settings)?)?

@@ -24,7 +24,7 @@ fn value<T, E: std::fmt::Display>(
     })
 }
 
-pub fn read(settings: &[Setting]) -> Result<JobUpdate, EarlyExit> {
+pub(super) fn read(settings: &[Setting]) -> Result<JobUpdate, EarlyExit> {
     let mut update = JobUpdate::default();
     for setting in settings {
         let text = setting.value;

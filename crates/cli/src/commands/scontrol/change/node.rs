@@ -7,7 +7,7 @@ use slotline_syntax::hostlist;
 use super::errors::not_a_parameter;
 use crate::keyword::{Setting, by_keyword};
 
-pub fn read(names: &str, settings: &[Setting]) -> Result<UpdateNodes, EarlyExit> {
+pub(super) fn read(names: &str, settings: &[Setting]) -> Result<UpdateNodes, EarlyExit> {
     let names = hostlist::expand(names).map_err(EarlyExit::error)?;
     let mut update = UpdateNodes { names, ..UpdateNodes::default() };
     for setting in settings {

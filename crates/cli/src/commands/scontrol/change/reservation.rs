@@ -13,7 +13,7 @@ use slotline_syntax::{Invalid, abbreviates, features, hostlist, license, lookup,
 use super::job::{increment, moment};
 use crate::keyword::{Setting, by_keyword};
 
-pub fn read(
+pub(super) fn read(
     edit: Edit,
     name: Option<&str>,
     settings: &[Setting],

@@ -6,7 +6,7 @@ use slotline_formats::scontrol::assoc_mgr::Selection;
 
 use crate::keyword::{Setting, by_keyword, resolve};
 
-pub fn selection(words: &[String]) -> Result<Selection, EarlyExit> {
+pub(super) fn selection(words: &[String]) -> Result<Selection, EarlyExit> {
     let mut selection = Selection::default();
     for setting in Setting::all(words) {
         let invalid = || {

@@ -13,7 +13,7 @@ fn names(list: &str) -> Result<Vec<String>, EarlyExit> {
     })
 }
 
-pub fn expand(out: &mut Output, list: Option<&str>) -> Result<(), EarlyExit> {
+pub(super) fn expand(out: &mut Output, list: Option<&str>) -> Result<(), EarlyExit> {
     let of_job =
         || ["SLURM_JOB_NODELIST", "SLURM_NODELIST"].into_iter().find_map(invocation::variable);
     // Slurm's status is 0 after this, and clients count on it.
@@ -24,7 +24,7 @@ pub fn expand(out: &mut Output, list: Option<&str>) -> Result<(), EarlyExit> {
 }
 
 /// A list that starts with a slash is the name of a file that holds one.
-pub fn fold(
+pub(super) fn fold(
     out: &mut Output,
     list: Option<&str>,
     write: fn(Vec<String>) -> String,

@@ -28,13 +28,13 @@ use crate::flags::remote::line;
 /// The folder gets slurm.conf, gres.conf, the dump accounts.cfg with accounts.sh to load it, and
 /// resubmit.sh with each job's script and environment. Nothing here is changed.
 #[derive(Args)]
-pub struct Export {
+pub(super) struct Export {
     /// The folder to make
     folder: PathBuf,
 }
 
 impl Export {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let mut connection = Connection::open(None)?;
         let (cluster, accounts) =
             (connection.call(DescribeCluster)?, connection.call(DescribeAccounts)?.accounts);

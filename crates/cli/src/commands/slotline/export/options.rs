@@ -21,7 +21,7 @@ fn option(name: &str, value: Option<RawText>) -> OsString {
 }
 
 /// All but its dependency. `held` holds it whether or not it is held here.
-pub fn of(job: &Job, held: bool) -> Vec<OsString> {
+pub(super) fn of(job: &Job, held: bool) -> Vec<OsString> {
     let (ask, details) = (&job.ask, &job.details);
     let size =
         |wanted: bool| wanted.then(|| format!("{}M", ask.memory.amount().unwrap_or_default().0));

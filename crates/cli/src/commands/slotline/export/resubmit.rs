@@ -28,7 +28,7 @@ struct Queue<'a> {
 }
 
 /// `staying` are the live jobs that are not exported.
-pub fn script(
+pub(super) fn script(
     waiting: &[&Job],
     staying: &[&Job],
     reservations: &[Reservation],

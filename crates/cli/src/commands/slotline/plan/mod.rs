@@ -23,7 +23,7 @@ const DEFAULT_WIDTH: u16 = 80;
 
 /// Draw running and planned jobs against time
 #[derive(Args)]
-pub struct Plan {
+pub(super) struct Plan {
     /// What each row stands for
     #[arg(long, value_enum, default_value_t)]
     by: Rows,
@@ -66,7 +66,7 @@ impl From<Rows> for By {
 }
 
 impl Plan {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         let view = Connection::open(None)?.call(DescribePlan)?;
         if self.json {
             return print_line(format_args!("{:#}", json::plan(&view)));

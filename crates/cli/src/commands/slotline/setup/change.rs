@@ -10,7 +10,7 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
 use slotline_runtime::limits;
 
-pub enum Change {
+pub(super) enum Change {
     Keep(PathBuf),
     Write(PathBuf, String),
     Copy(PathBuf, PathBuf),
@@ -19,7 +19,7 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn carry_out(&self, dry_run: bool) -> Result<(), EarlyExit> {
+    pub(super) fn carry_out(&self, dry_run: bool) -> Result<(), EarlyExit> {
         let (verb, past, object) = match self {
             Self::Write(path, text) if fs::read_to_string(path).is_ok_and(|it| it == *text) => {
                 return Self::Keep(path.clone()).carry_out(dry_run);

@@ -47,7 +47,7 @@ ConstrainDevices=yes
 
 /// Share this host among its users: write a configuration, and install and start the units
 #[derive(Args)]
-pub struct Setup {
+pub(super) struct Setup {
     /// Say what would be done, and do nothing
     #[arg(long)]
     dry_run: bool,
@@ -57,7 +57,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         if !self.dry_run && users::current_uid() != Uid::ROOT {
             return Err(EarlyExit::error(
                 "setup needs root. Without it, each user has a personal cluster.",

@@ -24,7 +24,7 @@ const REST: u32 = 5;
 
 /// Watch the queue, what jobs use, and the plan
 #[derive(Args)]
-pub struct Top {
+pub(super) struct Top {
     /// Seconds between looks
     #[arg(short, long, value_name = "SECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..=3600))]
     delay: u64,
@@ -36,7 +36,7 @@ struct App {
 }
 
 impl Top {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         if !io::stdout().is_terminal() {
             return Err(EarlyExit::error("top needs a terminal; squeue and slotline plan do not"));
         }

@@ -11,7 +11,7 @@ use slotline_views::phrases::printable;
 const BYTES: u64 = 32 << 10;
 
 /// Lines that are safe to show, or one that says why there are none.
-pub fn of(job: &Job) -> Vec<String> {
+pub(super) fn of(job: &Job) -> Vec<String> {
     if job.run.is_none() {
         return vec!["It has not started.".into()];
     }

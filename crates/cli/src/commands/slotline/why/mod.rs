@@ -15,20 +15,20 @@ use crate::connection::Connection;
 
 /// Say why a job waits and what would start it sooner, or why it ended
 #[derive(Args)]
-pub struct Why {
+pub(crate) struct Why {
     /// A job, an array or one of its tasks: 7, 8_3
-    pub job: String,
+    pub(crate) job: String,
     /// Print the same as JSON
     #[arg(long)]
-    pub json: bool,
+    pub(crate) json: bool,
 }
 
 impl Why {
-    pub fn run(self) -> Result<(), EarlyExit> {
+    pub(super) fn run(self) -> Result<(), EarlyExit> {
         self.ask(&mut Connection::open(None)?)
     }
 
-    pub fn ask(&self, connection: &mut Connection) -> Result<(), EarlyExit> {
+    pub(crate) fn ask(&self, connection: &mut Connection) -> Result<(), EarlyExit> {
         let job = job_ref::parse(&self.job).map_err(EarlyExit::error)?;
         let explanation = connection.call(Explain(job)).map_err(|refusal| match refusal {
             Refusal::UnknownJob => EarlyExit::error(format_args!("there is no job {}", self.job)),
