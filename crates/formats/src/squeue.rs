@@ -10,6 +10,12 @@ use crate::info::{self, JobInfo, fraction, short_limit, short_time};
 use crate::table::{Cell, Column, columns};
 use crate::wording::{self, status};
 
+// The formats that are used where the user gives none.
+pub const DEFAULT_FORMAT: &str = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+pub const LONG_FORMAT: &str = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
+pub const STARTS_FORMAT: &str = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+pub const STEPS_FORMAT: &str = "%.15i %.8j %.9P %.8u %.9M %N";
+
 /// The columns whose values come from the plan.
 pub const REASONS: &[&str] = &["Reason", "ReasonList"];
 pub const STARTS: &[&str] = &["StartTime", "EndTime", "SchedNodes"];

@@ -7,6 +7,11 @@ use slotline_protocol::{Load, Standing};
 use crate::info::{ListingContext, association};
 use crate::table::{Column, columns};
 
+// The formats that are used where the user gives none.
+pub const DEFAULT_FORMAT: &str = "RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
+pub const LONG_FORMAT: &str = "RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,\
+    GrpTRESMins,TRESRunMins";
+
 pub struct Row<'a> {
     pub context: &'a ListingContext,
     pub indent: usize,

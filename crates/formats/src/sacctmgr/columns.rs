@@ -9,6 +9,22 @@ use slotline_syntax::{size, time};
 use crate::info::association::{self, flag_name};
 use crate::table::{Cell, Column, columns};
 
+// The formats that are used where the user gives none.
+pub const ACCOUNT_ASSOCIATIONS_FORMAT: &str = "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,\
+    GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,\
+    MaxCPUMins,QOS,DefQOS";
+pub const USER_ASSOCIATIONS_FORMAT: &str = "Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,\
+    MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefQOS";
+pub const ASSOCIATION_FORMAT: &str = "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,\
+    GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,\
+    QOS,DefQOS,GrpTRESRunMins";
+pub const CLUSTER_FORMAT: &str = "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,\
+    MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefQOS";
+pub const QOS_FORMAT: &str = "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags,\
+    UsageThres,UsageFactor,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,\
+    MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,\
+    MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES";
+
 /// One table serves every listing. A column is blank where a row lacks what it is about.
 #[derive(Clone)]
 pub struct Row<'a> {

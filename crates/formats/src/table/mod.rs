@@ -1,6 +1,6 @@
 //! The one column engine, under every command that lists things.
 //!
-//! A command describes its columns, one row of [`columns!`] each. A format picks some of them
+//! A command describes its columns, one row of `columns!` each. A format picks some of them
 //! into a [`Layout`], which prints. Widths count bytes, as Slurm's do.
 
 mod cell;

@@ -20,17 +20,6 @@ use crate::connection::Connection;
 use crate::flags::output::{JsonFlags, TableFlags};
 use crate::flags::{self, Flags, Support, support};
 
-const DEFAULT: &str = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
-const BRIEF: &str = "JobID,State,ExitCode";
-const LONG: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,\
-    AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,\
-    MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,\
-    ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,MaxDiskReadNode,\
-    MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,\
-    ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,\
-    TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,\
-    TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot";
-
 /// List jobs and steps, past and present, with what they used
 #[derive(Parser)]
 #[command(name = "sacct", args = support::federation())]
@@ -121,11 +110,15 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
 
 impl Sacct {
     fn format(&self) -> String {
-        let built_in = [(self.brief, BRIEF), (self.long, LONG)].into_iter().filter(|it| it.0);
+        let built_in = [(self.brief, sacct::BRIEF_FORMAT), (self.long, sacct::LONG_FORMAT)]
+            .into_iter()
+            .filter(|it| it.0);
         let given: Vec<_> =
             built_in.map(|it| it.1).chain(self.format.iter().map(String::as_str)).collect();
         match given.is_empty() {
-            true => invocation::variable("SACCT_FORMAT").unwrap_or_else(|| DEFAULT.into()),
+            true => {
+                invocation::variable("SACCT_FORMAT").unwrap_or_else(|| sacct::DEFAULT_FORMAT.into())
+            }
             false => given.join(","),
         }
     }

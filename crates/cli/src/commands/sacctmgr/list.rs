@@ -15,21 +15,6 @@ use super::Session;
 use super::conditions::Conditions;
 use crate::keyword::{self, Setting, by_keyword};
 
-const ACCOUNT_ASSOCIATIONS: &str = "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,\
-    GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,\
-    MaxCPUMins,QOS,DefQOS";
-const USER_ASSOCIATIONS: &str = "Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,\
-    MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefQOS";
-const ASSOCIATION: &str = "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,\
-    GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,\
-    QOS,DefQOS,GrpTRESRunMins";
-const CLUSTER: &str = "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,\
-    MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefQOS";
-const QOS: &str = "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags,\
-    UsageThres,UsageFactor,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,\
-    MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,\
-    MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES";
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Entity {
     Account,
@@ -87,11 +72,13 @@ impl Options {
             return self.formats.join(",");
         }
         let (own, of_associations) = match entity {
-            Entity::Account => ("Account,Description,Organization", ACCOUNT_ASSOCIATIONS),
-            Entity::User => ("User,DefaultAccount,AdminLevel", USER_ASSOCIATIONS),
-            Entity::Association => (ASSOCIATION, ""),
-            Entity::Qos => (QOS, ""),
-            Entity::Cluster => (CLUSTER, ""),
+            Entity::Account => {
+                ("Account,Description,Organization", columns::ACCOUNT_ASSOCIATIONS_FORMAT)
+            }
+            Entity::User => ("User,DefaultAccount,AdminLevel", columns::USER_ASSOCIATIONS_FORMAT),
+            Entity::Association => (columns::ASSOCIATION_FORMAT, ""),
+            Entity::Qos => (columns::QOS_FORMAT, ""),
+            Entity::Cluster => (columns::CLUSTER_FORMAT, ""),
             Entity::Tres => ("Type,Name%15,ID", ""),
             Entity::Problem => ("Cluster,Account,User,Problem", ""),
         };

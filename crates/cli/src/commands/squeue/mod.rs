@@ -22,11 +22,6 @@ use crate::connection::Connection;
 use crate::flags::output::{JsonFlags, ListingFlags};
 use crate::flags::{self, Flags, Support, support};
 
-const DEFAULT: &str = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
-const LONG: &str = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
-const STARTS: &str = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
-const STEPS: &str = "%.15i %.8j %.9P %.8u %.9M %N";
-
 /// List the jobs that are waiting or running
 #[derive(Parser)]
 #[command(name = "squeue", args = support::federation())]
@@ -228,10 +223,10 @@ impl Squeue {
     fn layout<R>(&self, columns: &[Column<R>]) -> Layout<R> {
         let variable = |name| invocation::variable(name).filter(|_| !self.long && !self.start);
         let built_in = match self {
-            Self { steps: Some(_), .. } => STEPS,
-            Self { start: true, .. } => STARTS,
-            Self { long: true, .. } => LONG,
-            _ => DEFAULT,
+            Self { steps: Some(_), .. } => squeue::STEPS_FORMAT,
+            Self { start: true, .. } => squeue::STARTS_FORMAT,
+            Self { long: true, .. } => squeue::LONG_FORMAT,
+            _ => squeue::DEFAULT_FORMAT,
         };
         let lettered = |format: String| Layout::lettered(&format, columns);
         let named = |format: String| Layout::named(&format, columns);

@@ -18,10 +18,6 @@ use crate::connection::Connection;
 use crate::flags::output::{JsonFlags, TableFlags};
 use crate::flags::{self, Flags, support};
 
-const DEFAULT: &str = "RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
-const LONG: &str = "RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,\
-    GrpTRESMins,TRESRunMins";
-
 /// List the shares, usage and fair-share of accounts and users
 #[derive(Parser)]
 #[command(name = "sshare", arg = support::verbose())]
@@ -103,7 +99,12 @@ impl Sshare {
     fn format(&self) -> String {
         let partition = if self.partition { "Partition" } else { "" };
         match self.format.is_empty() {
-            true => ["Account,User", partition, if self.long { LONG } else { DEFAULT }].join(","),
+            true => [
+                "Account,User",
+                partition,
+                if self.long { sshare::LONG_FORMAT } else { sshare::DEFAULT_FORMAT },
+            ]
+            .join(","),
             false => self.format.join(","),
         }
     }

@@ -21,14 +21,6 @@ use crate::connection::Connection;
 use crate::flags::output::TableFlags;
 use crate::flags::{self, Flags, Support, support};
 
-const DEFAULT: &str = "JobID,AllocTRES,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,\
-    MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,\
-    MinCPUTask,AveCPU,NTasks,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,\
-    MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,\
-    MaxDiskWriteTask,AveDiskWrite,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,\
-    TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,\
-    TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutMin,\
-    TRESUsageOutMinNode,TRESUsageOutMinTask,TRESUsageOutTot";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Show what the running steps of jobs have used so far
@@ -70,7 +62,8 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         Column::list(&sstat::all(), &mut out);
         return out.print();
     }
-    let format = if flags.format.is_empty() { DEFAULT.into() } else { flags.format.join(",") };
+    let format =
+        if flags.format.is_empty() { sstat::DEFAULT_FORMAT.into() } else { flags.format.join(",") };
     let layout = Layout::ruled(&format, &sstat::all(), flags.table.style(None))
         .map_err(|name| EarlyExit::error(format_args!("Invalid field requested: \"{name}\"")))?;
     let wanted = flags::job_refs(flags.jobs.iter().chain(&flags.operands))
