@@ -149,3 +149,14 @@ fn ranks_exchange_values_in_the_second_version_of_pmi() {
         );
     });
 }
+
+#[test]
+fn a_rank_that_garbles_a_pmi_message_is_hung_up_on() {
+    in_lab(|lab| {
+        let rank = "#!/bin/bash\necho 'cmd=init pmi_version=2' >&$PMI_FD; read -u $PMI_FD\n\
+                    printf garble >&$PMI_FD; cat <&$PMI_FD";
+        lab.script("rank", rank);
+        let errors = lab.sh("timeout 60 srun --mpi=pmi2 ./rank 2>&1");
+        assert!(errors.contains("starts with \"garble\""), "{errors}");
+    });
+}
