@@ -1,7 +1,7 @@
 //! slurm.conf and the files beside it, as sites really write them.
 //!
 //! Every command reads the files into a [`Source`], which is cheap, to find the state and to notice
-//! an edit. Only then is the source interpreted as a [`Config`].
+//! an edit. Only then is the source interpreted as a `Config`.
 
 mod cgroup;
 mod devices;
