@@ -26,7 +26,7 @@ end
 
 complete -c slotline -n "__fish_slotline_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c slotline -n "__fish_slotline_needs_command" -s V -l version -d 'Print version'
-complete -c slotline -n "__fish_slotline_needs_command" -f -a "why" -d 'Say why a job waits and what would start it sooner, or why it ended'
+complete -c slotline -n "__fish_slotline_needs_command" -f -a "why" -d 'Say why a job waits and what would start it sooner, or what happened to a job or a node'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "plan" -d 'Draw running and planned jobs against time'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "top" -d 'Watch the queue, what jobs use, and the plan'
 complete -c slotline -n "__fish_slotline_needs_command" -f -a "simulate" -d 'Replay a job log on a virtual clock, to try a policy or to compare several'
@@ -71,7 +71,7 @@ complete -c slotline -n "__fish_slotline_using_subcommand setup" -s h -l help -d
 complete -c slotline -n "__fish_slotline_using_subcommand backup" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand complete" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand serve" -s h -l help -d 'Print help'
-complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "why" -d 'Say why a job waits and what would start it sooner, or why it ended'
+complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "why" -d 'Say why a job waits and what would start it sooner, or what happened to a job or a node'
 complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "plan" -d 'Draw running and planned jobs against time'
 complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "top" -d 'Watch the queue, what jobs use, and the plan'
 complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from why plan top simulate efficiency export doctor setup backup complete serve help" -f -a "simulate" -d 'Replay a job log on a virtual clock, to try a policy or to compare several'

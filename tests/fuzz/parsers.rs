@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 
 use slotline_model::{Job, RawText, Timestamp};
-use slotline_simulator::{Report, Trace, pool, replay};
+use slotline_simulator::{Summary, Trace, pool, replay};
 use slotline_syntax::date::{DateFormat, Toward};
 use slotline_syntax::*;
 
@@ -50,7 +50,7 @@ parsers! { |bytes, text|
         (gres::parse_gpus(text), tres::parse(text), tres::parse_weights(text)),
     );
     "trace" => Trace::read(bytes)
-        .map(|trace| Report::new(String::new(), &trace, &replay(&trace, pool(8), |_| {})));
+        .map(|trace| Summary::new(String::new(), &trace, &replay(&trace, pool(8), |_| {}).unwrap()));
 }
 
 fn round_trip<T: PartialEq + Debug, E: Debug>(

@@ -10,6 +10,8 @@ use slotline_runtime::signals;
 
 use crate::lab::{self, Lab};
 
+/// A line of slurm.conf, without which a requeued job waits two minutes.
+pub(crate) const PROMPT_REQUEUE: &str = "SchedulerParameters=requeue_delay=0";
 /// A job that makes `up-ID`, and then runs until there is a `go-ID` or a `go`.
 const GATE: &str = r#"#!/bin/sh
 touch "up-$SLURM_JOB_ID"

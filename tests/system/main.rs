@@ -6,7 +6,9 @@
 #[macro_use]
 extern crate slotline_test_attribute;
 
+mod admission;
 mod cgroups;
+mod events;
 mod faults;
 mod harness;
 #[path = "../lab/mod.rs"]

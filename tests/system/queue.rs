@@ -168,16 +168,16 @@ fn a_listing_from_the_outline_is_that_from_whole_records() {
                     -pshort,main --nice=5 -H -a1-3 -Ltool -dafterok:1; do
                 sbatch -J job$n -t $n $options gate
             done; done; scancel 2");
-        // No comment is in the outline, so asking for it has every record read.
+        // No comment is in the summary, so asking for it has every record read.
         let outlined = "%a %F %K %i %A %m %j %N %C %D %P %p %Q %q %r %R %v %T %t %l %b %U %u";
         for options in ["", "-t all", "-n job2", "-P -p short", "-r -S -l,j", "-L tool", "--start"]
         {
             let format = if options == "--start" { "%i %S %Y" } else { outlined };
             let listed =
                 |more| lab.sh(&format!("squeue {options} -o '{format} |{more}' | cut -d'|' -f1"));
-            let outline = listed("");
-            assert!(outline.lines().count() > 3, "{outline}");
-            assert_eq!(outline, listed("%k"), "squeue {options}");
+            let summary = listed("");
+            assert!(summary.lines().count() > 3, "{summary}");
+            assert_eq!(summary, listed("%k"), "squeue {options}");
         }
     });
 }

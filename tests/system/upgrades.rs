@@ -6,8 +6,6 @@ use crate::faults::is_sound;
 use crate::harness::{in_lab, until};
 use crate::lab::Lab;
 
-const FIRST_MIGRATION: &str = include_str!("../../crates/store/src/migrations/1.sql");
-
 /// Returns the format that it had.
 fn set_format(lab: &Lab, format: u32) -> u32 {
     let before = lab.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
@@ -23,38 +21,48 @@ fn upgrade(lab: &Lab) -> u32 {
     set_format(lab, 999)
 }
 
+fn load_format_2(lab: &Lab) {
+    lab.sh("mkdir ../state");
+    lab.database().execute_batch(include_str!("format-2.sql")).unwrap();
+}
+
 #[test]
-fn a_store_of_the_first_format_opens_whole() {
+fn a_store_of_format_2_opens_whole() {
     in_lab(|lab| {
-        lab.sh("mkdir ../state");
-        lab.database()
-            .execute_batch(&[FIRST_MIGRATION, include_str!("format-1.sql")].concat())
-            .unwrap();
-        lab.sh("sbatch -J new --wrap true");
+        load_format_2(lab);
+        let history =
+            lab.sh("sacct -D -P -j 1,2 -o jobid,jobname,state,exitcode,start,end,alloctres");
+        assert_eq!(history, include_str!("format-2.sacct").trim_end());
+        // The job that ran has lost its supervisor, and is requeued.
+        lab.sh("sbatch -J new -t 10 --wrap true; await 3 PENDING");
         assert_eq!(
             lab.sh("squeue -h -S i -o '%i %j %r'"),
-            "2 first PartitionDown\n3 second PartitionDown\n4_[1-3] sweep PartitionDown\n\
-             5 after Dependency\n6 held JobHeldUser\n7 new PartitionDown"
+            "3 running PartitionDown\n4 first PartitionDown\n5 either PartitionDown\n\
+             6_[1-3] sweep PartitionDown\n7 after Dependency\n8 held JobHeldUser\n9 new PartitionDown"
         );
         assert_eq!(lab.sh("sacctmgr -nP show assoc account=physics format=GrpTRES"), "cpu=16");
-        lab.sh("scontrol release 6; scontrol update PartitionName=main State=UP; drain");
-        assert_eq!(lab.states(), format!("FAILED{}", ",COMPLETED".repeat(8)));
+        assert_eq!(
+            lab.sh(
+                "scontrol show node n2 | grep -o Reason=fan; scontrol -o show res | cut -d' ' -f1"
+            ),
+            "Reason=fan\nReservationName=later"
+        );
+        // Job 5 now counts in its second partition too.
+        assert!(lab.refused("sbatch -p side --wrap true").contains("QOSMaxSubmitJobPerUserLimit"));
+        lab.sh("scontrol update job 4 TimeLimit=5; scontrol release 8");
+        lab.sh("scontrol update PartitionName=main State=UP; drain");
+        assert_eq!(lab.states(), format!("FAILED{}", ",COMPLETED".repeat(10)));
         assert!(is_sound(lab));
     });
 }
 
 #[test]
-fn a_migration_under_a_running_job_loses_nothing() {
+fn a_store_of_format_2_whose_usage_overflowed_is_mended() {
     in_lab(|lab| {
-        lab.sh("sbatch -N2 -c4 --wrap './gate; exit 3'; sbatch --wrap 'exit 4'");
-        lab.await_file("up-1");
-        let undo = "BEGIN IMMEDIATE;
-            DROP INDEX queue; ALTER TABLE jobs DROP family; ALTER TABLE jobs DROP name;
-            CREATE INDEX queue ON jobs (class, since, ticket, seconds, memory, count) WHERE class NOT NULL;
-            PRAGMA user_version = 1; COMMIT";
-        lab.database().execute_batch(undo).unwrap();
-        assert_eq!(lab.sh("squeue -h -S i -o %T"), "RUNNING\nPENDING");
-        assert_eq!(lab.sh("touch go; drain; sacct -nXP -o exitcode,restarts"), "3:0|0\n4:0|0");
+        load_format_2(lab);
+        let overflow = r#"UPDATE documents SET body = json_set(body, '$.qoses.normal.raw', NULL) WHERE name = 'usage'"#;
+        assert_eq!(lab.database().execute(overflow, []), Ok(1));
+        assert_eq!(lab.sh("squeue -h -j 8 -o %j"), "held");
     });
 }
 

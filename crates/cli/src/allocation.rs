@@ -6,7 +6,7 @@ use slotline_controller::host::Client;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Config, Exit, Job, JobId, JobState, Reason, Signal};
-use slotline_protocol::{JobFilter, ListJobs, OutlineQueue, Refusal, ReleaseAllocation, Submit};
+use slotline_protocol::{JobFilter, ListJobs, Refusal, ReleaseAllocation, Submit, SummarizeQueue};
 use slotline_runtime::descriptors::{Interest, PollSet};
 use slotline_runtime::signals::{self, SignalFd};
 
@@ -67,8 +67,8 @@ impl AllocationWait<'_> {
         let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
         let jobs = ListJobs { filter, ..ListJobs::default() };
         // This only adds a remark. A failure that lasts is reported by the wait that follows.
-        let outline = self.connection.call(OutlineQueue { jobs, starts: false }).ok()?;
-        Some(match outline.list.jobs.first()?.reason.as_ref()? {
+        let summary = self.connection.call(SummarizeQueue { jobs, starts: false }).ok()?;
+        Some(match summary.list.jobs.first()?.reason.as_ref()? {
             Reason::Held(_) => "Job is in held state, pending scheduler release",
             Reason::PartitionDown => "Partition in DOWN state",
             Reason::PartitionConfig | Reason::PartitionNodeLimit | Reason::PartitionTimeLimit => {
@@ -126,7 +126,7 @@ pub(crate) fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocati
     let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
     let list = connection.call(ListJobs { filter, steps: false, unplanned: true })?;
     let job = list.jobs.into_iter().map(|view| view.job).find(|job| job.id == id);
-    Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.backdrop.config })
+    Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.header.config })
 }
 
 pub(crate) fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<(), Refusal> {

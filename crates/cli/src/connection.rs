@@ -20,7 +20,7 @@ impl Connection {
         let Some(list) = clusters.filter(|list| !["all", "-1"].contains(list)) else {
             return Ok(connection);
         };
-        let ours = connection.call(DescribeCluster)?.backdrop.config.cluster_name;
+        let ours = connection.call(DescribeCluster)?.header.config.cluster_name;
         match items(list).find(|name| !name.eq_ignore_ascii_case(&ours)) {
             None => Ok(connection),
             Some(name) => Err(EarlyExit::error(format_args!(

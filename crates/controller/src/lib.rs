@@ -1,4 +1,28 @@
-//! Authorises, validates, applies and schedules Slotline's requests.
+//! Authorises, admits, applies and schedules Slotline's requests.
+//!
+//! Each module but [`host`] is a set of functions over a [`Transaction`], named for its subject,
+//! and knows nothing of processes. What must be done outside the store is noted in the
+//! transaction, and `host` does it once the transaction is durable.
 
+mod accounts;
+mod authority;
+pub mod config;
+mod error;
 pub mod host;
-pub mod ledger;
+mod jobs;
+mod listing;
+mod nodes;
+mod partitions;
+mod plan;
+pub mod requests;
+mod reservations;
+pub mod scheduling;
+pub mod steps;
+mod transaction;
+mod usage_reset;
+
+pub use accounts::apply_edits;
+pub use authority::{Caller, may_enter};
+pub use error::{Error, Result};
+pub use jobs::attempts;
+pub use transaction::Transaction;

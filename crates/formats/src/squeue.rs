@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use slotline_model::{JobId, Reason, Seconds, Status, Step, StepId, TimeLimit, Timestamp};
-use slotline_protocol::{JobView, Member, PlannedStart, Prospect};
+use slotline_protocol::{JobOutlook, JobView, Member, PlannedStart};
 use slotline_syntax::{gres, hostlist};
 
 use crate::info::{self, JobInfo, fraction, short_limit, short_time};
@@ -20,7 +20,7 @@ pub const STEPS_FORMAT: &str = "%.15i %.8j %.9P %.8u %.9M %N";
 pub const REASONS: &[&str] = &["Reason", "ReasonList"];
 pub const STARTS: &[&str] = &["StartTime", "EndTime", "SchedNodes"];
 
-/// Those that a family's model and a member can fill between them.
+/// Those that a sample of alike jobs and one of their members can fill between them.
 #[rustfmt::skip]
 pub const OUTLINED: &[&str] = &[
     "Account", "ArrayJobID", "ArrayTaskID", "JobArrayID", "JobID", "MinMemory", "Name", "NodeList",
@@ -31,7 +31,7 @@ pub const OUTLINED: &[&str] = &[
 
 #[derive(Clone, Copy)]
 pub struct JobRow<'a> {
-    /// The job itself or, for a member of a family, the model.
+    /// The job itself or, for one of several alike, their sample.
     job: JobInfo<'a>,
     member: Option<&'a Member>,
     priority: u32,
@@ -50,10 +50,10 @@ impl<'a> JobRow<'a> {
         Self { job, member: None, priority: *priority, reason, planned, partition: None }
     }
 
-    pub fn of_member(model: JobInfo<'a>, member: &'a Member) -> Self {
-        let Prospect { priority, reason, planned } = &member.prospect;
+    pub fn of_member(sample: JobInfo<'a>, member: &'a Member) -> Self {
+        let JobOutlook { priority, reason, planned } = &member.outlook;
         let (member, reason, planned) = (Some(member), reason.as_ref(), planned.as_deref());
-        Self { job: model, member, priority: *priority, reason, planned, partition: None }
+        Self { job: sample, member, priority: *priority, reason, planned, partition: None }
     }
 
     /// A row for each of its partitions.

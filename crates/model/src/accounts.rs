@@ -140,7 +140,7 @@ pub enum QosFlag {
 
 impl Accounts {
     /// A new cluster's: the root account and the normal QOS, with `owner` as the administrator.
-    pub fn founded_by(owner: &str) -> Self {
+    pub fn new(owner: &str) -> Self {
         let mut accounts = Self { last_qos: 1, ..Self::default() };
         let root = Account {
             description: "default root account".into(),

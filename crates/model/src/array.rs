@@ -116,6 +116,12 @@ pub enum Tasks {
     Many(TaskSet),
 }
 
+impl From<TaskSet> for Tasks {
+    fn from(tasks: TaskSet) -> Self {
+        tasks.first().filter(|_| tasks.len() == 1).map_or(Self::Many(tasks), Self::One)
+    }
+}
+
 impl Tasks {
     pub fn count(&self) -> u64 {
         match self {

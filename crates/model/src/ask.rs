@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Mebibytes, Seconds, TimeLimit, sparse};
 
 sparse! {
-    /// A job's request, with the cluster's defaults filled in.
+    /// A job's [request](crate::JobRequest) as it was admitted, with the cluster's defaults filled in.
     pub struct Ask {
         /// The partitions that the job may run in, as the user listed them.
         pub partitions: Vec<String>,

@@ -1,9 +1,11 @@
 //! A job's record, and the only moves between its states.
 
+use std::borrow::Cow;
+
 use crate::{
-    ArrayPart, Ask, AssocId, Dependency, Details, Exit, Fate, Hold, Identity, JobId, JobState,
-    NodeGrant, Outcome, Progress, Seconds, SupervisorInfo, Suspender, Tasks, Timestamp, Tres, Work,
-    sparse,
+    ArrayPart, Ask, AssocId, Dependency, Details, Disposition, Exit, Hold, Identity, JobId,
+    JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds, SupervisorInfo,
+    Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
 };
 
 sparse! {
@@ -12,9 +14,14 @@ sparse! {
         pub id: JobId,
         pub name: String,
         pub owner: Identity,
+        /// None in a record of format 2, which kept only `ask`. Read it through [`Job::request`].
+        pub request: Option<Box<JobRequest>>,
         pub ask: Ask,
         /// The least that `ask` comes to.
         pub requested: Tres,
+        /// For each of its partitions where other defaults or limits make its size another than
+        /// `ask` says. The one that it starts in becomes its `ask`.
+        pub partition_asks: Vec<PartitionAsk>,
         pub work: Work,
         pub details: Details,
         pub array: Option<ArrayPart>,
@@ -76,7 +83,8 @@ sparse! {
 }
 
 /// A move that the job's state does not allow. It names that state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a job that is {0:?} cannot be changed so")]
 pub struct WrongState(pub JobState);
 
 impl Job {
@@ -91,6 +99,46 @@ impl Job {
             Tasks::One(task) => Some(task),
             Tasks::Many(_) => None,
         }
+    }
+
+    /// The tasks that share this record, if any do.
+    pub fn shared_tasks(&self) -> Option<&TaskSet> {
+        match &self.array.as_ref()?.tasks {
+            Tasks::Many(tasks) => Some(tasks),
+            Tasks::One(_) => None,
+        }
+    }
+
+    pub fn with_tasks(mut self, tasks: Tasks) -> Self {
+        if let Some(array) = &mut self.array {
+            array.tasks = tasks;
+        }
+        self
+    }
+
+    /// A record for these tasks under `new_id`, and one for the rest. If there is no rest, they
+    /// keep the array's id.
+    pub fn split(self, tasks: Tasks, new_id: JobId) -> (Self, Option<Self>) {
+        let rest = self.shared_tasks().map(|all| all.without(&tasks.to_set()));
+        match rest.filter(|rest| !rest.is_empty()) {
+            Some(rest) => (
+                Self { id: new_id, ..self.clone().with_tasks(tasks) },
+                Some(self.with_tasks(Tasks::Many(rest))),
+            ),
+            None => (self.with_tasks(tasks), None),
+        }
+    }
+
+    pub fn request(&self) -> Cow<'_, JobRequest> {
+        self.request.as_deref().map_or_else(|| Cow::Owned(self.ask.clone().into()), Cow::Borrowed)
+    }
+
+    pub fn request_mut(&mut self) -> &mut JobRequest {
+        self.request.get_or_insert_with(|| Box::new(self.ask.clone().into()))
+    }
+
+    pub fn partition_ask(&self, partition: &str) -> Option<&PartitionAsk> {
+        self.partition_asks.iter().find(|it| it.partition == partition)
     }
 
     /// How many jobs this record stands for.
@@ -156,6 +204,12 @@ impl Job {
 
     pub fn allocate(&mut self, run: Run) -> Result<(), WrongState> {
         self.shift(self.state == JobState::Pending, JobState::Starting)?;
+        let mut asks = std::mem::take(&mut self.partition_asks).into_iter();
+        if let Some(own) = asks.find(|it| it.partition == run.partition) {
+            let ask = &mut self.ask;
+            (ask.shape, ask.memory, ask.time_limit) = (own.shape, own.memory, own.time_limit);
+            self.requested = own.requested;
+        }
         self.run = Some(run);
         self.promised = false;
         Ok(())
@@ -201,32 +255,42 @@ impl Job {
         matches!(self.state, JobState::Stopping(_))
     }
 
+    /// Whether nothing has yet said how it ends.
+    pub fn is_undecided(&self) -> bool {
+        !self.is_stopping() && self.ended.is_none()
+    }
+
     /// Decides how the job ends. It is over when [`finish`](Self::finish) says so.
-    pub fn stop(&mut self, fate: Fate, now: Timestamp) -> Result<(), WrongState> {
+    pub fn stop(&mut self, disposition: Disposition, now: Timestamp) -> Result<(), WrongState> {
         let allowed = self.state.outcome().is_none();
-        self.toggle(allowed, JobState::Stopping(fate), now)
+        self.toggle(allowed, JobState::Stopping(disposition), now)
     }
 
     /// Ends the attempt, once none of its processes is left: as was decided if it was stopping,
-    /// and else as `unprompted`. Returns the fate that applied.
-    pub fn finish(&mut self, unprompted: Fate, now: Timestamp) -> Result<Fate, WrongState> {
-        let fate = match self.state {
-            JobState::Stopping(fate) => fate,
+    /// and else as `unprompted`. Returns the one that applied.
+    pub fn finish(
+        &mut self,
+        unprompted: Disposition,
+        now: Timestamp,
+    ) -> Result<Disposition, WrongState> {
+        let disposition = match self.state {
+            JobState::Stopping(disposition) => disposition,
             _ => unprompted,
         };
-        self.toggle(self.state.outcome().is_none(), JobState::Ended(fate.outcome), now)?;
+        self.toggle(self.state.outcome().is_none(), JobState::Ended(disposition.outcome), now)?;
         self.ended = Some(now.max(self.started().unwrap_or(now)));
-        Ok(fate)
+        Ok(disposition)
     }
 
-    /// The next attempt of a job that has ended.
+    /// The next attempt of a job. It is no earlier than `begin` or than was asked, and a hold
+    /// stays on it.
     pub fn next_attempt(&self, begin: Timestamp, now: Timestamp) -> Self {
         Self {
             state: JobState::Pending,
             restarts: self.restarts + 1,
             submitted: now,
-            begin: (begin > now).then_some(begin),
-            hold: None,
+            begin: self.begin.max(Some(begin)).filter(|&begin| begin > now),
+            promised: false,
             eligible: None,
             accruing: None,
             run: None,

@@ -21,7 +21,7 @@ pub enum JobState {
     Running,
     Suspended(Suspender),
     /// Its end is decided, and it keeps its resources until its processes are gone.
-    Stopping(Fate),
+    Stopping(Disposition),
     Ended(Outcome),
 }
 
@@ -59,19 +59,19 @@ pub enum Suspender {
 
 /// How an attempt is to end, and what comes after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fate {
+pub struct Disposition {
     pub outcome: Outcome,
-    pub then: Sequel,
+    pub then: AfterEnd,
 }
 
-impl From<Outcome> for Fate {
+impl From<Outcome> for Disposition {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, then: Sequel::Nothing }
+        Self { outcome, then: AfterEnd::Nothing }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Sequel {
+pub enum AfterEnd {
     Nothing,
     Requeue,
     RequeueHeld(Hold),
@@ -141,7 +141,7 @@ pub enum Hold {
     Requeued,
     /// By `RequeueExitHold`.
     SpecialExit,
-    /// Its Prolog failed.
+    /// Its Prolog failed, or its script could not be started.
     LaunchFailed,
     /// It has been requeued `MaxBatchRequeue` times by failures.
     TooManyRequeues,

@@ -84,6 +84,7 @@ impl fmt::Display for TresKind {
 
 sparse! {
     /// How much of each resource a job, step, node or partition has.
+    #[derive(Eq, Hash)]
     pub struct Tres {
         pub cpus: u64,
         /// In mebibytes.

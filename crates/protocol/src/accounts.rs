@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use slotline_model::{
     Account, Accounts, AdminLevel, Association, LimitKey, PreemptMode, Qos, QosFlag, Seconds,
-    Share, TresKind, User,
+    Share, User,
 };
 
 use super::ListEdit;
@@ -195,37 +195,4 @@ pub struct AccountsEdited {
     pub associations: Vec<(Association, Option<String>)>,
     /// Users, each with an account.
     pub coordinators: Vec<(String, String)>,
-}
-
-/// Why a change by sacctmgr is refused.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum AccountsRefusal {
-    #[error("there is no account {0}")]
-    UnknownAccount(String),
-    #[error("there is no parent account {0}")]
-    UnknownParent(String),
-    #[error("there is no user {0}")]
-    UnknownUser(String),
-    #[error("there is no QOS {0}")]
-    UnknownQos(String),
-    #[error("the cluster has no resource {0}")]
-    UnknownTres(TresKind),
-    #[error("there is already a user {0}")]
-    UserExists(String),
-    #[error("\"{0}\" cannot be a name")]
-    BadName(String),
-    #[error("account {0} cannot be put below itself")]
-    AccountLoop(String),
-    #[error("QOS preemption would form a loop")]
-    PreemptionLoop,
-    #[error("{0} cannot be removed")]
-    Permanent(String),
-    #[error("user {user} would have no association with their default account, {account}")]
-    NoDefaultAccount { user: String, account: String },
-    #[error("{holder} would have no access to its default QOS, {qos}")]
-    NoDefaultQos { holder: String, qos: String },
-    #[error("jobs are active under what would be removed")]
-    InUse,
-    #[error("a coordinator may not go beyond what the parent has")]
-    BeyondParent,
 }

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use slotline_model::{
-    Constraint, DeviceGrant, Mebibytes, Outage, Reservation, ReservationFlag, Seconds, Timestamp,
-    Tres,
+    Constraint, DeviceGrant, Event, Mebibytes, NodeEvent, Outage, Reservation, ReservationFlag,
+    Seconds, Timestamp, Tres,
 };
 
-use super::{Backdrop, ListEdit};
+use super::{ListEdit, ReplyHeader};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DescribeCluster;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ClusterView {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     /// One for each of the configuration's nodes, in the same order.
     pub nodes: Vec<NodeView>,
     /// What each of its partitions has in all, in the same order.
@@ -27,6 +27,18 @@ pub struct ClusterView {
     pub founded: Timestamp,
     /// When the configuration was last loaded.
     pub configured: Timestamp,
+}
+
+/// The latest events of the node with this name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListNodeEvents(pub String);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeEvents {
+    pub now: Timestamp,
+    pub outage: Option<Outage>,
+    /// Oldest first.
+    pub events: Vec<Event<NodeEvent>>,
 }
 
 /// What is happening on a node.

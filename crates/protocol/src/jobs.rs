@@ -7,9 +7,8 @@ use slotline_model::{
     LicenseAsk, MailEvent, Mebibytes, Memory, NodeRange, RawText, Reason, Seconds, Shape, Sharing,
     Signal, Status, Step, TimeLimit, Timestamp, Uid,
 };
-pub use slotline_scheduler::priority::Factors;
 
-use super::{Backdrop, Refusal, Slot};
+use super::{Factors, Refusal, ReplyHeader, Slot};
 
 /// The largest script that is taken, in bytes. It is Slurm's default too.
 pub const MAX_SCRIPT_BYTES: usize = 4 << 20;
@@ -66,7 +65,7 @@ pub struct Submitted {
 
 /// `--test-only`: where and when a job would start. Nothing is submitted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rehearse(pub Submit);
+pub struct WillRun(pub Submit);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Forecast {
@@ -133,7 +132,7 @@ pub struct ListJobs {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobList {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     pub jobs: Vec<JobView>,
     pub steps: Vec<Step>,
 }
@@ -166,7 +165,7 @@ pub struct ListHistory {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct History {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     pub records: Vec<JobRecord>,
     /// The ids of the QOSes, by name.
     pub qos_ids: Vec<(String, u32)>,
@@ -295,6 +294,18 @@ pub enum TimeChange {
     EndAt(Timestamp),
 }
 
+impl TimeChange {
+    pub fn applied_to(self, job: &Job, now: Timestamp) -> TimeLimit {
+        let limited = |length: Seconds| TimeLimit::Limited(length.max(Seconds::MINUTE));
+        match (self, job.ask.time_limit) {
+            (Self::To(limit), _) => limit,
+            (Self::By(more), TimeLimit::Limited(length)) => limited(length + more),
+            (Self::By(_), TimeLimit::Unlimited) => TimeLimit::Unlimited,
+            (Self::EndAt(end), _) => limited(job.elapsed(now) + (end - now)),
+        }
+    }
+}
+
 /// srun or salloc is done with its allocation, whose exit is that of its command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReleaseAllocation {
@@ -310,7 +321,7 @@ pub struct ListPriorities {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PriorityList {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     pub rows: Vec<PriorityRow>,
 }
 

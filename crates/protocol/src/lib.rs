@@ -3,10 +3,9 @@
 mod accounts;
 mod cluster;
 mod jobs;
-mod outline;
+mod loads;
 mod plan;
-mod refusal;
-mod standings;
+mod summary;
 pub mod supervisor;
 
 use serde::{Deserialize, Serialize};
@@ -15,10 +14,12 @@ use slotline_model::{Context, RawText, Timestamp};
 pub use accounts::*;
 pub use cluster::*;
 pub use jobs::*;
-pub use outline::*;
+pub use loads::*;
 pub use plan::*;
-pub use refusal::*;
-pub use standings::*;
+pub use slotline_model::{
+    AccountsRefusal, Advantage, Bottleneck, Factors, Refusal, Slot, Standing,
+};
+pub use summary::*;
 
 /// A request that knows the type of its reply.
 pub trait Call: Into<Request> {
@@ -73,10 +74,11 @@ calls! {
     true  EditReservation   -> String;
     true  Reconfigure       -> ();
     true  EditAccounts      -> AccountsEdited;
-    false Rehearse          -> Forecast;
+    false WillRun          -> Forecast;
     false ListJobs          -> JobList;
-    false OutlineQueue      -> Outline;
+    false SummarizeQueue      -> QueueSummary;
     false ListHistory       -> History;
+    false ListNodeEvents    -> NodeEvents;
     false ReadScript        -> RawText;
     false ReadContext       -> Context;
     false ListPriorities    -> PriorityList;
@@ -114,7 +116,7 @@ impl<T: PartialEq + Clone> ListEdit<T> {
 
 /// What every listing needs beside its rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Backdrop {
+pub struct ReplyHeader {
     pub now: Timestamp,
     pub config: slotline_model::Config,
 }

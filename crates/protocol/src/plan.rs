@@ -7,12 +7,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    GresAsk, Job, JobRef, Limit, Memory, NodeGrant, NodeRange, Outage, Reason, Reservation,
-    Seconds, Status, TimeLimit, Timestamp, Tres,
+    Event, GresAsk, Job, JobEvent, JobRef, Limit, Memory, NodeGrant, NodeRange, Outage, Reason,
+    Reservation, Seconds, Status, TimeLimit, Timestamp, Tres,
 };
-pub use slotline_scheduler::{Advantage, Bottleneck, Slot};
 
-use super::{Action, Backdrop, JobUpdate, TimeChange};
+use super::{Action, Advantage, Bottleneck, JobUpdate, ReplyHeader, Slot, TimeChange};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobTag {
@@ -28,7 +27,7 @@ pub struct Explain(pub JobRef);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Explanation {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     pub job: Job,
     pub priority: u32,
     pub reason: Option<Reason>,
@@ -45,6 +44,8 @@ pub struct Explanation {
     pub awaited: Vec<(JobTag, Status)>,
     /// Those of its partitions' nodes that are out of service.
     pub outages: BTreeMap<String, Outage>,
+    /// The latest things that have happened to it, oldest first.
+    pub events: Vec<Event<JobEvent>>,
     /// Soonest start first.
     pub suggestions: Vec<Suggestion>,
 }
@@ -152,7 +153,7 @@ pub struct DescribePlan;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlanView {
-    pub backdrop: Backdrop,
+    pub header: ReplyHeader,
     /// The jobs that have resources, then the slots in the order of the queue.
     pub bookings: Vec<Booking>,
     /// The limits and licenses that the bookings count against.

@@ -30,14 +30,14 @@ fn main() {
     let mut first = None;
     for pending in [10, 1000, 100_000] {
         let mut lab = lab::full_size::crowded(pending);
-        lab.sandbox.advance(lab.sandbox.next_event().unwrap());
+        lab.virtual_cluster.advance(lab.virtual_cluster.next_event().unwrap()).unwrap();
         // A small job at the very end can start only once all the slots before it are known.
         let mut deep = lab.clone();
         deep.enqueue(lab::job("small").partition("debug").minutes(1));
         let times = [
-            time(|| decide(lab.sandbox.state(), lab.sandbox.queue())),
-            time(|| decide(deep.sandbox.state(), deep.sandbox.queue())),
-            time(|| plan(lab.sandbox.state(), lab.sandbox.queue())),
+            time(|| decide(lab.virtual_cluster.state(), lab.virtual_cluster.queue())),
+            time(|| decide(deep.virtual_cluster.state(), deep.virtual_cluster.queue())),
+            time(|| plan(lab.virtual_cluster.state(), lab.virtual_cluster.queue())),
         ];
         let cells = times.iter().zip(*first.get_or_insert(times));
         let cells = cells.map(|(time, first)| format!("{time:>12.2} {:>6.1}×", time / first));

@@ -2,59 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-use slotline_model::{Job, JobId, Limit, Reason, Reservation, ReservationFlag, Timestamp};
+use slotline_model::{Bottleneck, Job, JobId, Reason, Reservation, ReservationFlag, Timestamp};
 
-use crate::books::{Books, Cause, Holding};
 use crate::fit::Obstacle;
 use crate::machine::NodeIndex;
 use crate::placement::{Room, devices};
-use crate::route::Want;
+use crate::planner::{Cause, Holding, Planner};
+use crate::route::Demand;
 use crate::timeline::{Counter, Window};
 
 /// Something that a job needs more of than is free for the whole of its time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
     pub what: Bottleneck,
     /// The jobs that hold it during that time or before the job's own start: those that run, by
     /// when they give it up, and then those that are planned.
-    pub holders: Vec<Hold>,
+    pub holders: Vec<Occupant>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Bottleneck {
-    Cpus,
-    Memory,
-    Gres(String),
-    License(String),
-    Limit(Limit),
-    Throttle,
-    /// `sched/builtin`: a job ahead waits for the same nodes, and none may pass it.
-    NoPassing,
-    /// It has the job's nodes from and until these times, or it is the job's own and opens then.
-    Reservation(String, Timestamp, Timestamp),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occupant {
     pub job: JobId,
     /// None if it holds it already.
     pub from: Option<Timestamp>,
     pub until: Timestamp,
 }
 
-impl Books<'_> {
+impl Planner<'_> {
     /// `behind` says that a job ahead waits for the same partition's nodes.
-    pub fn reason(&self, want: &Want, obstacle: &Obstacle, behind: bool) -> Reason {
+    pub fn reason(&self, demand: &Demand, obstacle: &Obstacle, behind: bool) -> Reason {
         match obstacle {
             Obstacle::Closed => Reason::Reservation,
             Obstacle::Limit(limit) => Reason::Limit(limit.clone()),
-            Obstacle::Toll(toll, _) => match &want.route.tariff.tolls[*toll].cause {
+            Obstacle::Cap(cap, _) => match &demand.route.counters.caps[*cap].cause {
                 Cause::Throttle => Reason::ArrayThrottle,
                 Cause::Limit(limit) => Reason::Limit(Box::new(limit.clone())),
                 Cause::License(_) => Reason::Licenses,
             },
-            Obstacle::Nodes => match self.shut_out_by(want).as_slice() {
+            Obstacle::Nodes => match self.shut_out_by(demand).as_slice() {
                 [] if behind => Reason::Priority,
                 [] => Reason::Resources,
                 some if some.iter().any(|(it, _)| it.has(ReservationFlag::Maintenance)) => {
@@ -68,35 +53,38 @@ impl Books<'_> {
     /// Everything that is short, the obstacle itself first. `start` is when the job fits.
     pub fn blockers(
         &self,
-        want: &Want,
+        demand: &Demand,
         obstacle: &Obstacle,
         start: Option<Timestamp>,
     ) -> Vec<Blocker> {
-        let Some(window) = self.window(want, self.state.now) else { return Vec::new() };
+        let Some(window) = self.window(demand, self.state.now) else { return Vec::new() };
         let until = window.end.max(start.unwrap_or(window.end));
         let alone = |what| Blocker { what, holders: Vec::new() };
         let mut blockers = Vec::from_iter(match obstacle {
-            Obstacle::Closed => (want.route.seat.reservation).map(|it| {
+            Obstacle::Closed => (demand.route.policy.reservation).map(|it| {
                 alone(Bottleneck::Reservation(it.name.clone(), window.start, window.end))
             }),
             Obstacle::Limit(limit) => Some(alone(Bottleneck::Limit((**limit).clone()))),
-            Obstacle::Toll(toll, _) => {
-                let toll = &want.route.tariff.tolls[*toll];
-                let what = match toll.cause.clone() {
+            Obstacle::Cap(cap, _) => {
+                let cap = &demand.route.counters.caps[*cap];
+                let what = match cap.cause.clone() {
                     Cause::Throttle => Bottleneck::Throttle,
                     Cause::Limit(limit) => Bottleneck::Limit(limit),
                     Cause::License(name) => Bottleneck::License(name),
                 };
-                Some(Blocker { what, holders: self.holds(&[toll.counter].into(), until, |_| true) })
+                Some(Blocker {
+                    what,
+                    holders: self.occupants(&[cap.counter].into(), until, |_| true),
+                })
             }
             Obstacle::Nodes => None,
         });
-        if matches!(obstacle, Obstacle::Nodes | Obstacle::Toll(..)) {
-            if want.route.nodes.iter().any(|&node| self.opens(node) > window.start) {
+        if matches!(obstacle, Obstacle::Nodes | Obstacle::Cap(..)) {
+            if demand.route.nodes.iter().any(|&node| self.opens(node) > window.start) {
                 blockers.push(alone(Bottleneck::NoPassing));
             }
-            let reservations = self.in_the_way(want, &window);
-            let shortages = self.shortages(want, &window);
+            let reservations = self.in_the_way(demand, &window);
+            let shortages = self.shortages(demand, &window);
             if !shortages.is_empty() {
                 blockers.extend(reservations.map(|(it, at)| {
                     alone(Bottleneck::Reservation(it.name.clone(), at.start, at.end))
@@ -105,10 +93,10 @@ impl Books<'_> {
             // A job in another reservation has nothing that this one could have had.
             let competes = |job: &Job| {
                 job.reservation().is_none()
-                    || job.reservation() == want.route.seat.job.reservation()
+                    || job.reservation() == demand.route.policy.job.reservation()
             };
             let held = shortages.into_iter().map(|what| Blocker {
-                holders: self.holds(&self.counters(want, &what), until, competes),
+                holders: self.occupants(&self.resource_counters(demand, &what), until, competes),
                 what,
             });
             blockers.extend(held.filter(|it| !it.holders.is_empty()));
@@ -118,13 +106,13 @@ impl Books<'_> {
 
     /// The resources of nodes that would keep the job out even if all others were free; if it
     /// takes several together, all that it asks for.
-    fn shortages(&self, want: &Want, window: &Window) -> Vec<Bottleneck> {
-        let room = |node| self.room(&want.route.tariff, node, window);
-        let fails = |room: &dyn Fn(NodeIndex) -> Room| self.place(want, window, room).is_none();
+    fn shortages(&self, demand: &Demand, window: &Window) -> Vec<Bottleneck> {
+        let room = |node| self.room(&demand.route.counters, node, window);
+        let fails = |room: &dyn Fn(NodeIndex) -> Room| self.place(demand, window, room).is_none();
         if !fails(&room) {
             return Vec::new();
         }
-        let names: BTreeSet<_> = want.geometry.shape.gres().map(|ask| ask.name.clone()).collect();
+        let names: BTreeSet<_> = demand.geometry.shape.gres().map(|ask| ask.name.clone()).collect();
         let mut all = Vec::from_iter(names.into_iter().map(Bottleneck::Gres));
         all.extend([Bottleneck::Cpus, Bottleneck::Memory]);
         let only = |what: &Bottleneck, node| {
@@ -141,9 +129,9 @@ impl Books<'_> {
     }
 
     /// Those that the job names if it needs no others, and else those that could take a part of it.
-    fn useful_nodes<'a>(&'a self, want: &'a Want<'a>) -> impl Iterator<Item = NodeIndex> {
-        let (route, layout) = (want.route, self.layout(want, &want.geometry));
-        let named_all = route.required.len() as u64 >= want.least.nodes.max(1);
+    fn useful_nodes<'a>(&'a self, demand: &'a Demand<'a>) -> impl Iterator<Item = NodeIndex> {
+        let (route, layout) = (demand.route, self.layout(demand, &demand.geometry));
+        let named_all = route.required.len() as u64 >= demand.least.nodes.max(1);
         let nodes = if named_all { &route.required[..] } else { &route.nodes[..] };
         nodes.iter().copied().filter(move |&node| {
             layout.least_piece(node, &Room::all_of(&self.machine.nodes[node])).is_some()
@@ -151,55 +139,56 @@ impl Books<'_> {
     }
 
     /// The counters of one resource, on the nodes that are of use to the job.
-    fn counters(&self, want: &Want, what: &Bottleneck) -> BTreeSet<Counter> {
-        let (route, mut counters) = (want.route, BTreeSet::new());
-        for node in self.useful_nodes(want) {
+    fn resource_counters(&self, demand: &Demand, what: &Bottleneck) -> BTreeSet<Counter> {
+        let (route, mut found) = (demand.route, BTreeSet::new());
+        for node in self.useful_nodes(demand) {
             match what {
                 Bottleneck::Cpus => {
-                    counters.extend(self.cpu_claims(&route.tariff, node, 0).map(|it| it.counter))
+                    found.extend(self.cpu_claims(&route.counters, node, 0).map(|it| it.counter))
                 }
-                Bottleneck::Memory => counters
-                    .extend(self.memory_claim(node, Default::default()).map(|it| it.counter)),
+                Bottleneck::Memory => {
+                    found.extend(self.memory_claim(node, Default::default()).map(|it| it.counter))
+                }
                 _ => {
                     let all = self.machine.nodes[node].devices.iter().enumerate();
                     let wanted = all.filter(|(_, it)| {
-                        want.geometry.shape.gres().any(|ask| devices::serves(it, ask).is_some())
+                        demand.geometry.shape.gres().any(|ask| devices::serves(it, ask).is_some())
                     });
-                    counters.extend(
+                    found.extend(
                         wanted.map(|(device, _)| self.device_claim(node, device, 0).counter),
                     );
                 }
             }
         }
-        counters
+        found
     }
 
     /// Those on some counters that begin before a time. Of the jobs that run, only those that `count`.
-    fn holds(
+    fn occupants(
         &self,
-        counters: &BTreeSet<Counter>,
+        found: &BTreeSet<Counter>,
         until: Timestamp,
         count: impl Fn(&Job) -> bool,
-    ) -> Vec<Hold> {
+    ) -> Vec<Occupant> {
         let holdings = self.holdings.iter().enumerate().filter(|&(index, it)| {
-            let mut claims = it.claims(it.grip()).iter();
+            let mut claims = it.claims(it.extent()).iter();
             it.window.start < until
                 && self.state.holders.get(index).is_none_or(&count)
-                && claims.any(|it| it.amount > 0 && counters.contains(&it.counter))
+                && claims.any(|it| it.amount > 0 && found.contains(&it.counter))
         });
         let hold = |(_, it): (usize, &Holding)| {
             let from = Some(it.window.start).filter(|&from| from > self.state.now);
-            Hold { job: it.job, from, until: it.window.end }
+            Occupant { job: it.job, from, until: it.window.end }
         };
-        let mut holds: Vec<_> = holdings.map(hold).collect();
-        holds.sort_by_key(|hold| (hold.from, hold.until, hold.job));
-        holds
+        let mut occupants: Vec<_> = holdings.map(hold).collect();
+        occupants.sort_by_key(|hold| (hold.from, hold.until, hold.job));
+        occupants
     }
 
     /// The reservations that would keep the job from starting now even on an idle cluster.
-    fn shut_out_by(&self, want: &Want) -> Vec<(&Reservation, Window)> {
-        let Some(window) = self.window(want, self.state.now) else { return Vec::new() };
-        let reservations: Vec<_> = self.in_the_way(want, &window).collect();
+    fn shut_out_by(&self, demand: &Demand) -> Vec<(&Reservation, Window)> {
+        let Some(window) = self.window(demand, self.state.now) else { return Vec::new() };
+        let reservations: Vec<_> = self.in_the_way(demand, &window).collect();
         let unreserved = |index: NodeIndex| {
             let (node, all) =
                 (&self.machine.nodes[index], Room::all_of(&self.machine.nodes[index]));
@@ -208,23 +197,23 @@ impl Books<'_> {
             let taken = parts.map(|it| it.cpus.unwrap_or(all.cpus)).max().unwrap_or(0);
             Room { cpus: all.cpus.saturating_sub(taken), ..all }
         };
-        let passable = reservations.is_empty() || self.place(want, &window, unreserved).is_some();
+        let passable = reservations.is_empty() || self.place(demand, &window, unreserved).is_some();
         if passable { Vec::new() } else { reservations }
     }
 
     /// Others' reservations that have some of the job's nodes in a window.
     fn in_the_way<'b>(
         &'b self,
-        want: &Want,
+        demand: &Demand,
         window: &Window,
     ) -> impl Iterator<Item = (&'b Reservation, Window)> {
-        let own = want.route.seat.reservation.map(|it| &it.name);
+        let own = demand.route.policy.reservation.map(|it| &it.name);
         let others = self.state.cluster.reservations.iter().filter(move |it| own != Some(&it.name));
         others.filter_map(|it| {
             let at = it.occurrences(window.start).next().filter(|at| at.start < window.end)?;
             let reserved: BTreeSet<_> =
                 it.nodes.iter().filter_map(|node| self.machine.node(&node.name)).collect();
-            self.useful_nodes(want).any(|node| reserved.contains(&node)).then_some((it, at))
+            self.useful_nodes(demand).any(|node| reserved.contains(&node)).then_some((it, at))
         })
     }
 }

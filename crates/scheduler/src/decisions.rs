@@ -1,22 +1,21 @@
 //! What a pass returns. The scheduler changes nothing itself.
 
-use serde::{Deserialize, Serialize};
-use slotline_model::{JobId, NodeGrant, PreemptMode, Reason, Run, TimeLimit, Timestamp, Tres};
+use slotline_model::{Advantage, JobId, Outlook, PreemptMode, Run, TimeLimit, Timestamp, Tres};
 
-use crate::Blocker;
+use crate::blocker::Blocker;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decisions {
     /// To be carried out in this order.
-    pub moves: Vec<Move>,
+    pub list: Vec<Decision>,
     /// When the clock alone may next change the answer.
     pub wake_at: Option<Timestamp>,
-    /// A move has changed the order, or freed room that earlier jobs were not offered: pass again.
+    /// A decision has changed the order, or freed room that earlier jobs were not offered: pass again.
     pub unsettled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Move {
+pub enum Decision {
     /// Starts a job, or the first task of an array's record. Its limit may have been lowered
     /// towards its `--time-min`.
     Start {
@@ -26,6 +25,8 @@ pub enum Move {
     },
     Preempt {
         victim: JobId,
+        /// The job that the room is for.
+        for_job: JobId,
         mode: PreemptMode,
         grace_ends: Timestamp,
     },
@@ -38,29 +39,19 @@ pub enum Move {
     TimeOut(JobId),
 }
 
-/// What the plan says of a waiting job.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outlook {
-    pub priority: u32,
-    /// None if it can start now.
-    pub reason: Option<Reason>,
-    /// None if it holds no slot.
-    pub slot: Option<Slot>,
-}
-
-/// A waiting job's place on the timeline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Slot {
-    pub job: JobId,
-    pub start: Timestamp,
-    pub end: Timestamp,
-    pub partition: String,
-    pub nodes: Vec<NodeGrant>,
-    pub tres: Tres,
+impl Decision {
+    /// The job that it changes.
+    pub fn job(&self) -> JobId {
+        match *self {
+            Self::Start { job, .. } | Self::Preempt { victim: job, .. } => job,
+            Self::Promise(job) | Self::BreakPromise(job) => job,
+            Self::Resume(job) | Self::TimeOut(job) => job,
+        }
+    }
 }
 
 /// All that the plan knows of one job.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Diagnosis {
     /// Its slot is where it would go, even if it is too deep in the queue to hold it.
     pub outlook: Outlook,
@@ -80,7 +71,7 @@ impl From<Outlook> for Diagnosis {
 }
 
 /// A job that is earlier in the order than another, with its first slot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ahead {
     pub job: JobId,
     pub partition: String,
@@ -88,17 +79,4 @@ pub struct Ahead {
     pub start: Timestamp,
     pub tres: Tres,
     pub by: Advantage,
-}
-
-/// The first rule of the order that tells two jobs apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Advantage {
-    /// Jobs are being preempted for it.
-    Promise,
-    /// It may preempt more.
-    Preemption,
-    Reservation,
-    Tier,
-    Priority,
-    Arrival,
 }

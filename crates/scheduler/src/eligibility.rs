@@ -1,6 +1,6 @@
 //! Whether a job could run in a partition even if nothing else did.
 //!
-//! The controller asks these questions to refuse a job, and the pass asks them again of a job
+//! Admission asks these questions to refuse a job, and the pass asks them again of a job
 //! that was accepted, since the answers change with the configuration.
 
 use std::rc::Rc;
@@ -11,8 +11,8 @@ use slotline_model::{
 
 use crate::machine::{Machine, NodeIndex, Pool};
 use crate::placement::{self, Geometry, Layout};
+use crate::policy::JobPolicy;
 use crate::priority::usage;
-use crate::seat::Seat;
 
 /// Why no set of a partition's nodes could hold a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,22 +38,24 @@ impl From<Misfit> for Reason {
 }
 
 /// What keeps the job out of its partition whatever its size.
-pub fn barred(seat: &Seat) -> Option<Reason> {
-    let (accounts, enforce) = (&seat.cluster.accounts, &seat.cluster.config.enforce);
-    let (Some(partition), ask) = (seat.partition, &seat.job.ask) else {
+pub(crate) fn barred(policy: &JobPolicy) -> Option<Reason> {
+    let (accounts, enforce) = (&policy.cluster.accounts, &policy.cluster.config.enforce);
+    let (Some(partition), ask) = (policy.partition, &policy.job.ask) else {
         return Some(Reason::PartitionConfig);
     };
     let lineage = || ask.account.iter().flat_map(|account| accounts.ancestry(account));
     let granted =
-        || seat.association.is_some_and(|it| accounts.allowed_qoses(it.id).contains(&ask.qos));
+        || policy.association.is_some_and(|it| accounts.allowed_qoses(it.id).contains(&ask.qos));
     Some(match partition.state {
-        _ if enforce.associations && seat.association.is_none() => Reason::InvalidAccount,
+        _ if enforce.associations && policy.association.is_none() => Reason::InvalidAccount,
         _ if enforce.qos && !granted() => Reason::InvalidQos,
         _ if !partition.accounts.is_open() && !partition.accounts.admits(lineage()) => {
             Reason::AccountNotAllowed
         }
         _ if !partition.qoses.admits([ask.qos.as_str()]) => Reason::QosNotAllowed,
-        _ if ask.reservation.is_some() && seat.reservation.is_none() => Reason::ReservationDeleted,
+        _ if ask.reservation.is_some() && policy.reservation.is_none() => {
+            Reason::ReservationDeleted
+        }
         PartitionState::Down => Reason::PartitionDown,
         PartitionState::Inactive => Reason::PartitionInactive,
         PartitionState::Up | PartitionState::Drain => return None,
@@ -61,15 +63,15 @@ pub fn barred(seat: &Seat) -> Option<Reason> {
 }
 
 /// The limit of its partition that a job of this size is over.
-pub fn over_partition_limit(
-    seat: &Seat,
+pub(crate) fn over_partition_limit(
+    policy: &JobPolicy,
     least: &Tres,
     time: TimeLimit,
     memory: Memory,
 ) -> Option<Reason> {
-    let (partition, nodes) = (seat.partition?, seat.node_bounds());
-    let widest = seat.job.ask.shape.nodes.map_or(least.nodes, |range| range.max.into());
-    let over_memory = match partition.max_memory.or(seat.cluster.config.max_memory) {
+    let (partition, nodes) = (policy.partition?, policy.node_bounds());
+    let widest = policy.shape.nodes.map_or(least.nodes, |range| range.max.into());
+    let over_memory = match partition.max_memory.or(policy.cluster.config.max_memory) {
         Some(Memory::PerNode(most)) => {
             memory != Memory::WholeNode && least.memory > most.times(least.nodes).0
         }
@@ -77,7 +79,7 @@ pub fn over_partition_limit(
     };
     if least.nodes > u64::from(*nodes.end()) || widest < u64::from(*nodes.start()) {
         Some(Reason::PartitionNodeLimit)
-    } else if time > partition.max_time && !seat.qos_has(QosFlag::PartitionTimeLimit) {
+    } else if time > partition.max_time && !policy.qos_has(QosFlag::PartitionTimeLimit) {
         Some(Reason::PartitionTimeLimit)
     } else {
         over_memory.then_some(Reason::MemoryLimit)
@@ -85,32 +87,31 @@ pub fn over_partition_limit(
 }
 
 /// The least that the job's request comes to in its partition: its `ReqTRES`.
-pub fn requested(seat: &Seat, machine: &Machine) -> Result<Tres, Misfit> {
-    let pool = seat.partition.and_then(|it| machine.pool(&it.name)).ok_or(Misfit::Nodes)?;
-    least_on(seat, machine, &suitable(seat, machine, pool), seat.job.ask.memory)
-        .ok_or_else(|| misfit(seat, machine, pool, seat.job.ask.memory))
+pub fn requested(policy: &JobPolicy, machine: &Machine) -> Result<Tres, Misfit> {
+    let pool = policy.partition.and_then(|it| machine.pool(&it.name)).ok_or(Misfit::Nodes)?;
+    least_on(policy, machine, &suitable(policy, machine, pool), policy.memory)
+        .ok_or_else(|| misfit(policy, machine, pool, policy.memory))
 }
 
 /// What stands for [`requested`] where the job does not fit.
-pub fn nominal(seat: &Seat) -> Tres {
-    let ask = &seat.job.ask;
-    let geometry = Geometry::new(&ask.shape, ask.memory, Unit::Cpu);
+pub fn nominal(policy: &JobPolicy) -> Tres {
+    let geometry = Geometry::new(policy.shape, policy.memory, Unit::Cpu);
     let (nodes, cpus) = (u64::from(*geometry.nodes.start()), geometry.least_cpus());
-    let memory = match ask.memory {
+    let memory = match policy.memory {
         Memory::PerCpu(amount) => amount.times(cpus),
         other => other.amount().unwrap_or_default().times(nodes),
     };
     let mut tres = Tres { cpus, memory: memory.0, nodes, ..Tres::default() };
-    for license in &ask.shape.licenses {
+    for license in &policy.shape.licenses {
         tres.add(TresKind::license(&license.name), license.amount());
     }
-    tres.billing = usage::billing(&tres, seat.partition, &seat.cluster.config.priority);
+    tres.billing = usage::billing(&tres, policy.partition, &policy.cluster.config.priority);
     tres
 }
 
 /// The nodes of a partition that have what the job asks for, and that it does not exclude.
-pub(crate) fn suitable(seat: &Seat, machine: &Machine, pool: &Pool) -> Rc<[NodeIndex]> {
-    let shape = &seat.job.ask.shape;
+pub(crate) fn suitable(policy: &JobPolicy, machine: &Machine, pool: &Pool) -> Rc<[NodeIndex]> {
+    let shape = policy.shape;
     if shape.constraint.is_none() && shape.excluded_nodes.is_empty() && shape.tmp_disk.0 == 0 {
         return pool.nodes.clone();
     }
@@ -126,22 +127,22 @@ pub(crate) fn suitable(seat: &Seat, machine: &Machine, pool: &Pool) -> Rc<[NodeI
 
 /// The least that the job would have on these nodes, were they idle. None if they cannot hold it.
 pub(crate) fn least_on(
-    seat: &Seat,
+    policy: &JobPolicy,
     machine: &Machine,
     nodes: &[NodeIndex],
     memory: Memory,
 ) -> Option<Tres> {
-    let shape = &seat.job.ask.shape;
+    let shape = policy.shape;
     let required = machine.indices(&shape.required_nodes);
     if required.len() < shape.required_nodes.len() || !required.iter().all(|it| nodes.contains(it))
     {
         return None;
     }
     let geometry =
-        Geometry::new(shape, memory, Unit::Cpu).at_least(*seat.node_bounds().start()).narrow();
+        Geometry::new(shape, memory, Unit::Cpu).at_least(*policy.node_bounds().start()).narrow();
     let layout =
         Layout { geometry: &geometry, nodes: machine.nodes, required: &required, busy_gpus: &[] };
-    let mut least = placement::total(&layout.place_tightly(nodes)?, seat);
+    let mut least = placement::total(&layout.place_tightly(nodes)?, policy);
     // A request for any type of device need not come to the type that happened to be first.
     let asked = |kind: &TresKind| {
         let named = |ask: &GresAsk| {
@@ -154,8 +155,8 @@ pub(crate) fn least_on(
 }
 
 /// The plainest cause of a job's not fitting its partition.
-pub(crate) fn misfit(seat: &Seat, machine: &Machine, pool: &Pool, memory: Memory) -> Misfit {
-    let shape = &seat.job.ask.shape;
+pub(crate) fn misfit(policy: &JobPolicy, machine: &Machine, pool: &Pool, memory: Memory) -> Misfit {
+    let shape = policy.shape;
     let geometry = Geometry::new(shape, memory, Unit::Cpu);
     let none =
         |has: &dyn Fn(&Node) -> bool| !pool.nodes.iter().any(|&node| has(&machine.nodes[node]));

@@ -1,14 +1,15 @@
 //! Plans every resource and every limit on one timeline.
 //!
 //! The scheduler is a pure function of a [`State`] and a [`Queue`]. [`decide`] says what happens
-//! now; [`survey`], [`plan`] and [`diagnose`] run the same pass to say what will, and why not yet.
+//! now; [`outlooks`], [`plan`] and [`diagnose`] run the same pass to say what will, and why not yet.
 //!
-//! From the bottom up: `timeline` counts amounts over time; `books` maps the cluster and its jobs
+//! From the bottom up: `timeline` counts amounts over time; `planner` maps the cluster and its jobs
 //! to counters; `placement` lays a job out on given room; `fit` searches for a time; `pass` takes
-//! the queue in order.
+//! the queue in order. Before the queue stands [`admission`], and [`transitions`] applies what a
+//! pass decides, for the controller and the simulator alike.
 
+pub mod admission;
 mod blocker;
-mod books;
 mod decisions;
 pub mod eligibility;
 mod fit;
@@ -16,30 +17,22 @@ pub mod limits;
 mod machine;
 mod pass;
 mod placement;
+mod planner;
+mod policy;
 pub mod preemption;
 pub mod priority;
 mod queue;
 mod route;
-mod sandbox;
-mod seat;
+mod state;
 mod timeline;
+pub mod transitions;
+mod virtual_cluster;
 
-pub use blocker::{Blocker, Bottleneck, Hold};
-pub use decisions::{Advantage, Ahead, Decisions, Diagnosis, Move, Outlook, Slot};
-pub use machine::{Machine, total};
-pub use pass::{Depth, decide, diagnose, plan, survey, survey_entries};
+pub use blocker::{Blocker, Occupant};
+pub use decisions::{Ahead, Decision, Decisions, Diagnosis};
+pub use machine::Machine;
+pub use pass::{Depth, decide, diagnose, outlooks, outlooks_of_entries, plan};
+pub use policy::JobPolicy;
 pub use queue::{Class, ClassKey, Entry, InMemory, Position, Queue, Size};
-pub use sandbox::Sandbox;
-pub use seat::Seat;
-use slotline_model::{Cluster, Job, Timestamp};
-
-/// All that the scheduler knows, but for the queue.
-#[derive(Clone, Copy)]
-pub struct State<'s> {
-    pub cluster: &'s Cluster,
-    /// The jobs that have resources.
-    pub holders: &'s [Job],
-    /// GPUs that a process outside the queue is using, by index. They are handed out last.
-    pub busy_gpus: &'s [u32],
-    pub now: Timestamp,
-}
+pub use state::State;
+pub use virtual_cluster::VirtualCluster;

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use slotline_model::{Cluster, Job, PreemptBy, PreemptMode, Qos, Seconds, Status, Timestamp};
 
-use crate::books::{Books, Grip};
-use crate::route::Want;
-use crate::seat::Seat;
+use crate::planner::{Extent, Planner};
+use crate::policy::JobPolicy;
+use crate::route::Demand;
 
 /// With up to this many possible victims, every set of them is tried.
 const EXHAUSTIVE: usize = 8;
@@ -26,15 +26,16 @@ pub struct Terms {
 pub fn terms(cluster: &Cluster, job: &Job) -> Option<Terms> {
     let (config, by, started) =
         (&cluster.config.preempt, cluster.config.preempt.by?, job.started()?);
-    let seat = Seat::of(cluster, job);
+    let policy = JobPolicy::of_run(cluster, job);
     let (mode, grace, rank) = match by {
         PreemptBy::PartitionTier => {
-            seat.partition.map(|it| (it.preempt_mode, it.grace_time, it.priority_tier))?
+            policy.partition.map(|it| (it.preempt_mode, it.grace_time, it.priority_tier))?
         }
-        PreemptBy::Qos => seat.qos.map(|it| (it.preempt_mode, it.grace_time, it.priority))?,
+        PreemptBy::Qos => policy.qos.map(|it| (it.preempt_mode, it.grace_time, it.priority))?,
     };
     let mode = mode.unwrap_or(config.mode);
-    let exempt = seat.qoses().find_map(|qos| qos.preempt_exempt_time).unwrap_or(config.exempt_time);
+    let exempt =
+        policy.qoses().find_map(|qos| qos.preempt_exempt_time).unwrap_or(config.exempt_time);
     // A suspended job loses nothing, so it is given neither.
     let (grace, exempt) =
         if mode == PreemptMode::Suspend { Default::default() } else { (grace, exempt) };
@@ -42,14 +43,14 @@ pub fn terms(cluster: &Cluster, job: &Job) -> Option<Terms> {
 }
 
 /// Whether a job of this priority outranks a running one.
-pub(crate) fn outranks(seat: &Seat, priority: u32, victim: &Job) -> bool {
+pub(crate) fn outranks(policy: &JobPolicy, priority: u32, victim: &Job) -> bool {
     let Some(run) = &victim.run else { return false };
-    match seat.cluster.config.preempt.by {
+    match policy.cluster.config.preempt.by {
         Some(PreemptBy::PartitionTier) => {
-            (seat.partition.zip(seat.cluster.config.partition(&run.partition)))
+            (policy.partition.zip(policy.cluster.config.partition(&run.partition)))
                 .is_some_and(|(own, theirs)| own.priority_tier > theirs.priority_tier)
         }
-        Some(PreemptBy::Qos) => seat.qos.is_some_and(|own| {
+        Some(PreemptBy::Qos) => policy.qos.is_some_and(|own| {
             let within =
                 own.preempt_within && own.name == victim.ask.qos && priority > run.priority;
             within || own.preempts.contains(&victim.ask.qos)
@@ -59,11 +60,11 @@ pub(crate) fn outranks(seat: &Seat, priority: u32, victim: &Job) -> bool {
 }
 
 /// Zero for a job that can preempt none, and greater than that of any job that it can.
-pub(crate) fn precedence(seat: &Seat) -> u32 {
-    let (config, accounts) = (&seat.cluster.config, &seat.cluster.accounts);
+pub(crate) fn precedence(policy: &JobPolicy) -> u32 {
+    let (config, accounts) = (&policy.cluster.config, &policy.cluster.accounts);
     match config.preempt.by {
         Some(PreemptBy::PartitionTier) => {
-            let own = seat.partition.map_or(0, |it| it.priority_tier);
+            let own = policy.partition.map_or(0, |it| it.priority_tier);
             let mut lower = config.partitions.iter().filter(|it| it.priority_tier < own);
             let any =
                 lower.any(|it| it.preempt_mode.unwrap_or(config.preempt.mode) != PreemptMode::Off);
@@ -71,7 +72,7 @@ pub(crate) fn precedence(seat: &Seat) -> u32 {
         }
         // The number of QOSes below it, which is finite even if they should form a loop.
         Some(PreemptBy::Qos) => {
-            let (mut below, mut next) = (Vec::<&Qos>::from_iter(seat.qos), 0);
+            let (mut below, mut next) = (Vec::<&Qos>::from_iter(policy.qos), 0);
             while let Some(qos) = below.get(next).copied() {
                 let new = |it: &&Qos| !below.iter().any(|known| known.name == it.name);
                 let more: Vec<_> =
@@ -96,33 +97,34 @@ pub struct Victim {
 
 /// Tries sets of victims on the timeline, and leaves it as it was.
 pub(crate) struct Search<'a, 's> {
-    books: &'a mut Books<'s>,
-    want: &'a Want<'a>,
+    planner: &'a mut Planner<'s>,
+    demand: &'a Demand<'a>,
     /// Those to spare first come first: higher ranks, then smaller jobs, then more work done.
     candidates: Vec<Victim>,
-    /// Holders that are on their way out, with their grip.
-    leaving: Vec<(usize, Grip)>,
+    /// Holders that are on their way out, with how much of each is held.
+    leaving: Vec<(usize, Extent)>,
 }
 
 impl<'a, 's> Search<'a, 's> {
-    /// None if the job could preempt nobody. `doomed` lists this pass's victims so far.
+    /// None if the job could preempt nobody. `ending` lists this pass's victims so far.
     pub fn new(
-        books: &'a mut Books<'s>,
-        want: &'a Want<'a>,
+        planner: &'a mut Planner<'s>,
+        demand: &'a Demand<'a>,
         priority: u32,
-        doomed: &[usize],
+        ending: &[usize],
     ) -> Option<Self> {
-        let (cluster, holders, now) = (books.state.cluster, books.state.holders, books.state.now);
+        let (cluster, holders, now) =
+            (planner.state.cluster, planner.state.holders, planner.state.now);
         cluster.config.preempt.by?;
         let (mut candidates, mut leaving) = (Vec::new(), Vec::new());
         for (index, job) in holders.iter().enumerate() {
-            let grip = books.holdings[index].grip();
+            let extent = planner.holdings[index].extent();
             let in_grace = job.run.as_ref().is_some_and(|run| run.grace_ends.is_some());
-            if job.is_stopping() || in_grace || doomed.contains(&index) {
-                leaving.push((index, grip));
+            if job.is_stopping() || in_grace || ending.contains(&index) {
+                leaving.push((index, extent));
             } else if job.state.status() == Status::Running
-                && grip == Grip::All
-                && outranks(&want.route.seat, priority, job)
+                && extent == Extent::All
+                && outranks(&demand.route.policy, priority, job)
             {
                 let terms =
                     terms(cluster, job).filter(|it| it.mode != PreemptMode::Off && it.from <= now);
@@ -130,13 +132,13 @@ impl<'a, 's> Search<'a, 's> {
                 candidates.extend(terms.map(|terms| Victim { index, terms, work }));
             }
         }
-        if candidates.is_empty() && !want.route.seat.job.promised {
+        if candidates.is_empty() && !demand.route.policy.job.promised {
             return None;
         }
         candidates
             .sort_by_key(|it| (Reverse(it.terms.rank), cpus(&holders[it.index]), Reverse(it.work)));
-        leaving.iter().for_each(|&(index, _)| books.set_grip(index, Grip::Nothing));
-        Some(Self { books, want, candidates, leaving })
+        leaving.iter().for_each(|&(index, _)| planner.set_extent(index, Extent::Nothing));
+        Some(Self { planner, demand, candidates, leaving })
     }
 
     /// Whether preempting all that may be would let the job start.
@@ -158,10 +160,10 @@ impl<'a, 's> Search<'a, 's> {
             let mut subsets: Vec<_> = subsets.collect();
             subsets.sort_by_cached_key(|victims| cost(victims));
             options.extend(subsets.into_iter().find(|victims| self.fits_without(victims)));
-        } else if self.want.least.nodes == 1 {
-            for &node in self.want.route.nodes.iter() {
+        } else if self.demand.least.nodes == 1 {
+            for &node in self.demand.route.nodes.iter() {
                 let here =
-                    all.iter().filter(|it| self.books.holdings[it.index].nodes.contains(&node));
+                    all.iter().filter(|it| self.planner.holdings[it.index].nodes.contains(&node));
                 options.extend(self.spare_most(here.copied().collect()));
             }
         }
@@ -194,25 +196,27 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     fn fits(&self) -> bool {
-        self.books.fit_at(self.want, self.books.state.now).is_ok()
+        self.planner.fit_at(self.demand, self.planner.state.now).is_ok()
     }
 
     fn evict(&mut self, victims: &[Victim]) {
         for victim in victims {
             let suspended = victim.terms.mode == PreemptMode::Suspend;
-            self.books
-                .set_grip(victim.index, if suspended { Grip::AllButCpus } else { Grip::Nothing });
+            self.planner.set_extent(
+                victim.index,
+                if suspended { Extent::AllButCpus } else { Extent::Nothing },
+            );
         }
     }
 
     fn restore(&mut self, victims: &[Victim]) {
-        victims.iter().for_each(|victim| self.books.set_grip(victim.index, Grip::All));
+        victims.iter().for_each(|victim| self.planner.set_extent(victim.index, Extent::All));
     }
 }
 
 impl Drop for Search<'_, '_> {
     fn drop(&mut self) {
-        self.leaving.iter().for_each(|&(index, grip)| self.books.set_grip(index, grip));
+        self.leaving.iter().for_each(|&(index, extent)| self.planner.set_extent(index, extent));
     }
 }
 

@@ -10,11 +10,11 @@ use slotline_model::{
     TimeLimit, Tres, TresKind, Unit,
 };
 
-use crate::books::{Books, Tariff};
 use crate::limits::{self, Rule};
 use crate::machine::{NodeIndex, Pool};
 use crate::placement::Geometry;
-use crate::seat::Seat;
+use crate::planner::{JobCounters, Planner};
+use crate::policy::JobPolicy;
 use crate::{Size, eligibility};
 
 /// A class's routes in one partition.
@@ -26,18 +26,19 @@ pub struct Routes<'j> {
 }
 
 impl<'j> Routes<'j> {
-    pub fn new(books: &mut Books<'j>, job: &'j Job, partition: &str) -> Self {
-        let (seat, now) = (Seat::new(books.state.cluster, job, partition), books.state.now);
-        let magnets = seat.cluster.reservations.iter().filter(|it| {
+    pub fn new(planner: &mut Planner<'j>, job: &'j Job, partition: &str) -> Self {
+        let (policy, now) =
+            (JobPolicy::new(planner.state.cluster, job, partition), planner.state.now);
+        let magnetic = policy.cluster.reservations.iter().filter(|it| {
             let draws = it.has(ReservationFlag::Magnetic) && job.ask.reservation.is_none();
-            draws && it.is_active(now) && it.groups.is_empty() && seat.may_enter(it)
+            draws && it.is_active(now) && it.groups.is_empty() && policy.may_enter(it)
         });
-        let drawn = magnets.map(|it| (Seat { reservation: Some(it), ..seat }, None));
-        let preferred = job.ask.shape.prefer.as_ref().map(|prefer| (seat, Some(prefer)));
+        let drawn = magnetic.map(|it| (JobPolicy { reservation: Some(it), ..policy }, None));
+        let preferred = job.ask.shape.prefer.as_ref().map(|prefer| (policy, Some(prefer)));
         let favoured = drawn
             .chain(preferred)
-            .filter_map(|(seat, prefer)| Route::new(books, seat, prefer).ok());
-        Self { favoured: favoured.collect(), plain: Route::new(books, seat, None) }
+            .filter_map(|(policy, prefer)| Route::new(planner, policy, prefer).ok());
+        Self { favoured: favoured.collect(), plain: Route::new(planner, policy, None) }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Route<'j>> {
@@ -46,9 +47,9 @@ impl<'j> Routes<'j> {
 }
 
 pub struct Route<'j> {
-    pub seat: Seat<'j>,
+    pub policy: JobPolicy<'j>,
     pub rules: Vec<Rule>,
-    pub tariff: Tariff,
+    pub counters: JobCounters,
     /// Those that are in service, in the order in which they are used.
     pub nodes: Rc<[NodeIndex]>,
     pub required: Vec<NodeIndex>,
@@ -58,7 +59,7 @@ pub struct Route<'j> {
 
 /// A job of some size on a route that could one day run it.
 #[derive(Clone)]
-pub struct Want<'r> {
+pub struct Demand<'r> {
     pub route: &'r Route<'r>,
     pub geometry: Geometry<'r>,
     pub time: TimeLimit,
@@ -66,53 +67,59 @@ pub struct Want<'r> {
     pub least: Rc<Tres>,
 }
 
-impl Want<'_> {
+impl Demand<'_> {
     /// Whether the job has its nodes to itself.
     pub fn is_alone(&self) -> bool {
-        self.geometry.unit == Unit::Node && self.route.seat.oversubscribe().is_none()
+        self.geometry.unit == Unit::Node && self.route.policy.oversubscribe().is_none()
     }
 }
 
 impl<'j> Route<'j> {
-    fn new(books: &mut Books, seat: Seat<'j>, prefer: Option<&Constraint>) -> Result<Self, Reason> {
-        let rules = limits::rules(&seat);
-        if let Some(reason) = eligibility::barred(&seat).or_else(|| overspent(books, &seat, &rules))
+    fn new(
+        planner: &mut Planner,
+        policy: JobPolicy<'j>,
+        prefer: Option<&Constraint>,
+    ) -> Result<Self, Reason> {
+        let rules = limits::rules(&policy);
+        if let Some(reason) =
+            eligibility::barred(&policy).or_else(|| overspent(planner, &policy, &rules))
         {
             return Err(reason);
         }
-        let machine = &books.machine;
-        let mut nodes = eligibility::suitable(&seat, machine, pool(books, &seat)?);
-        if prefer.is_some() || !seat.cluster.outages.is_empty() {
+        let machine = &planner.machine;
+        let mut nodes = eligibility::suitable(&policy, machine, pool(planner, &policy)?);
+        if prefer.is_some() || !policy.cluster.outages.is_empty() {
             let usable = nodes.iter().copied().filter(|&index| {
                 let node = &machine.nodes[index];
-                !seat.cluster.outages.contains_key(&node.name)
+                !policy.cluster.outages.contains_key(&node.name)
                     && prefer.is_none_or(|it| it.features.met_by(&node.features))
             });
             nodes = usable.collect();
         }
-        let nodes = within_reservation(books, &seat, nodes);
-        let required = machine.indices(&seat.job.ask.shape.required_nodes);
-        let tariff = books.tariff(&seat, &rules);
-        Ok(Self { seat, rules, tariff, nodes, required, least: RefCell::default() })
+        let nodes = within_reservation(planner, &policy, nodes);
+        let required = machine.indices(&policy.shape.required_nodes);
+        let counters = planner.counters(&policy, &rules);
+        Ok(Self { policy, rules, counters, nodes, required, least: RefCell::default() })
     }
 
-    pub fn want(&self, books: &Books, size: Size) -> Result<Want<'_>, Reason> {
-        let (seat, memory) = (&self.seat, self.seat.job.ask.memory.with_amount(size.memory));
+    pub fn demand(&self, planner: &Planner, size: Size) -> Result<Demand<'_>, Reason> {
+        let (policy, memory) = (&self.policy, self.policy.memory.with_amount(size.memory));
         let mut cache = self.least.borrow_mut();
         let least =
-            cache.entry(size.memory).or_insert_with(|| self.least_for(books, memory)).clone()?;
-        if let Some(reason) = eligibility::over_partition_limit(seat, &least, size.time, memory) {
+            cache.entry(size.memory).or_insert_with(|| self.least_for(planner, memory)).clone()?;
+        if let Some(reason) = eligibility::over_partition_limit(policy, &least, size.time, memory) {
             return Err(reason);
         }
         if let Some(limit) = limits::broken_by(&self.rules, &least, size.time) {
             return Err(Reason::Limit(Box::new(limit.clone())));
         }
-        let unit = if seat.is_exclusive() { Unit::Node } else { seat.cluster.config.select.unit };
-        let bounds = seat.node_bounds();
-        let geometry = Geometry::new(&seat.job.ask.shape, memory, unit)
+        let unit =
+            if policy.is_exclusive() { Unit::Node } else { policy.cluster.config.select.unit };
+        let bounds = policy.node_bounds();
+        let geometry = Geometry::new(policy.shape, memory, unit)
             .at_least(*bounds.start())
             .at_most(*bounds.end());
-        Ok(Want { route: self, geometry, time: size.time, least })
+        Ok(Demand { route: self, geometry, time: size.time, least })
     }
 
     /// The most of a resource that the limits let the job have on one node.
@@ -123,20 +130,20 @@ impl<'j> Route<'j> {
         caps.map(|limit| limit.value).min().unwrap_or(u64::MAX)
     }
 
-    fn least_for(&self, books: &Books, memory: Memory) -> Result<Rc<Tres>, Reason> {
-        let (seat, machine) = (&self.seat, &books.machine);
-        if let Some(least) = eligibility::least_on(seat, machine, &self.nodes, memory) {
+    fn least_for(&self, planner: &Planner, memory: Memory) -> Result<Rc<Tres>, Reason> {
+        let (policy, machine) = (&self.policy, &planner.machine);
+        if let Some(least) = eligibility::least_on(policy, machine, &self.nodes, memory) {
             return Ok(Rc::new(least));
         }
-        let pool = pool(books, seat)?;
-        let suitable = eligibility::suitable(seat, machine, pool);
-        if eligibility::least_on(seat, machine, &suitable, memory).is_none() {
-            return Err(eligibility::misfit(seat, machine, pool, memory).into());
+        let pool = pool(planner, policy)?;
+        let suitable = eligibility::suitable(policy, machine, pool);
+        if eligibility::least_on(policy, machine, &suitable, memory).is_none() {
+            return Err(eligibility::misfit(policy, machine, pool, memory).into());
         }
-        let named = seat.job.ask.shape.required_nodes.iter();
+        let named = policy.shape.required_nodes.iter();
         let out: Vec<_> =
-            named.filter(|&name| seat.cluster.outages.contains_key(name)).cloned().collect();
-        Err(match seat.reservation {
+            named.filter(|&name| policy.cluster.outages.contains_key(name)).cloned().collect();
+        Err(match policy.reservation {
             _ if !out.is_empty() => Reason::RequiredNodesUnavailable(out),
             Some(_) => Reason::Reservation,
             None => Reason::NodesUnavailable,
@@ -144,14 +151,18 @@ impl<'j> Route<'j> {
     }
 }
 
-fn pool<'b, 's>(books: &'b Books<'s>, seat: &Seat) -> Result<&'b Pool<'s>, Reason> {
-    seat.partition.and_then(|it| books.machine.pool(&it.name)).ok_or(Reason::PartitionConfig)
+fn pool<'b, 's>(planner: &'b Planner<'s>, policy: &JobPolicy) -> Result<&'b Pool<'s>, Reason> {
+    policy.partition.and_then(|it| planner.machine.pool(&it.name)).ok_or(Reason::PartitionConfig)
 }
 
 /// The reservation's nodes, and after them the others if its jobs may use those.
-fn within_reservation(books: &Books, seat: &Seat, nodes: Rc<[NodeIndex]>) -> Rc<[NodeIndex]> {
-    let Some(reservation) = seat.reservation else { return nodes };
-    let reserved = reservation.nodes.iter().filter_map(|it| books.machine.node(&it.name));
+fn within_reservation(
+    planner: &Planner,
+    policy: &JobPolicy,
+    nodes: Rc<[NodeIndex]>,
+) -> Rc<[NodeIndex]> {
+    let Some(reservation) = policy.reservation else { return nodes };
+    let reserved = reservation.nodes.iter().filter_map(|it| planner.machine.node(&it.name));
     let reserved: std::collections::BTreeSet<_> = reserved.collect();
     let (mut inside, outside): (Vec<_>, Vec<_>) =
         nodes.iter().partition(|node| reserved.contains(node));
@@ -162,19 +173,19 @@ fn within_reservation(books: &Books, seat: &Seat, nodes: Rc<[NodeIndex]>) -> Rc<
 }
 
 /// Whether past usage alone keeps the job from starting.
-fn overspent(books: &Books, seat: &Seat, rules: &[Rule]) -> Option<Reason> {
-    let mut thresholds = seat.qoses().filter(|qos| qos.has(QosFlag::EnforceUsageThreshold));
+fn overspent(planner: &Planner, policy: &JobPolicy, rules: &[Rule]) -> Option<Reason> {
+    let mut thresholds = policy.qoses().filter(|qos| qos.has(QosFlag::EnforceUsageThreshold));
     if thresholds
-        .any(|qos| qos.usage_threshold.is_some_and(|it| books.scales.fair_share(seat) < it))
+        .any(|qos| qos.usage_threshold.is_some_and(|it| planner.priorities.fair_share(policy) < it))
     {
         return Some(Reason::UsageThreshold);
     }
-    spent_budget(books, rules).map(|limit| Reason::Limit(Box::new(limit.clone())))
+    spent_budget(planner, rules).map(|limit| Reason::Limit(Box::new(limit.clone())))
 }
 
 /// The first binding budget of minutes that is used up.
-pub fn spent_budget<'r>(books: &Books, rules: &'r [Rule]) -> Option<&'r Limit> {
-    limits::binding(rules).filter(|it| is_budget(it)).find(|it| books.seconds_left(it) <= 0.0)
+pub fn spent_budget<'r>(planner: &Planner, rules: &'r [Rule]) -> Option<&'r Limit> {
+    limits::binding(rules).filter(|it| is_budget(it)).find(|it| planner.seconds_left(it) <= 0.0)
 }
 
 pub fn is_budget(limit: &Limit) -> bool {

@@ -1,14 +1,14 @@
 //! Feeds a job log to the real scheduler on a virtual clock.
 //!
-//! A [`Trace`] is read from a log, [`replay`]ed on a cluster, and summed up in a [`Report`].
+//! A [`Trace`] is read from a log, [`replay`]ed on a cluster, and summed up in a [`Summary`].
 
-mod intake;
 mod policy;
 mod replay;
-mod report;
+mod submission;
+mod summary;
 mod trace;
 
 pub use policy::{Policy, pool};
 pub use replay::{Replay, replay};
-pub use report::{Figures, Report, Series};
+pub use summary::{Figures, Series, Summary};
 pub use trace::{Record, Trace, TraceError};

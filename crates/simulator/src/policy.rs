@@ -39,6 +39,7 @@ pub fn pool(processors: u32) -> Cluster {
         nodes: vec![node],
         partitions: vec![partition],
         select: Select { unit: Unit::Cpu, memory: false, least_loaded: false },
+        max_job_count: u64::MAX,
         ..Config::default()
     };
     Cluster { config, ..Cluster::default() }

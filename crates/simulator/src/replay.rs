@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use slotline_model::{Cluster, Outcome, Reason, Seconds, Timestamp};
-use slotline_scheduler::{Machine, Sandbox, diagnose, survey};
+use slotline_model::{Cluster, Outcome, Reason, Refusal, Seconds, Timestamp, WrongState};
+use slotline_scheduler::{Machine, VirtualCluster, diagnose, outlooks};
 
-use crate::Trace;
-use crate::intake::Intake;
+use crate::submission::Submitters;
+use crate::trace::Trace;
 
 /// What became of a trace's jobs.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Replay {
     pub preemptions: usize,
     /// The records that the cluster could never start, by their place in the trace.
     pub stranded: Vec<(usize, Reason)>,
+    /// Those that it would not take.
+    pub refused: Vec<(usize, Refusal)>,
     /// Those of the whole cluster.
     pub cpus: u64,
 }
@@ -30,37 +32,44 @@ pub struct Attempt {
     pub cpus: u64,
 }
 
-/// `progress` is told how many jobs have arrived.
-pub fn replay(trace: &Trace, mut cluster: Cluster, mut progress: impl FnMut(usize)) -> Replay {
-    let (intake, config) = (Intake::new(&mut cluster, &trace.records), cluster.config.clone());
-    let machine = Machine::new(&config);
-    let mut result =
-        Replay { runs: vec![None; trace.records.len()], cpus: machine.cpus, ..Replay::default() };
-    let mut sandbox = Sandbox::new(cluster, Timestamp::default());
+/// `progress` is told how many jobs have arrived. An error is a fault of the scheduler's.
+pub fn replay(
+    trace: &Trace,
+    mut cluster: Cluster,
+    mut progress: impl FnMut(usize),
+) -> Result<Replay, WrongState> {
+    let submitters = Submitters::new(&mut cluster, &trace.records);
+    let cpus = Machine::new(&cluster.config).cpus;
+    let mut result = Replay { runs: vec![None; trace.records.len()], cpus, ..Replay::default() };
+    let mut virtual_cluster = VirtualCluster::new(cluster, Timestamp::default());
     let mut arrivals = (1..).zip(&trace.records).peekable();
     loop {
         let arrival = arrivals.peek().map(|(_, record)| record.arrives);
-        let event = sandbox.next_event().filter(|_| arrival.is_some() || !is_stuck(&sandbox));
+        let event = virtual_cluster
+            .next_event()
+            .filter(|_| arrival.is_some() || !is_stuck(&virtual_cluster));
         let Some(now) = arrival.into_iter().chain(event).min() else { break };
-        sandbox.advance(now);
+        virtual_cluster.advance(now)?;
         while let Some((count, record)) = arrivals.next_if(|(_, record)| record.arrives == now) {
-            sandbox.submit(intake.job(&sandbox.cluster, &machine, record), record.length);
+            let job = submitters.job(&virtual_cluster.cluster, record);
+            let refusal = virtual_cluster.submit(job, record.length).err();
+            result.refused.extend(refusal.map(|refusal| (count - 1, refusal)));
             progress(count);
         }
-        sandbox.settle(|_, _| {});
-        result.collect(&mut sandbox);
+        virtual_cluster.settle(|_, _| {})?;
+        result.collect(&mut virtual_cluster);
     }
-    let left: Vec<_> = sandbox.queue().jobs().collect();
-    let Ok((outlooks, _)) = survey(sandbox.state(), sandbox.queue(), &left);
-    let reasons = left.iter().zip(outlooks).filter_map(|(job, it)| Some((place(job), it.reason?)));
+    let left: Vec<_> = virtual_cluster.queue().jobs().collect();
+    let Ok((found, _)) = outlooks(virtual_cluster.state(), virtual_cluster.queue(), &left);
+    let reasons = left.iter().zip(found).filter_map(|(job, it)| Some((place(job), it.reason?)));
     result.stranded = reasons.collect();
     result.stranded.sort_by_key(|&(place, _)| place);
-    result
+    Ok(result)
 }
 
 impl Replay {
-    fn collect(&mut self, sandbox: &mut Sandbox) {
-        for job in sandbox.ended.drain(..) {
+    fn collect(&mut self, virtual_cluster: &mut VirtualCluster) {
+        for job in virtual_cluster.ended.drain(..) {
             let Some((run, ended)) = job.run.as_ref().zip(job.ended) else { continue };
             let attempt = Attempt {
                 window: run.started..ended,
@@ -73,16 +82,16 @@ impl Replay {
     }
 }
 
-/// The sandbox numbers jobs from 1 as they arrive.
+/// The cluster numbers jobs from 1 as they arrive.
 fn place(job: &slotline_model::Job) -> usize {
     job.id.0 as usize - 1
 }
 
 /// Whether all that is left is jobs that can never start, which the clock would wake for in vain.
-fn is_stuck(sandbox: &Sandbox) -> bool {
-    let hopeless = |job| {
-        let Ok(diagnosis) = diagnose(sandbox.state(), sandbox.queue(), job);
+fn is_stuck(virtual_cluster: &VirtualCluster) -> bool {
+    let never_starts = |job| {
+        let Ok(diagnosis) = diagnose(virtual_cluster.state(), virtual_cluster.queue(), job);
         diagnosis.outlook.slot.is_none()
     };
-    !sandbox.is_busy() && sandbox.queue().jobs().all(hopeless)
+    !virtual_cluster.is_busy() && virtual_cluster.queue().jobs().all(never_starts)
 }

@@ -7,8 +7,10 @@ use std::io::Write;
 use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use slotline_model::{Accounts, Cluster, Mebibytes, Memory, Reason, Seconds, TimeLimit, Timestamp};
-use slotline_simulator::{Policy, Replay, Report, Trace, pool, replay};
+use slotline_model::{
+    Accounts, Cluster, Mebibytes, Memory, Reason, Refusal, Seconds, TimeLimit, Timestamp,
+};
+use slotline_simulator::{Policy, Replay, Summary, Trace, pool, replay};
 use slotline_syntax::conf::Source;
 
 /// Arrival, length, processors and time limit.
@@ -31,17 +33,14 @@ fn read(text: &str) -> Trace {
 fn on_pool(trace: &Trace, policy: Policy) -> Replay {
     let mut cluster = pool(trace.processors.unwrap());
     policy.apply(&mut cluster.config.scheduler);
-    replay(trace, cluster, |_| {})
+    replay(trace, cluster, |_| {}).unwrap()
 }
 
-fn on_site(trace: &Trace, conf: &str) -> Replay {
+fn on_cluster(trace: &Trace, conf: &str) -> Replay {
     let source = Source::from_text(&conf.replace(';', "\n"), String::new()).unwrap();
     let config = source.load(Timestamp(0)).unwrap().config;
-    replay(
-        trace,
-        Cluster { config, accounts: Accounts::founded_by("root"), ..Cluster::default() },
-        |_| {},
-    )
+    replay(trace, Cluster { config, accounts: Accounts::new("root"), ..Cluster::default() }, |_| {})
+        .unwrap()
 }
 
 fn starts(trace: &Trace, replay: &Replay) -> Vec<i64> {
@@ -68,7 +67,7 @@ fn the_three_policies_differ_as_they_should() {
 #[test]
 fn the_figures_of_a_small_replay() {
     let trace = read(&swf(&[(0, 100, 4, 100), (40, 5, 2, 5), (50, 300, 2, 100)]));
-    let report = Report::new(String::new(), &trace, &on_pool(&trace, Policy::Fcfs));
+    let report = Summary::new(String::new(), &trace, &on_pool(&trace, Policy::Fcfs));
     let (all, odd) = (&report.overall, &report.users["1"]);
     assert_eq!(
         (report.makespan, all.median_wait, all.max_wait, odd.mean_wait),
@@ -105,10 +104,10 @@ fn sacct_output_gives_jobs_and_not_their_steps() {
         ("7_2", "ada", Seconds(60), 4, 2)
     );
     assert_eq!(
-        (job.ask.time_limit, job.ask.memory),
-        (TimeLimit::minutes(60), Memory::PerNode(Mebibytes(4096)))
+        (job.request.time_limit, job.request.memory),
+        (Some(TimeLimit::minutes(60)), Some(Memory::PerNode(Mebibytes(4096))))
     );
-    assert_eq!(job.ask.shape.gres().map(|it| it.amount()).collect::<Vec<_>>(), [2]);
+    assert_eq!(job.request.shape.gres().map(|it| it.amount()).collect::<Vec<_>>(), [2]);
 }
 
 #[test]
@@ -135,7 +134,7 @@ fn a_bad_row_is_named() {
 fn a_job_that_can_never_start_is_reported_and_the_clock_stops() {
     let trace = read(&swf(&[(0, 10, 9, 10), (0, 10, 6, 10)]));
     let conf = "PriorityWeightAge=10; DefMemPerCPU=1; NodeName=n[1-2] CPUs=4 RealMemory=10; PartitionName=p Nodes=ALL";
-    let replay = on_site(&trace, conf);
+    let replay = on_cluster(&trace, conf);
     assert_eq!(
         (replay.stranded, replay.runs[1].is_some()),
         (vec![(0, Reason::PartitionConfig)], true)
@@ -143,11 +142,19 @@ fn a_job_that_can_never_start_is_reported_and_the_clock_stops() {
 }
 
 #[test]
+fn a_job_that_sbatch_would_refuse_is_refused() {
+    let trace = read(&swf(&[(0, 10, 1, 600), (0, 10, 1, 60)]));
+    let conf = "EnforcePartLimits=ALL; NodeName=n; PartitionName=p Nodes=n MaxTime=5";
+    let replay = on_cluster(&trace, conf);
+    assert_eq!((replay.refused, replay.runs[1].is_some()), (vec![(0, Refusal::TimeLimit)], true));
+}
+
+#[test]
 fn a_preempted_job_waits_until_its_last_attempt() {
     let trace = read("JobID|Submit|ElapsedRaw|NCPUS|Partition\n1|0|100|1|low\n2|30|20|1|high\n");
     let conf = "PreemptType=preempt/partition_prio; PreemptMode=REQUEUE; NodeName=n
                 PartitionName=low Nodes=n; PartitionName=high Nodes=n PriorityTier=2";
-    let report = Report::new(String::new(), &trace, &on_site(&trace, conf));
+    let report = Summary::new(String::new(), &trace, &on_cluster(&trace, conf));
     assert_eq!((report.preemptions, report.overall.max_wait, report.makespan), (1, 150, 250));
 }
 

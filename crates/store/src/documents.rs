@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use slotline_model::{Accounts, Config, Outage, Reservation, Usage};
 
-use crate::{Result, Transaction};
+use crate::{Error, Result, Transaction};
 
 pub trait Document: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -31,8 +31,12 @@ impl Transaction<'_> {
         Ok(self.records("SELECT body FROM documents WHERE name = ?", [D::NAME])?.pop())
     }
 
+    /// Every command reads the documents, so one that could not be read back is not written. JSON
+    /// has no infinite number, for one.
     pub fn put_document<D: Document>(&self, document: &D) -> Result<()> {
         let sql = "INSERT INTO documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
-        self.run(sql, (D::NAME, serde_json::to_string(document)?)).map(drop)
+        let body = serde_json::to_string(document)?;
+        serde_json::from_str::<D>(&body).map_err(|cause| Error::Unstorable(D::NAME, cause))?;
+        self.run(sql, (D::NAME, body)).map(drop)
     }
 }

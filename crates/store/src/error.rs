@@ -19,6 +19,8 @@ pub enum Error {
     ReadOnly,
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    #[error("a value in the {0} could not be read back if it were stored: {1}")]
+    Unstorable(&'static str, serde_json::Error),
     #[error(transparent)]
     Sqlite(rusqlite::Error),
     #[error(transparent)]

@@ -5,7 +5,7 @@ use slotline_model::{Job, JobId, Timestamp};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
-use crate::{Result, Transaction, families, tallies};
+use crate::{Result, Transaction, alike, tallies};
 
 // An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
 // one of these changes, so as to undo it alone.
@@ -32,11 +32,16 @@ impl Transaction<'_> {
         let (tally, entry) = (tallies::key(job)?, Entry::of(job));
         let (seconds, memory) = stored_size(entry.size);
         let class = filing.class.as_ref().map(class_id).transpose()?;
-        let family = families::id(job, class)?;
-        let sql = "SELECT tally, count FROM jobs WHERE id = ?";
+        let family = alike::id(job, class)?;
+        let sql = "SELECT tally, count, holding FROM jobs WHERE id = ?";
         let stored = self.rows(sql, [job.id.0], |row| Ok(row.try_into()?))?.pop();
         let sql = if stored.is_some() { UPDATE } else { INSERT };
-        let (tally_was, count_was): (_, i64) = stored.unwrap_or_default();
+        let (tally_was, count_was, was_holding): (_, i64, bool) = stored.unwrap_or_default();
+        match job.run.as_ref().filter(|_| job.state.holds_resources()) {
+            Some(run) => self.put_allocation(job, run)?,
+            None if was_holding => self.remove_allocation(job.id)?,
+            None => {}
+        }
         self.count(tally_was, -count_was);
         self.count(tally.clone(), entry.count.cast_signed());
         self.run(
@@ -71,14 +76,9 @@ impl Transaction<'_> {
         Ok(self.value("SELECT max(id) FROM jobs", [])?.map(JobId))
     }
 
-    /// The jobs that have resources.
-    pub fn holders(&self) -> Result<Vec<Job>> {
-        self.records("SELECT record FROM jobs INDEXED BY holders WHERE holding", [])
-    }
-
-    pub fn holder_ids(&self) -> Result<Vec<JobId>> {
-        let sql = "SELECT id FROM jobs INDEXED BY holders WHERE holding";
-        self.rows(sql, [], |row| Ok(JobId(row.get(0)?)))
+    /// The whole records of the [`allocations`](Self::allocations).
+    pub fn allocated_jobs(&self) -> Result<Vec<Job>> {
+        self.jobs_by_id(self.allocated_ids()?)
     }
 
     /// The jobs that have not ended, by id.

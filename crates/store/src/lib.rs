@@ -4,12 +4,14 @@
 //! lock is the caller's: lock, [`Store::write`], [`Transaction::commit`], [`Store::tidy`], unlock,
 //! [`Store::sync`], and only then print or act. Readers take no lock.
 
+mod alike;
+mod allocations;
 mod blobs;
 mod connection;
 mod dependents;
 mod documents;
 mod error;
-mod families;
+mod events;
 mod jobs;
 mod purge;
 mod queue;
@@ -18,12 +20,11 @@ mod steps;
 mod tallies;
 mod transaction;
 
+pub use alike::AlikeJobs;
 pub use connection::Store;
 pub use documents::Document;
 pub use error::{Error, Result};
-pub use families::Family;
 pub use jobs::Filing;
-pub use tallies::Tally;
 pub use transaction::Transaction;
 
 use sha2::{Digest, Sha256};

@@ -20,6 +20,7 @@ impl Transaction<'_> {
             |rows: &str| self.run(&format!("DELETE FROM {rows} IN ({old})"), [ended_before.0]);
         delete("steps WHERE job")?;
         delete("attempts WHERE job")?;
+        delete("events WHERE subject")?;
         let purged = delete("jobs WHERE id")?;
         if purged > 0 {
             let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob";

@@ -78,14 +78,14 @@ impl Queue for Transaction<'_> {
         &self,
         class: ClassId,
         after: Position,
-        hopeless: Option<Size>,
+        too_large: Option<Size>,
         count: usize,
     ) -> Result<Vec<Entry>> {
         let sql = "SELECT since, id, seconds, memory, count, ticket FROM jobs INDEXED BY queue
                    WHERE class = ?1 AND (since, ticket) > (?2, ?3)
                      AND (?4 IS NULL OR seconds < ?4 OR memory < ?5)
                    ORDER BY since, ticket LIMIT ?6";
-        let (seconds, memory) = hopeless.map(stored_size).unzip();
+        let (seconds, memory) = too_large.map(stored_size).unzip();
         let count = i64::try_from(count).unwrap_or(i64::MAX);
         self.rows(sql, params![class.0, after.since.0, after.ticket, seconds, memory, count], entry)
     }

@@ -1,25 +1,32 @@
-//! The store's format and its migrations. SQLite's `user_version` counts those that were applied.
+//! The store's format and its migrations. SQLite's `user_version` is the format's number.
 
 use rusqlite::Connection;
 
 use crate::{Error, Result};
 
+/// The format that the first entry below makes.
+const FIRST: u32 = 2;
 /// A released migration is never edited: a change of format is a new entry.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 
-pub(crate) const CURRENT: u32 = MIGRATIONS.len() as u32;
+pub(crate) const CURRENT: u32 = FIRST + MIGRATIONS.len() as u32 - 1;
 
-/// The store's format, unless it is one from a later release.
+/// The store's format, or zero if it is new.
 pub(crate) fn version(connection: &Connection) -> Result<u32> {
     let found =
         connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
-    if found > CURRENT { Err(Error::Newer { found, known: CURRENT }) } else { Ok(found) }
+    match found {
+        0 | FIRST..=CURRENT => Ok(found),
+        ..FIRST => Err(Error::Damaged(format!("no release has had its format, {found}"))),
+        _ => Err(Error::Newer { found, known: CURRENT }),
+    }
 }
 
 /// Applies the migrations that are missing, all or none.
 pub(crate) fn migrate(connection: &Connection) -> Result<()> {
     let transaction = connection.unchecked_transaction()?;
-    for migration in MIGRATIONS.iter().skip(version(&transaction)? as usize) {
+    let found = version(&transaction)?;
+    for (_, migration) in (FIRST..).zip(MIGRATIONS).filter(|&(format, _)| format > found) {
         transaction.execute_batch(migration)?;
     }
     transaction.pragma_update(None, "user_version", CURRENT)?;

@@ -1,41 +1,30 @@
 //! Counts of live jobs, kept up to date so that no limit on them needs a scan of the queue.
 
-use serde::{Deserialize, Serialize};
-use slotline_model::{Job, JobState, Uid};
+use slotline_model::{Job, Tally};
 
 use crate::transaction::record;
 use crate::{Result, Transaction};
 
-/// The live jobs that are alike in all that a limit on their number looks at.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    pub uid: Uid,
-    pub user: String,
-    pub account: Option<String>,
-    pub qos: String,
-    /// The first, if they have several.
-    pub partition: String,
-    /// They are pending, and gaining priority by age.
-    pub accruing: bool,
-}
-
+/// A job's [`Tally`] without the names of its fields, since every live job's row holds a copy.
 pub(crate) fn key(job: &Job) -> Result<Option<String>> {
     if job.ended.is_some() {
         return Ok(None);
     }
-    let accruing = job.state == JobState::Pending && job.accruing.is_some();
-    let (owner, ask, partition) = (&job.owner, &job.ask, job.partitions().first());
-    let partition = partition.map_or("", String::as_str);
-    // The fields of a `Tally` without their names, since every live job's row holds a copy.
-    let fields = (owner.uid, &owner.name, &ask.account, &ask.qos, partition, accruing);
-    Ok(Some(serde_json::to_string(&fields)?))
+    let Tally { uid, user, account, qos, partitions, accruing } = Tally::of(job);
+    Ok(Some(serde_json::to_string(&(uid, user, account, qos, partitions.join(","), accruing))?))
 }
 
 impl Transaction<'_> {
     pub fn tallies(&self) -> Result<Vec<(Tally, u64)>> {
         self.write_tallies()?;
         self.rows("SELECT tally, jobs FROM tallies", [], |row| {
-            Ok((record(row)?, row.get::<_, i64>(1)?.unsigned_abs()))
+            let (uid, user, account, qos, partitions, accruing): (_, _, _, _, String, _) =
+                record(row)?;
+            let partitions = partitions.split(',').map(String::from).collect();
+            Ok((
+                Tally { uid, user, account, qos, partitions, accruing },
+                row.get::<_, i64>(1)?.unsigned_abs(),
+            ))
         })
     }
 

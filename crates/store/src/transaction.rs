@@ -70,8 +70,12 @@ impl<'s> Transaction<'s> {
 }
 
 pub(crate) fn record<T: DeserializeOwned>(row: &Row) -> Result<T> {
-    let json = row.get_ref(0)?.as_str().map_err(|error| Error::Damaged(error.to_string()))?;
-    Ok(serde_json::from_str(json)?)
+    Ok(serde_json::from_str(text(row)?)?)
+}
+
+/// A row's first column.
+pub(crate) fn text<'r>(row: &'r Row) -> Result<&'r str> {
+    row.get_ref(0)?.as_str().map_err(|error| Error::Damaged(error.to_string()))
 }
 
 impl Drop for Transaction<'_> {

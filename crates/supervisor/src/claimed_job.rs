@@ -12,8 +12,8 @@ use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
 use slotline_runtime::users;
 use slotline_syntax::pattern::{self, Writer};
 
+use slotline_controller::attempts::Claimed;
 use slotline_controller::host::environment::Variables;
-use slotline_controller::ledger::Claimed;
 
 use crate::handles::Handles;
 use crate::job_cgroup::JobCgroup;

@@ -9,7 +9,7 @@ use slotline_runtime::processes::Usage;
 use slotline_runtime::signals;
 
 use slotline_controller::host::Channel;
-use slotline_controller::ledger::Report;
+use slotline_controller::{attempts, attempts::AttemptEvent};
 
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::Countdown;
@@ -172,20 +172,22 @@ impl Connection {
     }
 
     /// Ends its step if that has nothing left to run, and gives what is still to be recorded.
-    pub(crate) fn close_step(&mut self, regardless: bool, handles: &Handles) -> Vec<Report> {
+    pub(crate) fn close_step(&mut self, regardless: bool, handles: &Handles) -> Vec<AttemptEvent> {
         let more_may_come = self.channel.is_some() && !regardless;
         let Some(step) = self.step().filter(|step| step.is_done(more_may_come)) else {
             return Vec::new();
         };
         step.signal(signals::KILL);
         let record = step.concluded();
-        let (job, exit, ended) = (record.job, record.exit, Report::StepEnded(Box::new(record)));
+        let (job, exit, ended) =
+            (record.job, record.exit, AttemptEvent::StepEnded(Box::new(record)));
         if step.ends_job() && self.channel.is_some() {
             self.state = ConnectionState::Leaving;
-            return vec![ended, Report::Released(exit)];
+            return vec![ended, AttemptEvent::Released(exit)];
         }
         // The script may look its step up as soon as srun returns.
-        let noted = handles.controller.write_unsynced(|ledger| ledger.record(job, ended.clone()));
+        let noted =
+            handles.controller.write_unsynced(|tx| attempts::record(tx, job, ended.clone()));
         self.state = ConnectionState::None;
         self.tell(&SupervisorReply::Ended);
         noted.map_or(vec![ended], |()| Vec::new())

@@ -32,7 +32,7 @@ use self::cleanup::Cleanup;
 use self::handles::Handles;
 use self::wake_pipes::WakePipes;
 use slotline_controller::host::{Controller, Role, SupervisorArgs, SupervisorLocks};
-use slotline_controller::ledger::{Error, Report};
+use slotline_controller::{Error, attempts::AttemptEvent};
 
 /// How often it looks for what a killed process has left undone.
 const CHECK_PERIOD: Duration = Duration::from_secs(3);
@@ -55,7 +55,7 @@ struct Supervisor {
     attempt: Option<Attempt>,
     cleanup: Option<Cleanup>,
     /// What has happened to that job and is not yet in the store.
-    reports: Vec<Report>,
+    reports: Vec<AttemptEvent>,
     next_round: Option<Instant>,
     next_check: Instant,
     /// When it gives back memory, which is not worth it for a brief job.
@@ -135,7 +135,8 @@ impl Supervisor {
         let start_apart = |reports| start(None, reports, &SupervisorLocks::new(state_dir).ok()?);
         // Each step goes ahead by itself, since a mandate must fit in one variable.
         self.reports.retain(|report| {
-            !matches!(report, Report::StepEnded(_)) || start_apart(vec![report.clone()]).is_none()
+            !matches!(report, AttemptEvent::StepEnded(_))
+                || start_apart(vec![report.clone()]).is_none()
         });
         if self.is_free() && self.job.is_some() {
             return start(self.job, self.reports.clone(), &self.handles.locks);
@@ -151,7 +152,7 @@ impl Supervisor {
             Some(attempt) => self.reports.extend(attempt.advance(&self.handles)),
             None => drop(self.handles.accept()),
         }
-        self.reports.extend(self.cleanup.take_if(|it| it.sweep()).map(|_| Report::Lost));
+        self.reports.extend(self.cleanup.take_if(|it| it.sweep()).map(|_| AttemptEvent::Lost));
         if !self.reports.is_empty() || self.pipes.alarm().is_some_and(|time| time <= host::now()) {
             self.call_round();
         }
@@ -167,10 +168,10 @@ impl Supervisor {
 
     fn check(&mut self) {
         let controller = &self.handles.controller;
-        let seen = controller.read(|ledger| {
-            let job = self.job.map(|id| ledger.job(id)).transpose()?.flatten();
-            let alarm_moved = self.pipes.alarm().is_some_and(|time| Some(time) != ledger.wake_at());
-            Ok((job, alarm_moved || controller.needs_pass(ledger)?))
+        let seen = controller.read(|tx| {
+            let job = self.job.map(|id| tx.job(id)).transpose()?.flatten();
+            let alarm_moved = self.pipes.alarm().is_some_and(|time| Some(time) != tx.wake_at());
+            Ok((job, alarm_moved || controller.needs_pass(tx)?))
         });
         let (job, troubled) = seen.unwrap_or((None, true));
         if let Some((attempt, job)) = self.attempt.as_mut().zip(job) {

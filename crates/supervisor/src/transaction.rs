@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use slotline_model::{Job, JobId, JobState};
 
 use slotline_controller::host::unsupervised;
-use slotline_controller::ledger::{Ledger, Report, Result};
+use slotline_controller::{
+    Result, Transaction, attempts, attempts::AttemptEvent, scheduling, steps,
+};
 
 use crate::Supervisor;
 use crate::attempt::{self, Attempt};
@@ -30,21 +32,21 @@ impl Supervisor {
         let (free, handles, mut taken) = (self.is_free(), &self.handles, None);
         let (controller, turn) = (&handles.controller, handles.controller.lock()?);
         self.pipes.stand_up();
-        let outcome = turn.transact(self.troubled, |ledger| {
+        let outcome = turn.transact(self.troubled, |tx| {
             self.pipes.open_door(&controller.state_dir)?;
             for report in self.reports.iter().cloned() {
                 match (self.job, report) {
-                    (Some(job), report) => ledger.record(job, report)?,
-                    (None, Report::StepEnded(step)) => ledger.end_step(*step)?,
+                    (Some(job), report) => attempts::record(tx, job, report)?,
+                    (None, AttemptEvent::StepEnded(step)) => steps::end_step(tx, *step)?,
                     (None, _) => {}
                 }
             }
-            ledger.schedule()?;
+            scheduling::schedule(tx)?;
             let assignment =
-                free.then(|| take_job(handles, self.job, ledger, &mut taken)).transpose()?;
+                free.then(|| take_job(handles, self.job, tx, &mut taken)).transpose()?;
             // Taking a job may call for another pass.
-            ledger.schedule()?;
-            self.pipes.set_alarm(ledger.wake_at(), &controller.state_dir)?;
+            scheduling::schedule(tx)?;
+            self.pipes.set_alarm(tx.wake_at(), &controller.state_dir)?;
             Ok(assignment.flatten())
         });
         let (kept, given_up) =
@@ -92,21 +94,21 @@ impl Supervisor {
 fn take_job(
     handles: &Handles,
     own: Option<JobId>,
-    ledger: &mut Ledger,
+    tx: &mut Transaction,
     taken: &mut Option<JobId>,
 ) -> Result<Option<Assignment>> {
-    for id in own.into_iter().chain(unsupervised(&handles.controller, ledger)?) {
-        let Some(job) = ledger.job(id)?.filter(Job::needs_supervisor) else { continue };
+    for id in own.into_iter().chain(unsupervised(&handles.controller, tx)?) {
+        let Some(job) = tx.job(id)?.filter(Job::needs_supervisor) else { continue };
         if !handles.locks.lock_job(id)? {
             continue;
         }
         *taken = Some(id);
         if job.state != JobState::Starting {
-            ledger.orphan(id)?;
+            attempts::orphan(tx, id)?;
             return Ok(Some(Assignment::Cleanup(Cleanup::of(&job, handles))));
         }
-        let config = ledger.cluster().config.clone();
-        let claimed = ledger.claim(job, handles.supervisor(&config))?;
+        let config = tx.cluster().config.clone();
+        let claimed = attempts::claim(tx, job, handles.supervisor(&config))?;
         return Ok(Some(Assignment::Run(Box::new(ClaimedJob::new(claimed, config)))));
     }
     Ok(None)

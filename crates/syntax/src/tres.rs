@@ -50,9 +50,9 @@ pub fn parse_weights(list: &str) -> Result<TresWeights, Invalid> {
         let base = if *kind == TresKind::Memory { Unit::Mebi } else { Unit::One };
         let unit = text.chars().last().and_then(Unit::from_letter);
         let number = &text[..text.len() - usize::from(unit.is_some())];
-        let weight = number.parse::<f64>().ok().filter(|weight| weight.is_finite());
         let per_unit = base.factor() as f64 / unit.unwrap_or(base).factor() as f64;
-        weight.map(|weight| weight * per_unit).ok_or_else(|| Invalid::new(text, "a weight"))
+        let weight = number.parse::<f64>().ok().map(|weight| weight * per_unit);
+        weight.filter(|weight| weight.is_finite()).ok_or_else(|| Invalid::new(text, "a weight"))
     })
     .collect()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Details, NodeRange, RawText, Shape};
-use slotline_protocol::{Payload, Refusal, Rehearse, Submit};
+use slotline_protocol::{Payload, Refusal, Submit, WillRun};
 use slotline_runtime::host;
 use slotline_syntax::{Invalid, array, date, dependency, features, gres, hostlist, license, mail};
 
@@ -128,7 +128,7 @@ pub(crate) fn test_only(
     connection: &mut Connection,
     submit: Result<Submit, Refusal>,
 ) -> Result<(), EarlyExit> {
-    let forecast = submit.and_then(|submit| connection.call(Rehearse(submit)));
+    let forecast = submit.and_then(|submit| connection.call(WillRun(submit)));
     let forecast = forecast.map_err(|why| wording::test_failed(&why))?;
     let slot = &forecast.slot;
     // The stray "a" is Slurm's.

@@ -16,7 +16,7 @@ use super::effects::AfterCommit;
 use super::launch::{self, Role};
 use super::liveness;
 use super::state_dir::StateDir;
-use crate::ledger::{self, Ledger, Result};
+use crate::{Result, Transaction, config, scheduling};
 use slotline_protocol::Refusal;
 
 pub struct Controller {
@@ -71,11 +71,11 @@ impl Controller {
         self.state_dir.create()?;
         fs::set_permissions(path.join(Store::FILE), Permissions::from_mode(0o600))?;
         store.set_up()?;
-        let tx = store.write()?;
-        if Ledger::open(&tx, host::now())?.is_none() {
-            Ledger::found(&tx, config, owner, host::now())?.schedule()?;
+        let store_tx = store.write()?;
+        if Transaction::open(&store_tx, host::now())?.is_none() {
+            config::create_cluster(&store_tx, config, owner, host::now())?;
         }
-        tx.commit()?;
+        store_tx.commit()?;
         // The names of the new files must last as long as what is written in them.
         Ok(path
             .ancestors()
@@ -84,20 +84,23 @@ impl Controller {
             .try_for_each(|it| it.sync_all())?)
     }
 
-    pub fn read<T>(&self, look: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        let tx = self.store()?.read()?;
-        look(&mut Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?)
+    pub fn read<T>(&self, look: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        let store_tx = self.store()?.read()?;
+        look(&mut Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?)
     }
 
     /// Returns once the change is durable.
-    pub fn write<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let (result, after_commit) = self.lock()?.transact(true, change)?;
         after_commit.carry_out(self)?;
         Ok(result)
     }
 
     /// A change that nothing is done on the strength of, and that a crash may therefore lose.
-    pub fn write_unsynced<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+    pub fn write_unsynced<T>(
+        &self,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
         let (result, after_commit) = self.lock()?.transact(false, change)?;
         if !after_commit.is_empty() {
             after_commit.carry_out(self)?;
@@ -106,21 +109,22 @@ impl Controller {
     }
 
     /// Whether something has died or fallen due, which any write would see to.
-    pub fn needs_pass(&self, ledger: &Ledger) -> Result<bool> {
-        Ok(ledger.is_stale()
-            || !liveness::unsupervised(self, ledger)?.is_empty()
+    pub fn needs_pass(&self, tx: &Transaction) -> Result<bool> {
+        Ok(tx.is_stale()
+            || !liveness::unsupervised(self, tx)?.is_empty()
             || !liveness::gone_waiters(&self.state_dir).is_empty()
-            || liveness::lacks_sleeper(&self.state_dir, ledger)?)
+            || liveness::lacks_sleeper(&self.state_dir, tx)?)
     }
 
     /// Says what went wrong with the store, and what to do about it.
-    pub fn explain(state_dir: &StateDir, error: ledger::Error) -> Refusal {
+    pub fn explain(state_dir: &StateDir, error: crate::Error) -> Refusal {
         let cause = match error {
-            ledger::Error::Refused(refusal) => return refusal,
-            ledger::Error::Store(cause) => cause,
+            crate::Error::Refused(refusal) => return refusal,
+            crate::Error::Store(cause) => cause,
         };
         let advice = match cause {
             Error::Newer { .. } => "Install the later Slotline again. The store is untouched.",
+            Error::Unstorable(..) => return Refusal::BadSetting(cause.to_string()),
             Error::Full => "Free some space there and try again. Nothing was lost.",
             Error::Damaged(_) | Error::NotSetUp => {
                 "Put a backup in place of slotline.db and remove slotline.db-wal, \
@@ -141,26 +145,25 @@ impl WritersLock<'_> {
     pub fn transact<T>(
         &self,
         checks: bool,
-        change: impl FnOnce(&mut Ledger) -> Result<T>,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
     ) -> Result<(T, AfterCommit)> {
         let (controller, store) = (self.controller, self.controller.store()?);
-        let tx = store.write()?;
-        let mut ledger = Ledger::open(&tx, host::now())?.ok_or(Error::NotSetUp)?;
-        ledger.probe_gpus_with(gpus::busy);
-        let alarm_was = ledger.wake_at();
-        let gone =
-            if checks { liveness::note_deaths(controller, &mut ledger)? } else { Vec::new() };
-        let result = change(&mut ledger)?;
-        ledger.schedule()?;
+        let store_tx = store.write()?;
+        let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
+        tx.busy_gpus = Some(gpus::busy);
+        let alarm_was = tx.wake_at();
+        let gone = if checks { liveness::note_deaths(controller, &mut tx)? } else { Vec::new() };
+        let result = change(&mut tx)?;
+        scheduling::schedule(&mut tx)?;
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
-        launch::ensure_supervisors(controller, &ledger, alarm_was)?;
-        let watched = controller.role == Role::Supervisor || !ledger.holder_ids()?.is_empty();
-        let after_commit = AfterCommit::of(ledger)?;
+        launch::ensure_supervisors(controller, &tx, alarm_was)?;
+        let watched = controller.role == Role::Supervisor || !tx.store.allocated_ids()?.is_empty();
+        let after_commit = AfterCommit::of(tx)?;
         // Shortening the log is left to a supervisor that is about to record a job's end.
-        let tidies = tx.has_changes()
+        let tidies = store_tx.has_changes()
             && (controller.role == Role::Supervisor || !after_commit.stops_a_job());
-        tx.commit()?;
+        store_tx.commit()?;
         gone.into_iter().for_each(|job| drop(fs::remove_file(controller.state_dir.waiter(job))));
         if tidies {
             // The change stands whether or not the log can be shortened.

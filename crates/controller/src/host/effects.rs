@@ -11,7 +11,7 @@ use slotline_runtime::wake_pipe::Waker;
 
 use super::Controller;
 use super::mail::Mail;
-use crate::ledger::{Ledger, Result};
+use crate::{Result, Transaction};
 use slotline_protocol::supervisor::SupervisorRequest;
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(2);
@@ -26,22 +26,22 @@ pub struct AfterCommit {
 }
 
 impl AfterCommit {
-    pub(super) fn of(mut ledger: Ledger) -> Result<Self> {
-        let (effects, mut after_commit) = (ledger.take_effects(), Self::default());
+    pub(super) fn of(mut tx: Transaction) -> Result<Self> {
+        let (effects, mut after_commit) = (std::mem::take(&mut tx.effects), Self::default());
         let held = |job: Job| Some((job.supervisor()?.clone(), job));
         for id in effects.changed {
             let request =
                 |(supervisor, job)| (supervisor, SupervisorRequest::Changed(Box::new(job)));
-            after_commit.requests.extend(ledger.job(id)?.and_then(held).map(request));
+            after_commit.requests.extend(tx.job(id)?.and_then(held).map(request));
         }
         for delivery in effects.signals {
             let request = |(supervisor, _)| (supervisor, SupervisorRequest::Deliver(delivery));
-            after_commit.requests.extend(ledger.job(delivery.job)?.and_then(held).map(request));
+            after_commit.requests.extend(tx.job(delivery.job)?.and_then(held).map(request));
         }
         for id in effects.awaited {
-            after_commit.awaited.push((id, ledger.job(id)?.is_none_or(|job| job.ended.is_some())));
+            after_commit.awaited.push((id, tx.job(id)?.is_none_or(|job| job.ended.is_some())));
         }
-        let compose = |(job, event)| Mail::about(&job, event, &ledger.cluster().config);
+        let compose = |(job, event)| Mail::about(&job, event, &tx.cluster().config);
         after_commit.mails = effects.mail.into_iter().filter_map(compose).collect();
         Ok(after_commit)
     }

@@ -10,7 +10,7 @@ use slotline_runtime::detach::Detached;
 use slotline_runtime::wake_pipe::Waker;
 
 use super::{Controller, StateDir, SupervisorLocks, liveness};
-use crate::ledger::{Ledger, Report, Result};
+use crate::{Result, Transaction, attempts::AttemptEvent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -26,7 +26,7 @@ pub struct SupervisorArgs {
     /// The job whose lock it inherits.
     pub job: Option<JobId>,
     /// What an earlier release has seen of that job, or of any step, and could not record.
-    pub reports: Vec<Report>,
+    pub reports: Vec<AttemptEvent>,
     /// A command started it, so it is still in that command's unit.
     pub first: bool,
 }
@@ -55,16 +55,16 @@ impl SupervisorArgs {
 /// Sees that every job which has resources gets a supervisor, and that one of them keeps time.
 pub(super) fn ensure_supervisors(
     controller: &Controller,
-    ledger: &Ledger,
+    tx: &Transaction,
     alarm_was: Option<Timestamp>,
 ) -> Result<()> {
     // A sleeper that wakes too early only sleeps again. With nothing to wake for, it must leave.
-    let sooner = ledger.wake_at() < alarm_was || alarm_was.is_none() && ledger.wake_at().is_some();
+    let sooner = tx.wake_at() < alarm_was || alarm_was.is_none() && tx.wake_at().is_some();
     if sooner && let Some(alarm) = Waker::open(&controller.state_dir.alarm())? {
         alarm.wake();
     }
-    let jobs = liveness::unsupervised(controller, ledger)?;
-    if jobs.is_empty() && !liveness::lacks_sleeper(&controller.state_dir, ledger)? {
+    let jobs = liveness::unsupervised(controller, tx)?;
+    if jobs.is_empty() && !liveness::lacks_sleeper(&controller.state_dir, tx)? {
         return Ok(());
     }
     // One that is idle takes a job, and then sees to the rest in its own turn.

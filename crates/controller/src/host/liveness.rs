@@ -11,7 +11,7 @@ use slotline_runtime::locks::ByteLocks;
 use slotline_runtime::wake_pipe::Waker;
 
 use super::{Controller, StateDir};
-use crate::ledger::{Ledger, Result};
+use crate::{Result, Transaction, attempts};
 
 /// A job's byte is its id. Those of the desks and of the host's CPUs come after every id.
 const FIRST_DIR: i64 = 1 << 32;
@@ -68,11 +68,11 @@ fn byte_of(job: JobId) -> Range<i64> {
 }
 
 /// The jobs that need a supervisor and have none: new ones, and those of one that died.
-pub fn unsupervised(controller: &Controller, ledger: &Ledger) -> Result<Vec<JobId>> {
+pub fn unsupervised(controller: &Controller, tx: &Transaction) -> Result<Vec<JobId>> {
     let mut found = Vec::new();
-    for id in ledger.holder_ids()? {
+    for id in tx.store.allocated_ids()? {
         if controller.probe.held(byte_of(id))?.is_none()
-            && ledger.job(id)?.is_some_and(|job| job.needs_supervisor())
+            && tx.job(id)?.is_some_and(|job| job.needs_supervisor())
         {
             found.push(id);
         }
@@ -87,14 +87,14 @@ pub(super) fn gone_waiters(state_dir: &StateDir) -> Vec<JobId> {
     gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
 }
 
-pub(super) fn lacks_sleeper(state_dir: &StateDir, ledger: &Ledger) -> io::Result<bool> {
-    Ok(ledger.wake_at().is_some() && Waker::open(&state_dir.alarm())?.is_none())
+pub(super) fn lacks_sleeper(state_dir: &StateDir, tx: &Transaction) -> io::Result<bool> {
+    Ok(tx.wake_at().is_some() && Waker::open(&state_dir.alarm())?.is_none())
 }
 
 /// Stops the jobs that have lost their supervisor or their lease. Returns [`gone_waiters`].
-pub(super) fn note_deaths(controller: &Controller, ledger: &mut Ledger) -> Result<Vec<JobId>> {
-    unsupervised(controller, ledger)?.into_iter().try_for_each(|job| ledger.orphan(job))?;
+pub(super) fn note_deaths(controller: &Controller, tx: &mut Transaction) -> Result<Vec<JobId>> {
+    unsupervised(controller, tx)?.into_iter().try_for_each(|job| attempts::orphan(tx, job))?;
     let gone = gone_waiters(&controller.state_dir);
-    gone.iter().try_for_each(|&job| ledger.abandon(job))?;
+    gone.iter().try_for_each(|&job| attempts::abandon(tx, job))?;
     Ok(gone)
 }

@@ -1,4 +1,4 @@
-//! What surrounds the ledger on a real host: finding the cluster, taking turns at its store, and
+//! What surrounds a transaction on a real host: finding the cluster, taking turns at its store, and
 //! carrying out what a transaction leaves to be done.
 
 mod acceptor;

@@ -8,7 +8,7 @@ use slotline_runtime::wake_pipe::WakePipe;
 use slotline_store::Store;
 
 use super::{Controller, Location, Role, Settings, StateDir};
-use crate::ledger::{Caller, Error, Ledger, Result};
+use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
 use slotline_protocol::{Refusal, Request, Response};
 
 /// A cluster whose store this process may open.
@@ -99,8 +99,8 @@ impl Service {
         let mut set_up = false;
         loop {
             let outcome = match pending.request.writes() {
-                true => self.controller.write(|ledger| self.attempt(ledger, &mut pending)),
-                false => self.controller.read(|ledger| self.attempt(ledger, &mut pending)),
+                true => self.controller.write(|tx| self.attempt(tx, &mut pending)),
+                false => self.controller.read(|tx| self.attempt(tx, &mut pending)),
             };
             match outcome {
                 Ok(Ok(answer)) => return self.conclude(&pending, answer),
@@ -117,22 +117,22 @@ impl Service {
 
     fn attempt(
         &self,
-        ledger: &mut Ledger,
+        tx: &mut Transaction,
         pending: &mut PendingRequest,
     ) -> Result<std::result::Result<Answer, Need>> {
-        let (origin, reads) = (&ledger.cluster().config.origin, !pending.request.writes());
+        let (origin, reads) = (&tx.cluster().config.origin, !pending.request.writes());
         pending.edited = !pending.reloaded && !self.settings.matches(origin);
-        if pending.edited && !ledger.has_live_jobs()? {
+        if pending.edited && !tx.store.has_live_jobs()? {
             return Ok(Err(Need::Reload(origin.clone())));
         }
-        if !pending.knows_groups && names_groups(ledger.cluster(), &pending.request) {
+        if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
         }
-        if reads && !pending.passed && self.controller.needs_pass(ledger)? {
+        if reads && !pending.passed && self.controller.needs_pass(tx)? {
             return Ok(Err(Need::Pass));
         }
-        let response = ledger.answer(&pending.caller, pending.request.clone())?;
-        if reads && !pending.passed && ledger.is_stale() {
+        let response = requests::answer(tx, &pending.caller, pending.request.clone())?;
+        if reads && !pending.passed && tx.is_stale() {
             return Ok(Err(Need::Pass));
         }
         let wake_pipe = match &response {
@@ -157,16 +157,16 @@ impl Service {
             }
             Need::Pass => {
                 // On a full disk the queue can still be read as it stands.
-                let _ = self.controller.write(|ledger| ledger.touch());
+                let _ = self.controller.write(|tx| scheduling::touch(tx));
                 pending.passed = true;
             }
         }
         Ok(())
     }
 
-    /// The ledger has only authorised a reload: files are not its to read.
+    /// The transaction has only authorised a reload: files are not its to read.
     fn conclude(&mut self, pending: &PendingRequest, answer: Answer) -> Result<Answer> {
-        let origin = || self.controller.read(|ledger| Ok(ledger.cluster().config.origin.clone()));
+        let origin = || self.controller.read(|tx| Ok(tx.cluster().config.origin.clone()));
         match (&pending.request, self.settings.file()) {
             (Request::Reconfigure(_), _) if !pending.reloaded => self.reload(&origin()?)?,
             (_, Some(file)) if pending.edited && pending.caller.owns_cluster => self.notices.push(
@@ -179,7 +179,7 @@ impl Service {
 
     fn reload(&mut self, in_force: &Origin) -> Result<()> {
         let config = self.load(in_force)?;
-        self.controller.write(|ledger| ledger.reconfigure(config))
+        self.controller.write(|tx| config::reconfigure(tx, config))
     }
 
     fn load(&mut self, in_force: &Origin) -> Result<slotline_model::Config> {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use slotline_model::{Config, Gid, Timestamp, Tres, TresKind, Uid};
-use slotline_protocol::Backdrop;
+use slotline_protocol::ReplyHeader;
 use slotline_runtime::users;
 use slotline_syntax::date::DateFormat;
 use slotline_syntax::size::{Scale, Unit};
@@ -24,7 +24,7 @@ pub struct ListingContext {
 }
 
 impl ListingContext {
-    pub fn new(Backdrop { now, config }: Backdrop) -> Self {
+    pub fn new(ReplyHeader { now, config }: ReplyHeader) -> Self {
         let dates = DateFormat::new(invocation::variable("SLURM_TIME_FORMAT").as_deref(), now);
         Self { now, config, scale: Scale::Exact, dates, groups: RefCell::default() }
     }

@@ -21,7 +21,7 @@ pub struct Selection {
 
 impl Selection {
     pub fn print(&self, out: &mut Output, view: &AccountsView, between: &str) {
-        let (context, accounts) = (ListingContext::new(view.backdrop.clone()), &view.accounts);
+        let (context, accounts) = (ListingContext::new(view.header.clone()), &view.accounts);
         let picks = |list: &[String], name: &String| list.is_empty() || list.contains(name);
         let users = accounts.users.iter().filter(|(name, _)| picks(&self.users, name));
         let users = users.map(|(name, user)| {

@@ -13,7 +13,9 @@ pub fn reason(job: &Job, waits: Option<&Reason>) -> Cow<'static, str> {
     match (job.state, waits) {
         (JobState::Pending, Some(reason)) => waiting(reason),
         (JobState::Ended(outcome), _) => ended(job, outcome),
-        (JobState::Stopping(fate), _) if fate.outcome == Outcome::Timeout => "TimeLimit".into(),
+        (JobState::Stopping(disposition), _) if disposition.outcome == Outcome::Timeout => {
+            "TimeLimit".into()
+        }
         _ => "None".into(),
     }
 }

@@ -3,27 +3,27 @@
 use slotline_model::{GresAsk, Seconds, Timestamp};
 use smallvec::SmallVec;
 
-use crate::books::Books;
 use crate::machine::NodeIndex;
 use crate::placement::devices;
-use crate::route::Want;
+use crate::planner::Planner;
+use crate::route::Demand;
 use crate::timeline::Claim;
 
-impl Books<'_> {
+impl Planner<'_> {
     /// A time from `from` before which too few nodes have room for the job's least piece. `ready`
     /// keeps each node's own answer from call to call.
     pub(super) fn nodes_ready(
         &self,
-        want: &Want,
+        demand: &Demand,
         ready: &mut [Timestamp],
         from: Timestamp,
         length: Seconds,
     ) -> Timestamp {
-        let (route, needed) = (want.route, want.least.nodes.max(1) as usize);
+        let (route, needed) = (demand.route, demand.least.nodes.max(1) as usize);
         let (mut latest_required, mut ready_now) = (from, 0);
         for (&node, time) in route.nodes.iter().zip(ready.iter_mut()) {
             if *time < from {
-                *time = self.node_ready(want, node, from, length);
+                *time = self.node_ready(demand, node, from, length);
             }
             if route.required.binary_search(&node).is_ok() {
                 latest_required = latest_required.max(*time);
@@ -38,16 +38,16 @@ impl Books<'_> {
 
     fn node_ready(
         &self,
-        want: &Want,
+        demand: &Demand,
         node: NodeIndex,
         from: Timestamp,
         length: Seconds,
     ) -> Timestamp {
-        let geometry = &want.geometry;
+        let geometry = &demand.geometry;
         let (tasks, portions) = (geometry.least_tasks(), geometry.least_portions());
         let need = geometry.need(&self.machine.nodes[node], tasks, &portions);
         let mut claims: SmallVec<[Claim; 4]> =
-            self.cpu_claims(&want.route.tariff, node, need.cpus).collect();
+            self.cpu_claims(&demand.route.counters, node, need.cpus).collect();
         claims.extend(self.memory_claim(node, need.memory));
         let start = self.timeline.first_fit_all(&claims, from.max(self.opens(node)), length);
         let asks = geometry.gres(tasks, &portions).filter(|&(_, amount)| amount > 0);

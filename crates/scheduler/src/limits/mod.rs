@@ -14,7 +14,7 @@ use slotline_model::{
 pub use per_job::{broken_by, longest_time};
 
 use crate::machine;
-use crate::seat::Seat;
+use crate::policy::JobPolicy;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
@@ -32,21 +32,21 @@ pub enum Member {
 }
 
 impl Member {
-    /// Which of a limit's sums the job in this seat belongs to.
-    pub fn of(seat: &Seat, kind: LimitKind) -> Self {
-        match (kind.scope(), seat.association) {
+    /// Which of a limit's sums the job under this policy belongs to.
+    pub fn of(policy: &JobPolicy, kind: LimitKind) -> Self {
+        match (kind.scope(), policy.association) {
             (Scope::Association, Some(own)) => Self::Association(own.id),
-            (Scope::User, _) => Self::User(seat.job.owner.uid),
-            (Scope::Account, _) => Self::Account(seat.job.ask.account.clone()),
+            (Scope::User, _) => Self::User(policy.job.owner.uid),
+            (Scope::Account, _) => Self::Account(policy.job.ask.account.clone()),
             _ => Self::All,
         }
     }
 }
 
 /// Every limit that applies, in order of precedence. None, unless limits are enforced.
-pub fn rules(seat: &Seat) -> Vec<Rule> {
+pub fn rules(policy: &JobPolicy) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
-    if !seat.cluster.config.enforce.limits {
+    if !policy.cluster.config.enforce.limits {
         return rules;
     }
     let mut apply = |holder: Holder, key: &LimitKey, value: u64| {
@@ -58,14 +58,14 @@ pub fn rules(seat: &Seat) -> Vec<Rule> {
         let binds = !rules.iter().any(|rule| overrides(&rule.limit));
         rules.push(Rule { limit: Limit { holder, key: key.clone(), value }, binds });
     };
-    for qos in seat.qoses() {
+    for qos in policy.qoses() {
         for (key, &value) in &qos.limits.0 {
-            apply(Holder::Qos(qos.name.clone()), key, absolute(seat, qos, key, value));
+            apply(Holder::Qos(qos.name.clone()), key, absolute(policy, qos, key, value));
         }
     }
-    for association in seat.lineage() {
+    for association in policy.lineage() {
         for (key, &value) in &association.limits.0 {
-            apply(Holder::Association(association.id), key, scaled(seat, key, value));
+            apply(Holder::Association(association.id), key, scaled(policy, key, value));
         }
     }
     rules
@@ -87,22 +87,22 @@ fn twin(kind: LimitKind) -> LimitKind {
 }
 
 /// A `Relative` QOS gives percentages: of its partition if it is one's QOS, else of the cluster.
-fn absolute(seat: &Seat, qos: &Qos, key: &LimitKey, value: u64) -> u64 {
+fn absolute(policy: &JobPolicy, qos: &Qos, key: &LimitKey, value: u64) -> u64 {
     let amount =
         matches!(key.kind.measure(), Measure::Tres | Measure::TresPerNode | Measure::LeastTres);
     let Some(kind) = key.tres.as_ref().filter(|_| amount && qos.has(QosFlag::Relative)) else {
         return value;
     };
-    let own = seat.partition.filter(|it| it.qos.as_ref() == Some(&qos.name));
-    let nodes = seat.cluster.config.nodes.iter();
+    let own = policy.partition.filter(|it| it.qos.as_ref() == Some(&qos.name));
+    let nodes = policy.cluster.config.nodes.iter();
     let total =
         machine::total(nodes.filter(|node| own.is_none_or(|it| it.nodes.contains(&node.name))));
     total.get(kind).saturating_mul(value) / 100
 }
 
 /// An association's limit under the `LimitFactor` of the job's QOS.
-fn scaled(seat: &Seat, key: &LimitKey, value: u64) -> u64 {
-    match seat.qos.and_then(|qos| qos.limit_factor) {
+fn scaled(policy: &JobPolicy, key: &LimitKey, value: u64) -> u64 {
+    match policy.qos.and_then(|qos| qos.limit_factor) {
         Some(factor) if key.kind.measure() == Measure::Tres => (value as f64 * factor) as u64,
         _ => value,
     }

@@ -3,21 +3,21 @@
 
 mod diagnosis;
 mod order;
+mod outlooks;
 mod quota;
 mod starting;
-mod survey;
 mod upkeep;
 mod waiting;
 
 use std::collections::{HashMap, HashSet};
 
-use order::{Lane, Line, Order, Turn};
+use order::{Line, Order, Subqueue, Turn};
+pub use outlooks::{Depth, diagnose, outlooks, outlooks_of_entries, plan};
 use quota::Quota;
 use slotline_model::{Job, JobId, Measure, Reason, Seconds};
-pub use survey::{Depth, diagnose, plan, survey, survey_entries};
 use waiting::Wait;
 
-use crate::books::Books;
+use crate::planner::Planner;
 use crate::route::Route;
 use crate::{Decisions, Diagnosis, Queue, Size, State};
 
@@ -45,16 +45,16 @@ enum Goal {
     Focus,
 }
 
-/// What a job's turn showed about the jobs of its lane that are no smaller.
+/// What a job's turn showed about the jobs of its subqueue that are no smaller.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Lesson {
+enum Skip {
     Nothing,
     /// They can neither start nor hold a slot.
-    Hopeless,
+    NoSmaller,
 }
 
 struct Pass<'j> {
-    books: Books<'j>,
+    planner: Planner<'j>,
     goal: Goal,
     quota: Quota<'j>,
     decisions: Decisions,
@@ -67,7 +67,7 @@ struct Pass<'j> {
     /// The lines in which a job waits for nodes.
     contested: HashSet<Line<'j>>,
     /// The jobs that this pass ends, and those that it may resume, as places among the holders.
-    doomed: Vec<usize>,
+    ending: Vec<usize>,
     suspended: Vec<usize>,
     diagnosis: Option<Diagnosis>,
 }
@@ -75,7 +75,7 @@ struct Pass<'j> {
 impl<'j> Pass<'j> {
     fn new(state: State<'j>, goal: Goal) -> Self {
         Self {
-            books: Books::open(state),
+            planner: Planner::open(state),
             goal,
             quota: Quota::new(&state.cluster.config.scheduler, state.now),
             decisions: Decisions::default(),
@@ -83,7 +83,7 @@ impl<'j> Pass<'j> {
             started: HashMap::new(),
             undecided: HashMap::new(),
             contested: HashSet::new(),
-            doomed: Vec::new(),
+            ending: Vec::new(),
             suspended: upkeep::resumable(state.holders),
             diagnosis: None,
         }
@@ -98,25 +98,27 @@ impl<'j> Pass<'j> {
     ) -> Result<(), Q::Error> {
         self.end_overdue();
         self.schedule_wake(!classes.is_empty() || !self.suspended.is_empty());
-        if self.goal == Goal::Decisions && self.is_jammed() {
+        if self.goal == Goal::Decisions && self.is_full() {
             return Ok(());
         }
-        let mut lanes = Vec::with_capacity(classes.len() + 1);
-        lanes.extend(classes.iter().flat_map(|it| Lane::of_class(&self.books, it)));
-        lanes.extend(
-            focus.into_iter().flat_map(|job| Lane::all_of(&self.books, None, job, Size::of(job))),
+        let mut subqueues = Vec::with_capacity(classes.len() + 1);
+        subqueues.extend(classes.iter().flat_map(|it| Subqueue::of_class(&self.planner, it)));
+        subqueues.extend(
+            focus
+                .into_iter()
+                .flat_map(|job| Subqueue::all_of(&self.planner, None, job, Size::of(job))),
         );
-        let mut order = Order::new(&self.books, queue, &lanes, focus.map(|job| job.id));
-        let mut hopeful: Vec<_> = (0..lanes.len()).collect();
-        let mut unexplained = hopeful.clone();
+        let mut order = Order::new(&self.planner, queue, &subqueues, focus.map(|job| job.id));
+        let mut startable: Vec<_> = (0..subqueues.len()).collect();
+        let mut unexplained = startable.clone();
         let mut focus_turns = focus.map_or(0, |job| job.ask.partitions.len());
-        while let Some(turn) = order.next(&self.books)? {
-            let lane = &lanes[turn.lane];
+        while let Some(turn) = order.next(&self.planner)? {
+            let subqueue = &subqueues[turn.subqueue];
             let done = match self.goal {
-                Goal::Decisions => !self.any_could_start(&mut hopeful, &lanes, &order, &turn),
+                Goal::Decisions => !self.any_could_start(&mut startable, &subqueues, &order, &turn),
                 Goal::Reasons => {
-                    !self.any_could_start(&mut hopeful, &lanes, &order, &turn)
-                        && !self.any_reason_open(&mut unexplained, &lanes)
+                    !self.any_could_start(&mut startable, &subqueues, &order, &turn)
+                        && !self.any_reason_open(&mut unexplained, &subqueues)
                 }
                 Goal::WholePlan => false,
                 Goal::Focus => focus_turns == 0,
@@ -124,97 +126,101 @@ impl<'j> Pass<'j> {
             if done {
                 break;
             }
-            focus_turns -= usize::from(lane.is_focus());
-            self.resume_before(Some((lane, turn.priority)));
-            if !lane.is_focus()
-                && !self.may_hold(lane, &turn)
-                && !self.could_start(lane, turn.priority)
+            focus_turns -= usize::from(subqueue.is_focus());
+            self.resume_before(Some((subqueue, turn.priority)));
+            if !subqueue.is_focus()
+                && !self.may_hold(subqueue, &turn)
+                && !self.could_start(subqueue, turn.priority)
             {
-                order.close(turn.lane);
+                order.close(turn.subqueue);
                 continue;
             }
-            if self.take_turn(lane, &turn) == Lesson::Hopeless && !self.has_slots_to_trade(lane) {
-                order.rule_out(turn.lane, turn.entry.size);
+            if self.take_turn(subqueue, &turn) == Skip::NoSmaller
+                && !self.has_slots_to_trade(subqueue)
+            {
+                order.rule_out(turn.subqueue, turn.entry.size);
             }
-            order.advance(&self.books, turn.lane)?;
+            order.advance(&self.planner, turn.subqueue)?;
         }
         self.resume_before(None);
         Ok(())
     }
 
     /// Starts as many of a record's tasks as can be, and finds slots for those that are left.
-    fn take_turn(&mut self, lane: &Lane<'j>, turn: &Turn) -> Lesson {
+    fn take_turn(&mut self, subqueue: &Subqueue<'j>, turn: &Turn) -> Skip {
         let id = turn.entry.position.id;
-        if self.trade_slots(lane, turn) {
-            return Lesson::Nothing;
+        if self.trade_slots(subqueue, turn) {
+            return Skip::Nothing;
         }
-        while self.unstarted(turn) > 0 && self.try_start(lane, turn) {}
+        while self.unstarted(turn) > 0 && self.try_start(subqueue, turn) {}
         if self.unstarted(turn) == 0 {
-            return Lesson::Nothing;
+            return Skip::Nothing;
         }
         let first = self.waits.len();
-        let lesson = self.wait(lane, turn);
-        if lane.seat.job.ask.partitions.len() > 1 && self.waits.len() > first {
+        let skip = self.wait(subqueue, turn);
+        if subqueue.policy.job.ask.partitions.len() > 1 && self.waits.len() > first {
             self.undecided.insert(id, (first..self.waits.len()).collect());
         }
-        lesson
+        skip
     }
 
     fn unstarted(&self, turn: &Turn) -> u64 {
         turn.entry.count - self.started.get(&turn.entry.position.id).unwrap_or(&0)
     }
 
-    fn may_hold(&mut self, lane: &Lane<'j>, turn: &Turn) -> bool {
-        lane.routes(&mut self.books)
+    fn may_hold(&mut self, subqueue: &Subqueue<'j>, turn: &Turn) -> bool {
+        subqueue
+            .routes(&mut self.planner)
             .plain
             .as_ref()
             .is_ok_and(|route| self.quota.allows(route, turn))
     }
 
     /// Whether nothing at all can start or resume, whatever waits.
-    fn is_jammed(&self) -> bool {
-        let State { cluster, now, .. } = self.books.state;
+    fn is_full(&self) -> bool {
+        let State { cluster, now, .. } = self.planner.state;
         cluster.config.preempt.by.is_none()
             && self.suspended.is_empty()
-            && !self.books.has_free_cpu(&(now..now + Seconds(1)))
+            && !self.planner.has_free_cpu(&(now..now + Seconds(1)))
     }
 
-    /// Unless room is freed the timeline only fills, so a lane that is once found unable to start
+    /// Unless room is freed the timeline only fills, so a subqueue that is once found unable to start
     /// anything stays so.
     fn any_could_start<Q: Queue>(
         &mut self,
-        hopeful: &mut Vec<usize>,
-        lanes: &[Lane<'j>],
+        startable: &mut Vec<usize>,
+        subqueues: &[Subqueue<'j>],
         order: &Order<Q>,
         turn: &Turn,
     ) -> bool {
-        let freed = self.decisions.unsettled || !self.doomed.is_empty();
-        if freed || !self.suspended.is_empty() || lanes[turn.lane].seat.job.promised {
+        let freed = self.decisions.unsettled || !self.ending.is_empty();
+        if freed || !self.suspended.is_empty() || subqueues[turn.subqueue].policy.job.promised {
             return true;
         }
-        if self.is_jammed() {
+        if self.is_full() {
             return false;
         }
-        while let Some(&index) = hopeful.last() {
-            let priority = order.head(index).map(|head| lanes[index].priority(&self.books, &head));
-            if priority.is_some_and(|priority| self.could_start(&lanes[index], priority)) {
+        while let Some(&index) = startable.last() {
+            let priority =
+                order.head(index).map(|head| subqueues[index].priority(&self.planner, &head));
+            if priority.is_some_and(|priority| self.could_start(&subqueues[index], priority)) {
                 return true;
             }
-            hopeful.pop();
+            startable.pop();
         }
         false
     }
 
     /// Whether more slots could change why a job waits that cannot start. They cannot if only nodes
     /// can be in its way, and a job ahead already waits for those.
-    fn any_reason_open(&mut self, open: &mut Vec<usize>, lanes: &[Lane<'j>]) -> bool {
-        while let Some(lane) = open.last().map(|&index| &lanes[index]) {
+    fn any_reason_open(&mut self, open: &mut Vec<usize>, subqueues: &[Subqueue<'j>]) -> bool {
+        while let Some(subqueue) = open.last().map(|&index| &subqueues[index]) {
             let settled = |route: &Route| {
-                let only_nodes = route.rules.is_empty() && route.tariff.tolls.is_empty();
-                only_nodes && self.contested.contains(&lane.line())
+                let only_nodes = route.rules.is_empty() && route.counters.caps.is_empty();
+                only_nodes && self.contested.contains(&subqueue.line())
             };
-            if lane.seat.job.ask.partitions.len() > 1
-                || !lane.routes(&mut self.books).plain.as_ref().ok().is_none_or(settled)
+            if subqueue.policy.job.ask.partitions.len() > 1
+                || !subqueue.routes(&mut self.planner).plain.as_ref().ok().is_none_or(settled)
             {
                 return true;
             }

@@ -1,35 +1,35 @@
-//! The queue in order of rank, as a merge of one lane for each class in each of its partitions.
+//! The queue in order of rank, as a merge of one subqueue for each class in each of its partitions.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use slotline_model::{ClassId, Job, JobId};
+use slotline_model::{Advantage, ClassId, Job, JobId};
 
-use crate::books::Books;
+use crate::planner::Planner;
+use crate::policy::JobPolicy;
 use crate::priority::Score;
 use crate::route::Routes;
-use crate::seat::Seat;
-use crate::{Advantage, Class, Entry, Position, Queue, Size, preemption};
+use crate::{Class, Entry, Position, Queue, Size, preemption};
 
-/// A lane reads this many jobs at first, and twice as many each time after, up to the most.
+/// A subqueue reads this many jobs at first, and twice as many each time after, up to the most.
 const PAGES: std::ops::Range<usize> = 4..512;
 
 /// What comes before priority in the order of the queue. Greater goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Standing {
+pub struct Precedence {
     promised: bool,
-    precedence: u32,
+    preemption: u32,
     reserved: bool,
     tier: u32,
 }
 
-impl Standing {
+impl Precedence {
     /// None if it is for priority to decide.
     pub fn advantage(self, other: Self) -> Option<Advantage> {
         let rules = [
             (self.promised != other.promised, Advantage::Promise),
-            (self.precedence != other.precedence, Advantage::Preemption),
+            (self.preemption != other.preemption, Advantage::Preemption),
             (self.reserved != other.reserved, Advantage::Reservation),
             (self.tier != other.tier, Advantage::Tier),
         ];
@@ -41,135 +41,160 @@ impl Standing {
 pub type Line<'j> = (&'j str, Option<&'j str>);
 
 /// The jobs of one class, as they stand in one partition.
-pub struct Lane<'j> {
-    /// None for the job in focus, which has lanes to itself.
+pub struct Subqueue<'j> {
+    /// None for the job in focus, which has subqueues to itself.
     class: Option<ClassId>,
-    pub seat: Seat<'j>,
+    pub policy: JobPolicy<'j>,
     pub partition: &'j str,
     pub least: Size,
-    pub standing: Standing,
+    /// The size of all its jobs, where this partition's defaults make it another than the queue's.
+    own_size: Option<Size>,
+    pub precedence: Precedence,
     score: Score,
     routes: OnceCell<Routes<'j>>,
 }
 
-impl<'j> Lane<'j> {
+impl<'j> Subqueue<'j> {
     pub fn all_of(
-        books: &Books<'j>,
+        planner: &Planner<'j>,
         class: Option<ClassId>,
         job: &'j Job,
         least: Size,
     ) -> impl Iterator<Item = Self> {
         job.ask.partitions.iter().map(move |partition| {
-            let seat = Seat::new(books.state.cluster, job, partition);
-            let standing = Standing {
+            let policy = JobPolicy::new(planner.state.cluster, job, partition);
+            let precedence = Precedence {
                 promised: job.promised,
-                precedence: preemption::precedence(&seat),
+                preemption: preemption::precedence(&policy),
                 reserved: job.ask.reservation.is_some(),
-                tier: seat.partition.map_or(0, |it| it.priority_tier),
+                tier: policy.partition.map_or(0, |it| it.priority_tier),
             };
-            let score = books.scales.score(&seat, &books.machine);
-            Self { class, seat, partition, least, standing, score, routes: OnceCell::new() }
+            let score = planner.priorities.score(&policy, &planner.machine);
+            let own_size = job.partition_ask(partition).map(|it| Size {
+                time: it.time_limit,
+                memory: it.memory.amount().unwrap_or_default(),
+            });
+            let least = own_size.unwrap_or(least);
+            Self {
+                class,
+                policy,
+                partition,
+                least,
+                own_size,
+                precedence,
+                score,
+                routes: OnceCell::new(),
+            }
         })
     }
 
-    pub fn of_class(books: &Books<'j>, class: &'j Class) -> impl Iterator<Item = Self> {
-        Self::all_of(books, Some(class.id), &class.first, class.least)
+    pub fn of_class(planner: &Planner<'j>, class: &'j Class) -> impl Iterator<Item = Self> {
+        Self::all_of(planner, Some(class.id), &class.first, class.least)
     }
 
-    /// Worked out only for a lane that the pass comes to.
-    pub fn routes(&self, books: &mut Books<'j>) -> &Routes<'j> {
-        self.routes.get_or_init(|| Routes::new(books, self.seat.job, self.partition))
+    /// Worked out only for a subqueue that the pass comes to.
+    pub fn routes(&self, planner: &mut Planner<'j>) -> &Routes<'j> {
+        self.routes.get_or_init(|| Routes::new(planner, self.policy.job, self.partition))
     }
 
-    pub fn priority(&self, books: &Books, entry: &Entry) -> u32 {
-        books.scales.priority(self.score, entry.position.since)
+    pub fn priority(&self, planner: &Planner, entry: &Entry) -> u32 {
+        planner.priorities.priority(self.score, entry.position.since)
+    }
+
+    pub fn size(&self, entry: &Entry) -> Size {
+        self.own_size.unwrap_or(entry.size)
     }
 
     pub fn line(&self) -> Line<'j> {
-        (self.partition, self.seat.job.ask.reservation.as_deref())
+        (self.partition, self.policy.job.ask.reservation.as_deref())
     }
 
     pub fn is_focus(&self) -> bool {
         self.class.is_none()
     }
 
-    /// Among a job's lanes, the greatest is the one that it is first considered in.
-    pub fn rank(&self, books: &Books, entry: &Entry) -> impl Ord + use<> {
-        (self.standing, self.priority(books, entry))
+    /// Among a job's subqueues, the greatest is the one that it is first considered in.
+    pub fn rank(&self, planner: &Planner, entry: &Entry) -> impl Ord + use<> {
+        (self.precedence, self.priority(planner, entry))
     }
 }
 
-/// A lane's next job, by standing, priority and position, with the lane's index.
-type Head = (Standing, u32, Reverse<(Position, usize)>);
+/// A subqueue's next job, by standing, priority and position, with the subqueue's index.
+type Head = (Precedence, u32, Reverse<(Position, usize)>);
 
-/// How far a lane has been read.
+/// How far a subqueue has been read.
 struct Cursor {
-    /// The first is the lane's next job.
+    /// The first is the subqueue's next job.
     ahead: VecDeque<Entry>,
     read_to: Option<Position>,
     page: usize,
     /// Sizes that have been found unable to start or to hold a slot. None covers another.
-    hopeless: Vec<Size>,
+    too_large: Vec<Size>,
 }
 
-/// A job's turn in one of its lanes.
+/// A job's turn in one of its subqueues.
 #[derive(Clone, Copy)]
 pub struct Turn {
-    pub lane: usize,
+    pub subqueue: usize,
     pub entry: Entry,
     pub priority: u32,
 }
 
 pub struct Order<'a, 'j, Q> {
     queue: &'a Q,
-    lanes: &'a [Lane<'j>],
+    subqueues: &'a [Subqueue<'j>],
     cursors: Vec<Cursor>,
     heads: BinaryHeap<Head>,
     focus: Option<JobId>,
 }
 
 impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
-    pub fn new(books: &Books, queue: &'a Q, lanes: &'a [Lane<'j>], focus: Option<JobId>) -> Self {
+    pub fn new(
+        planner: &Planner,
+        queue: &'a Q,
+        subqueues: &'a [Subqueue<'j>],
+        focus: Option<JobId>,
+    ) -> Self {
         let (cursors, heads) =
-            (Vec::with_capacity(lanes.len()), BinaryHeap::with_capacity(lanes.len()));
-        let mut order = Self { queue, lanes, cursors, heads, focus };
-        for (index, lane) in lanes.iter().enumerate() {
-            let first = Entry::of(lane.seat.job);
-            let read_to = lane.class.map(|_| first.position);
+            (Vec::with_capacity(subqueues.len()), BinaryHeap::with_capacity(subqueues.len()));
+        let mut order = Self { queue, subqueues, cursors, heads, focus };
+        for (index, subqueue) in subqueues.iter().enumerate() {
+            let first = Entry::of(subqueue.policy.job);
+            let read_to = subqueue.class.map(|_| first.position);
             order.cursors.push(Cursor {
                 ahead: [first].into(),
                 read_to,
                 page: PAGES.start,
-                hopeless: Vec::new(),
+                too_large: Vec::new(),
             });
-            order.enqueue(books, index, first);
+            order.enqueue(planner, index, first);
         }
         order
     }
 
-    /// The lane of the turn that this gives stays out of the order until it is [`advance`](Self::advance)d.
-    pub fn next(&mut self, books: &Books) -> Result<Option<Turn>, Q::Error> {
-        while let Some((_, priority, Reverse((_, lane)))) = self.heads.pop() {
-            let Some(&entry) = self.cursors[lane].ahead.front() else { continue };
-            if self.lanes[lane].is_focus() || self.focus != Some(entry.position.id) {
-                return Ok(Some(Turn { lane, entry, priority }));
+    /// The subqueue of the turn that this gives stays out of the order until it is [`advance`](Self::advance)d.
+    pub fn next(&mut self, planner: &Planner) -> Result<Option<Turn>, Q::Error> {
+        while let Some((_, priority, Reverse((_, subqueue)))) = self.heads.pop() {
+            let Some(&entry) = self.cursors[subqueue].ahead.front() else { continue };
+            if self.subqueues[subqueue].is_focus() || self.focus != Some(entry.position.id) {
+                return Ok(Some(Turn { subqueue, entry, priority }));
             }
-            self.advance(books, lane)?;
+            self.advance(planner, subqueue)?;
         }
         Ok(None)
     }
 
-    /// Moves a lane on to its next job that is not hopeless.
-    pub fn advance(&mut self, books: &Books, index: usize) -> Result<(), Q::Error> {
+    /// Moves a subqueue on to its next job that is not too large.
+    pub fn advance(&mut self, planner: &Planner, index: usize) -> Result<(), Q::Error> {
         let cursor = &mut self.cursors[index];
         cursor.ahead.pop_front();
         loop {
-            match (cursor.ahead.front(), self.lanes[index].class.zip(cursor.read_to)) {
-                (Some(next), _) if cursor.hopeless.iter().any(|&it| next.size.covers(it)) => {
+            match (cursor.ahead.front(), self.subqueues[index].class.zip(cursor.read_to)) {
+                (Some(next), _) if cursor.too_large.iter().any(|&it| next.size.covers(it)) => {
                     cursor.ahead.pop_front();
                 }
                 (Some(&next), _) => {
-                    self.enqueue(books, index, next);
+                    self.enqueue(planner, index, next);
                     return Ok(());
                 }
                 (None, None) => return Ok(()),
@@ -177,7 +202,7 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
                     let page = self.queue.entries(
                         class,
                         after,
-                        cursor.hopeless.last().copied(),
+                        cursor.too_large.last().copied(),
                         cursor.page,
                     )?;
                     cursor.read_to =
@@ -189,27 +214,27 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
         }
     }
 
-    /// No later job of the lane that is at least this size needs a turn.
-    pub fn rule_out(&mut self, lane: usize, size: Size) {
-        let hopeless = &mut self.cursors[lane].hopeless;
-        hopeless.retain(|it| !it.covers(size));
-        hopeless.push(size);
+    /// No later job of the subqueue that is at least this size needs a turn.
+    pub fn rule_out(&mut self, subqueue: usize, size: Size) {
+        let too_large = &mut self.cursors[subqueue].too_large;
+        too_large.retain(|it| !it.covers(size));
+        too_large.push(size);
     }
 
-    pub fn close(&mut self, lane: usize) {
-        self.cursors[lane].ahead.clear();
+    pub fn close(&mut self, subqueue: usize) {
+        self.cursors[subqueue].ahead.clear();
     }
 
-    /// A lane's next job, unless it has none or is closed.
-    pub fn head(&self, lane: usize) -> Option<Entry> {
-        self.cursors[lane].ahead.front().copied()
+    /// A subqueue's next job, unless it has none or is closed.
+    pub fn head(&self, subqueue: usize) -> Option<Entry> {
+        self.cursors[subqueue].ahead.front().copied()
     }
 
-    fn enqueue(&mut self, books: &Books, index: usize, entry: Entry) {
-        let lane = &self.lanes[index];
+    fn enqueue(&mut self, planner: &Planner, index: usize, entry: Entry) {
+        let subqueue = &self.subqueues[index];
         self.heads.push((
-            lane.standing,
-            lane.priority(books, &entry),
+            subqueue.precedence,
+            subqueue.priority(planner, &entry),
             Reverse((entry.position, index)),
         ));
     }

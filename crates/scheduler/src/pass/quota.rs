@@ -1,6 +1,6 @@
 //! Which waiting jobs hold a slot in the plan. The others start only if they fit around those.
 //!
-//! Every test here, once it fails for a job, fails for the rest of its lane.
+//! Every test here, once it fails for a job, fails for the rest of its subqueue.
 
 use std::collections::HashMap;
 
@@ -38,7 +38,7 @@ impl<'j> Quota<'j> {
         self.taken < self.config.max_slots
             && waited >= self.config.min_age_for_slot
             && u64::from(turn.priority) >= least_priority
-            && !route.seat.qoses().any(|qos| qos.has(QosFlag::NoReserve))
+            && !route.policy.qoses().any(|qos| qos.has(QosFlag::NoReserve))
             && self
                 .caps(route)
                 .all(|(group, cap)| self.taken_by.get(&group).is_none_or(|&it| it < cap))
@@ -56,16 +56,16 @@ impl<'j> Quota<'j> {
     }
 
     fn caps(&self, route: &Route<'j>) -> impl Iterator<Item = (Group<'j>, u32)> + use<'j> {
-        let (seat, config) = (&route.seat, self.config);
+        let (policy, config) = (&route.policy, self.config);
         let per_partition =
             config.max_slots_per_partition.into_iter().chain(config.reserve_per_partition).min();
         let caps = [
-            (Group::User(seat.job.owner.uid), config.max_slots_per_user),
+            (Group::User(policy.job.owner.uid), config.max_slots_per_user),
             (
-                Group::Association(seat.association.map(|it| it.id)),
+                Group::Association(policy.association.map(|it| it.id)),
                 config.max_slots_per_association,
             ),
-            (Group::Partition(seat.partition.map(|it| it.name.as_str())), per_partition),
+            (Group::Partition(policy.partition.map(|it| it.name.as_str())), per_partition),
         ];
         caps.into_iter().filter_map(|(group, cap)| Some((group, cap?)))
     }

@@ -3,11 +3,11 @@
 use slotline_model::{Cluster, Job, JobState, Limits, Measure, Seconds, Suspender, Timestamp};
 
 use super::Pass;
-use super::order::Lane;
-use crate::books::{Grip, Holding};
+use super::order::Subqueue;
+use crate::planner::{Extent, Holding};
+use crate::policy::JobPolicy;
 use crate::route::{is_budget, spent_budget};
-use crate::seat::Seat;
-use crate::{Move, State, limits, preemption};
+use crate::{Decision, State, limits, preemption};
 
 /// The holders that preemption has suspended, the one to resume first last.
 pub(super) fn resumable(holders: &[Job]) -> Vec<usize> {
@@ -28,44 +28,45 @@ fn may_be_overdue(cluster: &Cluster, job: &Job) -> bool {
 }
 
 impl Pass<'_> {
-    /// Gives the suspended jobs that this lane could not preempt their turn before it: each
+    /// Gives the suspended jobs that this subqueue could not preempt their turn before it: each
     /// resumes, or holds its CPUs from when it can.
-    pub(super) fn resume_before(&mut self, next: Option<(&Lane, u32)>) {
-        let State { holders, now, .. } = self.books.state;
+    pub(super) fn resume_before(&mut self, next: Option<(&Subqueue, u32)>) {
+        let State { holders, now, .. } = self.planner.state;
         let yields = |index: usize| {
-            next.is_some_and(|(lane, priority)| {
-                preemption::outranks(&lane.seat, priority, &holders[index])
+            next.is_some_and(|(subqueue, priority)| {
+                preemption::outranks(&subqueue.policy, priority, &holders[index])
             })
         };
         let due: Vec<_> = self.suspended.extract_if(.., |index| !yields(*index)).collect();
         for index in due.into_iter().rev() {
-            let holding = &self.books.holdings[index];
+            let holding = &self.planner.holdings[index];
             let length = holding.window.end - now;
             let start =
-                self.books.timeline.first_fit_all(holding.claims(Grip::CpusOnly), now, length);
+                self.planner.timeline.first_fit_all(holding.claims(Extent::CpusOnly), now, length);
             if start == now {
-                self.decisions.moves.push(Move::Resume(holding.job));
+                self.decisions.list.push(Decision::Resume(holding.job));
             }
             let mut cpus: Holding = holding.clone();
             cpus.window = start..start + length;
-            self.books.enter(cpus, Grip::CpusOnly);
+            self.planner.enter(cpus, Extent::CpusOnly);
         }
     }
 
     /// Ends the jobs whose reservation is over, or whose budget is used up.
     pub(super) fn end_overdue(&mut self) {
-        let State { cluster, holders, now, .. } = self.books.state;
+        let State { cluster, holders, now, .. } = self.planner.state;
 
         for (index, job) in
             holders.iter().enumerate().filter(|(_, job)| may_be_overdue(cluster, job))
         {
-            let seat = Seat::of(cluster, job);
+            let policy = JobPolicy::of_run(cluster, job);
             // Under `safe`, a job that was let start is let finish.
-            let rules = if cluster.config.enforce.safe { Vec::new() } else { limits::rules(&seat) };
-            let cut_off = self.books.cut_off_of(&seat);
-            if cut_off <= now || spent_budget(&self.books, &rules).is_some() {
-                self.decisions.moves.push(Move::TimeOut(job.id));
-                self.doomed.push(index);
+            let rules =
+                if cluster.config.enforce.safe { Vec::new() } else { limits::rules(&policy) };
+            let cut_off = self.planner.cut_off_of(&policy);
+            if cut_off <= now || spent_budget(&self.planner, &rules).is_some() {
+                self.decisions.list.push(Decision::TimeOut(job.id));
+                self.ending.push(index);
                 self.suspended.retain(|&other| other != index);
             } else if limits::binding(&rules).any(is_budget) {
                 self.wake_every(Seconds::MINUTE);
@@ -76,7 +77,7 @@ impl Pass<'_> {
 
     /// Asks for a pass whenever time alone could let a waiting job start.
     pub(super) fn schedule_wake(&mut self, jobs_wait: bool) {
-        let State { cluster, holders, now, .. } = self.books.state;
+        let State { cluster, holders, now, .. } = self.planner.state;
         let (config, accounts) = (&cluster.config, &cluster.accounts);
         if !jobs_wait {
             return;
@@ -102,11 +103,12 @@ impl Pass<'_> {
     /// On the multiples of a period, so that one pass after another asks for the same moment.
     fn wake_every(&mut self, period: Seconds) {
         let period = period.0.max(1);
-        self.wake_at(Timestamp((self.books.state.now.0.div_euclid(period) + 1) * period));
+        self.wake_at(Timestamp((self.planner.state.now.0.div_euclid(period) + 1) * period));
     }
 
     fn wake_at(&mut self, time: Timestamp) {
-        if self.books.state.now < time && time < self.decisions.wake_at.unwrap_or(Timestamp::NEVER)
+        if self.planner.state.now < time
+            && time < self.decisions.wake_at.unwrap_or(Timestamp::NEVER)
         {
             self.decisions.wake_at = Some(time);
         }

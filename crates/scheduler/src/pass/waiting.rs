@@ -1,13 +1,13 @@
 //! What becomes of a job that cannot start now.
 
-use slotline_model::Reason;
+use slotline_model::{Outlook, Reason, Slot};
 
-use super::order::{Lane, Standing, Turn};
-use super::{Lesson, Pass, rules_out_larger};
-use crate::books::{Cause, Grip};
+use super::order::{Precedence, Subqueue, Turn};
+use super::{Pass, Skip, rules_out_larger};
+use crate::Decision;
 use crate::fit::Placement;
-use crate::route::{Route, Want};
-use crate::{Move, Outlook, Slot};
+use crate::planner::{Cause, Extent};
+use crate::route::{Demand, Route};
 
 /// A slot that a job, or one task of an array, holds.
 pub(super) struct Wait<'j> {
@@ -15,7 +15,7 @@ pub(super) struct Wait<'j> {
     pub holding: usize,
     pub partition: &'j str,
     pub placement: Placement,
-    pub standing: Standing,
+    pub precedence: Precedence,
     pub priority: u32,
     pub reason: Reason,
     /// Jobs are being preempted for it.
@@ -24,109 +24,113 @@ pub(super) struct Wait<'j> {
 
 impl<'j> Pass<'j> {
     /// Finds room for each task that has not started, as far as the quota goes.
-    pub(super) fn wait(&mut self, lane: &Lane<'j>, turn: &Turn) -> Lesson {
-        let route = lane.routes(&mut self.books).plain.as_ref().map_err(Reason::clone);
-        match route.and_then(|route| Ok((route, route.want(&self.books, turn.entry.size)?))) {
-            Ok((route, want)) => self.find_slots(lane, route, &want, turn),
+    pub(super) fn wait(&mut self, subqueue: &Subqueue<'j>, turn: &Turn) -> Skip {
+        let route = subqueue.routes(&mut self.planner).plain.as_ref().map_err(Reason::clone);
+        match route
+            .and_then(|route| Ok((route, route.demand(&self.planner, subqueue.size(&turn.entry))?)))
+        {
+            Ok((route, demand)) => self.find_slots(subqueue, route, &demand, turn),
             Err(reason) => {
-                let lesson =
-                    if rules_out_larger(&reason) { Lesson::Hopeless } else { Lesson::Nothing };
-                if lane.is_focus() && self.diagnosis.is_none() {
+                let skip = if rules_out_larger(&reason) { Skip::NoSmaller } else { Skip::Nothing };
+                if subqueue.is_focus() && self.diagnosis.is_none() {
                     let outlook =
                         Outlook { priority: turn.priority, reason: Some(reason), slot: None };
                     self.diagnosis = Some(outlook.into());
                 }
-                lesson
+                skip
             }
         }
     }
 
     fn find_slots(
         &mut self,
-        lane: &Lane<'j>,
+        subqueue: &Subqueue<'j>,
         route: &Route<'j>,
-        want: &Want,
+        demand: &Demand,
         turn: &Turn,
-    ) -> Lesson {
-        let (id, now) = (turn.entry.position.id, self.books.state.now);
-        let most = self.books.state.cluster.config.scheduler.max_slots_per_array.max(1);
+    ) -> Skip {
+        let (id, now) = (turn.entry.position.id, self.planner.state.now);
+        let most = self.planner.state.cluster.config.scheduler.max_slots_per_array.max(1);
         let (mut slots, mut from) = (0, now);
         while slots < self.unstarted(turn).min(most.into()) {
-            let obstacle = match self.books.fit_at(want, now) {
+            let obstacle = match self.planner.fit_at(demand, now) {
                 // The room that was made for the task before had some to spare.
                 Ok(placement) => {
-                    self.start(want, turn, placement);
+                    self.start(demand, turn, placement);
                     continue;
                 }
                 Err(obstacle) => obstacle,
             };
-            let reason = self.books.reason(want, &obstacle, self.contested.contains(&lane.line()));
-            let (in_focus, decided) = (lane.is_focus() && slots == 0, self.decisions.moves.len());
+            let reason =
+                self.planner.reason(demand, &obstacle, self.contested.contains(&subqueue.line()));
+            let (in_focus, decided) =
+                (subqueue.is_focus() && slots == 0, self.decisions.list.len());
             if in_focus {
-                self.diagnose(lane, route, want, turn, &obstacle, &reason);
+                self.diagnose(subqueue, route, demand, turn, &obstacle, &reason);
             }
-            let made = self.make_room(want, turn);
+            let made = self.make_room(demand, turn);
             if let Some(room) = made.as_ref().filter(|_| in_focus) {
-                self.diagnose_preemption(lane, room, decided);
+                self.diagnose_preemption(subqueue, room, decided);
             }
             if made.as_ref().is_some_and(|room| room.window.start == now) {
                 continue;
             }
             let promised = made.is_some();
-            match (promised, lane.seat.job.promised) {
-                (true, false) => self.decisions.moves.push(Move::Promise(id)),
-                (false, true) => self.decisions.moves.push(Move::BreakPromise(id)),
+            match (promised, subqueue.policy.job.promised) {
+                (true, false) => self.decisions.list.push(Decision::Promise(id)),
+                (false, true) => self.decisions.list.push(Decision::BreakPromise(id)),
                 _ => {}
             }
-            self.decisions.unsettled |= promised != lane.seat.job.promised;
+            self.decisions.unsettled |= promised != subqueue.policy.job.promised;
             let allowed = self.quota.allows(route, turn);
             let Some(placement) =
-                made.or_else(|| allowed.then(|| self.books.earliest(want, from))?)
+                made.or_else(|| allowed.then(|| self.planner.earliest(demand, from))?)
             else {
-                return if rules_out_larger(&reason) { Lesson::Hopeless } else { Lesson::Nothing };
+                return if rules_out_larger(&reason) { Skip::NoSmaller } else { Skip::Nothing };
             };
             from = if promised { now } else { placement.window.start };
-            self.hold(lane, route, turn, placement, reason, promised);
+            self.hold(subqueue, route, turn, placement, reason, promised);
             slots += 1;
         }
-        Lesson::Nothing
+        Skip::Nothing
     }
 
     fn hold(
         &mut self,
-        lane: &Lane<'j>,
+        subqueue: &Subqueue<'j>,
         route: &Route<'j>,
         turn: &Turn,
         placement: Placement,
         reason: Reason,
         promised: bool,
     ) {
-        let (Placement { window, pieces, tres }, now) = (&placement, self.books.state.now);
+        let (Placement { window, pieces, tres }, now) = (&placement, self.planner.state.now);
         // Room that is being freed for a job is its own from the moment that each victim goes.
         let held = if promised { now..window.end } else { window.clone() };
         let mut holding =
-            self.books.holding(turn.entry.position.id, &route.tariff, pieces, tres, held);
+            self.planner.holding(turn.entry.position.id, &route.counters, pieces, tres, held);
         if promised {
-            self.books.leave_out_of_pool(&mut holding);
+            self.planner.leave_out_of_pool(&mut holding);
         }
-        let holding = self.books.enter(holding, Grip::All);
+        let holding = self.planner.enter(holding, Extent::All);
         // A job that these limits do not bind counts against them all the same.
-        for toll in route.tariff.tolls.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
-            self.books.timeline.guard(&toll.claim(tres), window.start);
+        for cap in route.counters.caps.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
+            self.planner.timeline.guard(&cap.claim(tres), window.start);
         }
         self.quota.take(route);
         if matches!(reason, Reason::Resources | Reason::Priority) {
-            self.contested.insert(lane.line());
-            if !self.books.state.cluster.config.scheduler.backfill {
-                self.books.close(&route.nodes, window.start);
+            self.contested.insert(subqueue.line());
+            if !self.planner.state.cluster.config.scheduler.backfill {
+                self.planner.close(&route.nodes, window.start);
             }
         }
-        let (partition, standing, priority) = (lane.partition, lane.standing, turn.priority);
+        let (partition, precedence, priority) =
+            (subqueue.partition, subqueue.precedence, turn.priority);
         self.waits.push(Wait {
             holding,
             partition,
             placement,
-            standing,
+            precedence,
             priority,
             reason,
             promised,
@@ -144,7 +148,7 @@ impl<'j> Pass<'j> {
             start: placement.window.start,
             end: placement.window.end,
             partition: partition.into(),
-            nodes: placement.pieces.iter().map(|it| it.grant(self.books.machine.nodes)).collect(),
+            nodes: placement.pieces.iter().map(|it| it.grant(self.planner.machine.nodes)).collect(),
             tres: placement.tres.clone(),
         }
     }

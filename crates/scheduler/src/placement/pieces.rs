@@ -4,8 +4,8 @@ use slotline_model::{DeviceGrant, Mebibytes, Node, NodeGrant, Tres, TresKind};
 
 use super::devices::Pick;
 use crate::machine::{Machine, NodeIndex};
+use crate::policy::JobPolicy;
 use crate::priority::usage;
-use crate::seat::Seat;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Piece {
@@ -54,8 +54,8 @@ impl Piece {
 }
 
 /// All that a job with these pieces has, licenses and billing included.
-pub fn total(pieces: &[Piece], seat: &Seat) -> Tres {
-    let config = &seat.cluster.config;
+pub fn total(pieces: &[Piece], policy: &JobPolicy) -> Tres {
+    let config = &policy.cluster.config;
     let mut tres = Tres { nodes: pieces.len() as u64, ..Tres::default() };
     for piece in pieces {
         tres.cpus += u64::from(piece.cpus);
@@ -64,9 +64,9 @@ pub fn total(pieces: &[Piece], seat: &Seat) -> Tres {
             tres.add_gres(it.shares.as_ref().unwrap_or(&it.name), it.kind.as_deref(), it.count);
         }
     }
-    for license in &seat.job.ask.shape.licenses {
+    for license in &policy.shape.licenses {
         tres.add(TresKind::license(&license.name), license.amount());
     }
-    tres.billing = usage::billing(&tres, seat.partition, &config.priority);
+    tres.billing = usage::billing(&tres, policy.partition, &config.priority);
     tres
 }

@@ -3,23 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use slotline_model::{Accounts, AssocId, Association, Share, Usage};
-
-/// An association's place in the tree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
-    /// Its part of the shares of it and its siblings.
-    pub shares: f64,
-    /// Its part of the cluster's usage.
-    pub normalised_usage: f64,
-    /// Its part of the usage of it and its siblings.
-    pub effective_usage: f64,
-    /// `shares` over `effective_usage`. None is infinite.
-    pub level: Option<f64>,
-    /// A user's rank over the number of users.
-    pub fair_share: Option<f64>,
-}
+use slotline_model::{Accounts, AssocId, Association, Share, Standing, Usage};
 
 pub fn standings(accounts: &Accounts, usage: &Usage) -> BTreeMap<AssocId, Standing> {
     let mut tree = Tree::new(accounts, usage);
@@ -81,11 +65,11 @@ impl<'a> Tree<'a> {
         self.usage.associations.get(&association.id).map_or(0.0, |spent| spent.raw)
     }
 
-    /// Ranks the users below some accounts that tie, whose children compete as one family.
+    /// Ranks the users below some accounts that tie, whose children compete as siblings.
     fn rank_below(&mut self, parents: &[&'a Association]) {
-        let mut family: Vec<_> = parents.iter().flat_map(|parent| self.measure(parent)).collect();
-        family.sort_by(|(left, _), (right, _)| right.total_cmp(left));
-        for equals in family.chunk_by(|(left, _), (right, _)| left == right) {
+        let mut siblings: Vec<_> = parents.iter().flat_map(|parent| self.measure(parent)).collect();
+        siblings.sort_by(|(left, _), (right, _)| right.total_cmp(left));
+        for equals in siblings.chunk_by(|(left, _), (right, _)| left == right) {
             let (users, accounts): (Vec<_>, Vec<_>) =
                 equals.iter().map(|&(_, it)| it).partition(|it| it.user.is_some());
             let before = self.ranked;

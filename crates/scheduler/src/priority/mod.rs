@@ -6,62 +6,33 @@ pub mod usage;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use fair_tree::Standing;
-use serde::{Deserialize, Serialize};
-use slotline_model::{AssocId, PriorityConfig, Timestamp, TresWeights, Usage};
+use slotline_model::{
+    AssocId, Factors, Job, PriorityConfig, Standing, Timestamp, TresWeights, Usage,
+};
 
-use crate::State;
 use crate::machine::Machine;
-use crate::seat::Seat;
+use crate::policy::JobPolicy;
+use crate::state::State;
 
 /// Every job's priority under `priority/basic`, before its nice value.
 const BASIC: f64 = 4_294_901_759.0;
 
-/// The parts of a priority, before the configuration's weights. One whose weight is zero is zero.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Factors {
-    pub age: f64,
-    pub association: f64,
-    pub fair_share: f64,
-    pub job_size: f64,
-    pub partition: f64,
-    pub qos: f64,
-    pub tres: TresWeights,
-}
-
-impl Factors {
-    /// Each factor's name and its part of the priority.
-    pub fn weighted(&self, config: &PriorityConfig) -> [(&'static str, f64); 7] {
-        let weights = &config.weights;
-        let tres = self.tres.iter().filter_map(|(kind, it)| Some(it * weights.tres.get(kind)?));
-        [
-            ("age", self.age * f64::from(weights.age)),
-            ("association", self.association * f64::from(weights.association)),
-            ("fair-share", self.fair_share * f64::from(weights.fair_share)),
-            ("job size", self.job_size * f64::from(weights.job_size)),
-            ("partition", self.partition * f64::from(weights.partition)),
-            ("QOS", self.qos * f64::from(weights.qos)),
-            ("TRES", tres.sum()),
-        ]
-    }
-}
-
 /// A class's priority, with only its jobs' ages still to come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Score {
     base: f64,
     age_weight: f64,
 }
 
 /// Works priorities out for one moment.
-pub struct Scales<'s> {
+pub struct Priorities<'s> {
     state: State<'s>,
     config: &'s PriorityConfig,
     usage: OnceCell<Usage>,
     standings: OnceCell<BTreeMap<AssocId, Standing>>,
 }
 
-impl<'s> Scales<'s> {
+impl<'s> Priorities<'s> {
     pub fn new(state: State<'s>) -> Self {
         let config = &state.cluster.config.priority;
         Self { state, config, usage: OnceCell::new(), standings: OnceCell::new() }
@@ -73,24 +44,30 @@ impl<'s> Scales<'s> {
         self.usage.get_or_init(|| usage::charged(cluster, holders, now))
     }
 
-    pub fn fair_share(&self, seat: &Seat) -> f64 {
+    pub fn fair_share(&self, policy: &JobPolicy) -> f64 {
         let accounts = &self.state.cluster.accounts;
         let standings = self.standings.get_or_init(|| fair_tree::standings(accounts, self.usage()));
-        seat.association.and_then(|it| standings.get(&it.id)?.fair_share).unwrap_or(0.0)
+        policy.association.and_then(|it| standings.get(&it.id)?.fair_share).unwrap_or(0.0)
     }
 
-    pub fn score(&self, seat: &Seat, machine: &Machine) -> Score {
-        let ask = &seat.job.ask;
+    pub fn score(&self, policy: &JobPolicy, machine: &Machine) -> Score {
+        let ask = &policy.job.ask;
         let adjustment = f64::from(ask.site_factor) - f64::from(ask.nice);
         match ask.fixed_priority {
             Some(fixed) => Score { base: fixed.into(), age_weight: 0.0 },
             None if !self.config.multifactor => Score { base: BASIC + adjustment, age_weight: 0.0 },
             None => {
-                let parts = self.factors(seat, machine, Timestamp::NEVER).weighted(self.config);
+                let parts = self.factors(policy, machine, Timestamp::NEVER).weighted(self.config);
                 let base = parts.iter().map(|(_, part)| part).sum::<f64>() + adjustment;
                 Score { base, age_weight: self.config.weights.age.into() }
             }
         }
+    }
+
+    /// A waiting job's score in the partition where it stands best.
+    pub fn best_score(&self, job: &Job, machine: &Machine) -> Score {
+        let scores = JobPolicy::each(self.state.cluster, job).map(|it| self.score(&it, machine));
+        scores.max_by(|one, other| one.base.total_cmp(&other.base)).unwrap_or_default()
     }
 
     /// Never zero, which means held.
@@ -102,18 +79,18 @@ impl<'s> Scales<'s> {
         score.base + score.age_weight * self.age(since)
     }
 
-    pub fn factors(&self, seat: &Seat, machine: &Machine, since: Timestamp) -> Factors {
+    pub fn factors(&self, policy: &JobPolicy, machine: &Machine, since: Timestamp) -> Factors {
         let weights = &self.config.weights;
         let weighed =
             |weight: u32, factor: &dyn Fn() -> f64| if weight > 0 { factor() } else { 0.0 };
         Factors {
             age: weighed(weights.age, &|| self.age(since)),
-            association: weighed(weights.association, &|| self.association(seat)),
-            fair_share: weighed(weights.fair_share, &|| self.fair_share(seat)),
-            job_size: weighed(weights.job_size, &|| self.job_size(seat, machine)),
-            partition: weighed(weights.partition, &|| self.partition(seat)),
-            qos: weighed(weights.qos, &|| self.qos(seat)),
-            tres: self.tres(seat, machine),
+            association: weighed(weights.association, &|| self.association(policy)),
+            fair_share: weighed(weights.fair_share, &|| self.fair_share(policy)),
+            job_size: weighed(weights.job_size, &|| self.job_size(policy, machine)),
+            partition: weighed(weights.partition, &|| self.partition(policy)),
+            qos: weighed(weights.qos, &|| self.qos(policy)),
+            tres: self.tres(policy, machine),
         }
     }
 
@@ -122,54 +99,53 @@ impl<'s> Scales<'s> {
         (waited as f64 / self.config.max_age.0.max(1) as f64).min(1.0)
     }
 
-    fn association(&self, seat: &Seat) -> f64 {
-        let all = seat.cluster.accounts.associations.values().filter_map(|it| it.priority);
+    fn association(&self, policy: &JobPolicy) -> f64 {
+        let all = policy.cluster.accounts.associations.values().filter_map(|it| it.priority);
         normalised(
-            seat.lineage().find_map(|it| it.priority),
+            policy.lineage().find_map(|it| it.priority),
             all,
             self.config.flags.raw_association,
         )
     }
 
-    fn partition(&self, seat: &Seat) -> f64 {
-        let all = seat.cluster.config.partitions.iter().map(|it| it.priority_job_factor);
+    fn partition(&self, policy: &JobPolicy) -> f64 {
+        let all = policy.cluster.config.partitions.iter().map(|it| it.priority_job_factor);
         normalised(
-            seat.partition.map(|it| it.priority_job_factor),
+            policy.partition.map(|it| it.priority_job_factor),
             all,
             self.config.flags.raw_partition,
         )
     }
 
-    fn qos(&self, seat: &Seat) -> f64 {
-        let all = seat.cluster.accounts.qoses.iter().map(|qos| qos.priority);
-        normalised(seat.qos.map(|qos| qos.priority), all, self.config.flags.raw_qos)
+    fn qos(&self, policy: &JobPolicy) -> f64 {
+        let all = policy.cluster.accounts.qoses.iter().map(|qos| qos.priority);
+        normalised(policy.qos.map(|qos| qos.priority), all, self.config.flags.raw_qos)
     }
 
     /// The mean of the job's part of the cluster's nodes and its part of the cluster's CPUs.
-    fn job_size(&self, seat: &Seat, machine: &Machine) -> f64 {
-        let job = seat.job;
-        let nodes = job.requested.nodes as f64 / machine.nodes.len().max(1) as f64;
-        let cpus = job.requested.cpus as f64 / machine.cpus.max(1) as f64;
+    fn job_size(&self, policy: &JobPolicy, machine: &Machine) -> f64 {
+        let nodes = policy.requested.nodes as f64 / machine.nodes.len().max(1) as f64;
+        let cpus = policy.requested.cpus as f64 / machine.cpus.max(1) as f64;
         let size = match self.config.flags.small_relative_to_time {
-            true => nodes.max(cpus) / job.ask.time_limit.planned().minutes().max(1) as f64,
+            true => nodes.max(cpus) / policy.time_limit.planned().minutes().max(1) as f64,
             false => f64::midpoint(nodes, cpus),
         };
         if self.config.favor_small { 1.0 - size.min(1.0) } else { size.min(1.0) }
     }
 
     /// The job's part of each weighted resource of its partition.
-    fn tres(&self, seat: &Seat, machine: &Machine) -> TresWeights {
-        let pool = seat.partition.and_then(|partition| machine.pool(&partition.name));
+    fn tres(&self, policy: &JobPolicy, machine: &Machine) -> TresWeights {
+        let pool = policy.partition.and_then(|partition| machine.pool(&partition.name));
         let factors = self.config.weights.tres.keys().filter_map(|kind| {
             let licenses = kind
                 .name()
                 .strip_prefix("license/")
-                .and_then(|name| seat.cluster.config.licenses.get(name));
+                .and_then(|name| policy.cluster.config.licenses.get(name));
             let whole = match self.config.flags.raw_tres {
                 true => 1,
                 false => licenses.copied().or(pool.map(|pool| machine.total_of(pool).get(kind)))?,
             };
-            let part = seat.job.requested.get(kind);
+            let part = policy.requested.get(kind);
             (part > 0 && whole > 0).then(|| (kind.clone(), part as f64 / whole as f64))
         });
         factors.collect()

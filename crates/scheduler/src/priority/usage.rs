@@ -13,7 +13,11 @@ use slotline_model::{
     TresKind, Usage,
 };
 
-use crate::seat::Seat;
+use crate::policy::JobPolicy;
+
+/// What a charge is cut to, so that usage stays finite under any `UsageFactor`. It is beyond every
+/// limit, and no sum of such charges overflows.
+const MOST_BILLED_SECONDS: f64 = 1e30;
 
 /// The billing units that some resources come to in a partition.
 pub fn billing(tres: &Tres, partition: Option<&Partition>, config: &PriorityConfig) -> u64 {
@@ -46,15 +50,15 @@ pub fn charged<'j>(
         fade(spent, half_life(cluster, &holder).map_or(1.0, |half| exp2(-age.0 as f64 / half)));
     }
     usage.as_of = usage.as_of.max(now);
-    jobs.into_iter().for_each(|job| charge(&mut usage, Seat::of(cluster, job), now));
+    jobs.into_iter().for_each(|job| charge(&mut usage, JobPolicy::of_run(cluster, job), now));
     usage
 }
 
-fn charge(usage: &mut Usage, seat: Seat, now: Timestamp) {
-    let Some(run) = &seat.job.run else { return };
-    let ran = seat.job.elapsed(now).min(now - usage.reset).unsigned() as f64;
-    for holder in seat.payers() {
-        let seconds = match half_life(seat.cluster, &holder) {
+fn charge(usage: &mut Usage, policy: JobPolicy, now: Timestamp) {
+    let Some(run) = &policy.job.run else { return };
+    let ran = policy.job.elapsed(now).min(now - usage.reset).unsigned() as f64;
+    for holder in policy.charged_to() {
+        let seconds = match half_life(policy.cluster, &holder) {
             Some(half) => -half / LN_2 * expm1(-ran * LN_2 / half),
             None => ran,
         };
@@ -62,7 +66,7 @@ fn charge(usage: &mut Usage, seat: Seat, now: Timestamp) {
             Holder::Association(id) => usage.associations.entry(id).or_default(),
             Holder::Qos(name) => usage.qoses.entry(name).or_default(),
         };
-        let billed = seconds * seat.usage_factor();
+        let billed = (seconds * policy.usage_factor()).min(MOST_BILLED_SECONDS);
         spent.wall_seconds += seconds;
         spent.raw += run.tres.billing as f64 * billed;
         for (kind, amount) in run.tres.iter() {

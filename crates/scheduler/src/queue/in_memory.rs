@@ -79,7 +79,7 @@ impl Queue for InMemory {
         &self,
         class: ClassId,
         after: Position,
-        hopeless: Option<Size>,
+        too_large: Option<Size>,
         count: usize,
     ) -> Result<Vec<Entry>, Infallible> {
         let later = (Bound::Excluded(after), Bound::Unbounded);
@@ -87,7 +87,7 @@ impl Queue for InMemory {
             self.classes.get(&class).into_iter().flat_map(|members| members.jobs.range(later));
         let entries = jobs.map(|(_, job)| Entry::of(job));
         Ok(entries
-            .filter(|it| !hopeless.is_some_and(|size| it.size.covers(size)))
+            .filter(|it| !too_large.is_some_and(|size| it.size.covers(size)))
             .take(count)
             .collect())
     }

@@ -11,8 +11,8 @@ use std::borrow::Cow;
 pub use in_memory::InMemory;
 use serde::Serialize;
 use slotline_model::{
-    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PriorityConfig, Seconds, Shape, TimeLimit,
-    Timestamp, TresKind,
+    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PartitionAsk, PriorityConfig, Seconds,
+    Shape, TimeLimit, Timestamp, TresKind,
 };
 
 /// What varies within a class.
@@ -79,12 +79,12 @@ pub trait Queue {
 
     fn classes(&self) -> Result<Vec<Class<'_>>, Self::Error>;
 
-    /// The next `count` jobs of a class, in order. Those that cover `hopeless` may be left out.
+    /// The next `count` jobs of a class, in order. Those that cover `too_large` may be left out.
     fn entries(
         &self,
         class: ClassId,
         after: Position,
-        hopeless: Option<Size>,
+        too_large: Option<Size>,
         count: usize,
     ) -> Result<Vec<Entry>, Self::Error>;
 }
@@ -99,6 +99,8 @@ pub struct ClassKey<'j> {
     time: (Option<TimeLimit>, Option<Seconds>),
     priority: (i32, i32, Option<u32>, bool),
     throttled_array: Option<(JobId, u32)>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    partition_asks: &'j [PartitionAsk],
 }
 
 impl<'j> ClassKey<'j> {
@@ -129,6 +131,7 @@ impl<'j> ClassKey<'j> {
             time: (time_counts.then_some(*time_limit), *time_min),
             priority: (*nice, *site_factor, *fixed_priority, job.promised),
             throttled_array: job.array.as_ref().and_then(|it| Some((it.id, it.throttle?))),
+            partition_asks: &job.partition_asks,
         }
     }
 }

@@ -2,14 +2,14 @@
 //! a limit are all a counter that spans draw on, so one search serves them all.
 
 mod backlog;
-mod census;
+mod distinct;
 mod level;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use backlog::Backlog;
-pub use census::Census;
+pub use distinct::DistinctCount;
 use level::Level;
 use slotline_model::{Seconds, Timestamp};
 
@@ -35,7 +35,7 @@ pub enum Sum {
     /// The amounts of all, past or future, times their lengths: what is spent never comes back.
     Budget(i128),
     /// The distinct members of those under way.
-    Census(Census),
+    DistinctCount(DistinctCount),
 }
 
 /// An amount of a counter, wanted or held. The capacity goes with the claim and not with the
@@ -69,7 +69,7 @@ impl Timeline {
         Counter(first)
     }
 
-    /// Adds a span to each claim's counter, whether or not it fits. A census takes `members`.
+    /// Adds a span to each claim's counter, whether or not it fits. a count of distinct members takes `members`.
     pub fn add(&mut self, claims: &[Claim], members: &[usize], window: &Window) {
         if let Err(index) = self.ends.binary_search(&window.end) {
             self.ends.insert(index, window.end);
@@ -79,7 +79,7 @@ impl Timeline {
                 Sum::Level(level) => level.shift(window, claim.amount.cast_signed()),
                 Sum::Backlog(backlog) => backlog.add(window, claim.amount),
                 Sum::Budget(spent) => *spent += cost(claim, window.end - window.start),
-                Sum::Census(census) => census.add(members, window),
+                Sum::DistinctCount(distinct_count) => distinct_count.add(members, window),
             }
         }
     }
@@ -91,7 +91,7 @@ impl Timeline {
                 Sum::Level(level) => level.shift(window, -claim.amount.cast_signed()),
                 Sum::Backlog(backlog) => backlog.remove(window, claim.amount),
                 Sum::Budget(spent) => *spent -= cost(claim, window.end - window.start),
-                Sum::Census(census) => census.remove(members, window),
+                Sum::DistinctCount(distinct_count) => distinct_count.remove(members, window),
             }
         }
     }
@@ -113,7 +113,7 @@ impl Timeline {
     }
 
     /// The first time from `from` at which a claim fits for `length`, or [`Timestamp::NEVER`]. On
-    /// a census, the amount is of members that are not there yet.
+    /// a count of distinct members, the amount is of members that are not there yet.
     pub fn first_fit(&self, claim: &Claim, from: Timestamp, length: Seconds) -> Timestamp {
         let mut start = self.first_room(claim, from, length);
         while let Some(guarded) = self.last_breach(claim, &[], &(start..start + length)) {
@@ -127,7 +127,7 @@ impl Timeline {
             return from;
         }
         match &self.sums[claim.counter.0] {
-            Sum::Level(level) | Sum::Census(Census { distinct: level, .. }) => claim
+            Sum::Level(level) | Sum::DistinctCount(DistinctCount { distinct: level, .. }) => claim
                 .capacity
                 .checked_sub(claim.amount)
                 .map_or(Timestamp::NEVER, |ceiling| level.first_below(ceiling, from, length)),
@@ -151,7 +151,7 @@ impl Timeline {
         start
     }
 
-    /// Whether a claim fits a window. A census is asked about these members.
+    /// Whether a claim fits a window. a count of distinct members is asked about these members.
     pub fn admits(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
         self.has_room(claim, members, window) && self.last_breach(claim, members, window).is_none()
     }
@@ -160,7 +160,7 @@ impl Timeline {
     fn last_breach(&self, claim: &Claim, members: &[usize], window: &Window) -> Option<Timestamp> {
         let breaches = self.guards.get(&claim.counter)?.iter().filter(|&&(at, capacity)| {
             let end = match self.sums[claim.counter.0] {
-                Sum::Level(_) | Sum::Census(_) => at + Seconds(1),
+                Sum::Level(_) | Sum::DistinctCount(_) => at + Seconds(1),
                 Sum::Backlog(_) | Sum::Budget(_) => window.end,
             };
             capacity < claim.capacity
@@ -173,16 +173,16 @@ impl Timeline {
     fn has_room(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
         match &self.sums[claim.counter.0] {
             Sum::Level(_) => claim.amount <= self.free(claim.counter, claim.capacity, window),
-            Sum::Census(census) if !members.is_empty() => {
-                census.admits(members, window, claim.capacity)
+            Sum::DistinctCount(distinct_count) if !members.is_empty() => {
+                distinct_count.admits(members, window, claim.capacity)
             }
             _ => self.first_room(claim, window.start, window.end - window.start) == window.start,
         }
     }
 
-    pub fn census(&self, counter: Counter) -> Option<&Census> {
+    pub fn distinct_count(&self, counter: Counter) -> Option<&DistinctCount> {
         match &self.sums[counter.0] {
-            Sum::Census(census) => Some(census),
+            Sum::DistinctCount(distinct_count) => Some(distinct_count),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ mod swf;
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
-use slotline_model::{Ask, Job, Seconds, Timestamp};
+use slotline_model::{Job, JobRequest, Seconds, Timestamp};
 use slotline_syntax::job_ref;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -31,10 +31,10 @@ pub struct Record {
     /// For how long it ran.
     pub length: Seconds,
     pub cpus: u32,
-    pub ask: Ask,
-    /// Else the cluster's defaults apply.
-    pub states_memory: bool,
-    pub states_time: bool,
+    pub request: JobRequest,
+    /// Less its site factor.
+    pub nice: i32,
+    pub fixed_priority: Option<u32>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,9 +64,15 @@ impl Trace {
                 arrives: job.eligible.unwrap_or(job.submitted).min(run.started),
                 length: job.elapsed(ended),
                 cpus: run.tres.cpus.try_into().unwrap_or(u32::MAX),
-                ask: job.ask.clone(),
-                states_memory: true,
-                states_time: true,
+                // The names that it was given tell more than a default of today's would.
+                request: JobRequest {
+                    partitions: job.ask.partitions.clone(),
+                    account: job.ask.account.clone(),
+                    qos: Some(job.ask.qos.clone()),
+                    ..job.request().into_owned()
+                },
+                nice: job.ask.nice.saturating_sub(job.ask.site_factor),
+                fixed_priority: job.ask.fixed_priority,
             }));
         }
         trace.sorted()

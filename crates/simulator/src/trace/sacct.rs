@@ -1,7 +1,7 @@
 //! The output of `sacct -P` or `sacct -p`, Slotline's or Slurm's, with any columns in any order.
 
 use slotline_model::{
-    Ask, GresAsk, Mebibytes, Memory, NodeRange, Seconds, Shape, TimeLimit, Timestamp, TresKind,
+    GresAsk, JobRequest, Mebibytes, Memory, NodeRange, Seconds, Shape, Timestamp, TresKind,
 };
 use slotline_syntax::date::{self, Toward};
 use slotline_syntax::{Invalid, gres, items, size, time, tres};
@@ -100,36 +100,27 @@ impl Row<'_> {
             None => self.value(&["TimelimitRaw"], time::parse_job_limit)?,
             stated => stated,
         };
-        let ask = Ask {
+        let request = JobRequest {
             partitions: items(self.text(&["Partition"]).unwrap_or_default())
                 .map(String::from)
                 .collect(),
             account: self.text(&["Account"]).map(String::from),
-            qos: self.text(&["QOS"]).unwrap_or_default().into(),
+            qos: self.text(&["QOS"]).map(String::from),
             shape: Shape {
                 tasks: Some(cpus),
                 nodes: nodes.map(NodeRange::exactly),
                 gres_per_job: devices(&amounts),
                 ..Shape::default()
             },
-            memory: memory.unwrap_or_default(),
-            time_limit: time_limit.unwrap_or(TimeLimit::Unlimited),
-            ..Ask::default()
+            memory,
+            time_limit,
+            ..JobRequest::default()
         };
         let (id, user) = (
             self.text(ID).unwrap_or_default().into(),
             self.text(&["User", "UID"]).unwrap_or("unknown").into(),
         );
-        Ok(Some(Record {
-            id,
-            user,
-            arrives,
-            length,
-            cpus,
-            ask,
-            states_memory: memory.is_some(),
-            states_time: time_limit.is_some(),
-        }))
+        Ok(Some(Record { id, user, arrives, length, cpus, request, ..Record::default() }))
     }
 
     /// None if the job did not start, or has not ended.

@@ -1,7 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive: comments after `;`, then 18
 //! numbers a job, with -1 for what is not known.
 
-use slotline_model::{Ask, Mebibytes, Memory, Seconds, Shape, TimeLimit, Timestamp};
+use slotline_model::{JobRequest, Mebibytes, Memory, Seconds, Shape, TimeLimit, Timestamp};
 
 use super::{Record, Trace};
 
@@ -44,11 +44,12 @@ fn record(line: &str) -> Result<Option<Record>, String> {
         return Ok(None);
     }
     let cpus = u32::try_from(cpus).map_err(|_| format!("{cpus} processors are too many"))?;
-    let ask = Ask {
+    let each_cpu = Memory::PerCpu(Mebibytes(kibibytes.unsigned_abs().div_ceil(1024)));
+    let request = JobRequest {
         shape: Shape { tasks: Some(cpus), ..Shape::default() },
-        memory: Memory::PerCpu(Mebibytes(kibibytes.unsigned_abs().div_ceil(1024))),
-        time_limit: TimeLimit::Limited(Seconds(limit)),
-        ..Ask::default()
+        memory: (kibibytes > 0).then_some(each_cpu),
+        time_limit: Some(TimeLimit::Limited(Seconds(limit))),
+        ..JobRequest::default()
     };
     Ok(Some(Record {
         id: field(1).to_string(),
@@ -56,8 +57,7 @@ fn record(line: &str) -> Result<Option<Record>, String> {
         arrives: Timestamp(arrives),
         length: Seconds(length),
         cpus,
-        ask,
-        states_memory: kibibytes > 0,
-        states_time: true,
+        request,
+        ..Record::default()
     }))
 }

@@ -7,8 +7,9 @@ use slotline_model::Outcome;
 use slotline_runtime::processes::{self, Mark, Usage};
 use slotline_runtime::signals;
 
-use slotline_controller::ledger::{Delivery, Report};
+use slotline_controller::attempts::AttemptEvent;
 use slotline_protocol::Recipients;
+use slotline_protocol::supervisor::Delivery;
 
 use super::Attempt;
 use crate::claimed_job::{ClaimedJob, error_line, signal_where};
@@ -31,11 +32,11 @@ impl Attempt {
         {
             match milestone {
                 Milestone::Warning => self.warn(),
-                Milestone::Used(percent) => self.reports.push(Report::TimeUsed(percent)),
+                Milestone::Used(percent) => self.reports.push(AttemptEvent::TimeUsed(percent)),
                 Milestone::End => {
                     let preempted =
                         self.claimed.job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());
-                    self.reports.push(Report::TimedOut);
+                    self.reports.push(AttemptEvent::TimedOut);
                     self.terminate(if preempted { Outcome::Preempted } else { Outcome::Timeout });
                 }
             }

@@ -16,7 +16,7 @@ use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::wake_pipe::Waker;
 use slotline_runtime::{cgroup, signals, task};
 
-use slotline_controller::ledger::{Ending, Report};
+use slotline_controller::{attempts::AttemptEvent, attempts::Ending};
 
 use crate::claimed_job::{ClaimedJob, signal_where};
 use crate::connection::Connection;
@@ -56,7 +56,7 @@ pub(crate) struct Attempt {
     next_serial: u64,
     countdown: Countdown,
     next_sample: Option<Instant>,
-    reports: Vec<Report>,
+    reports: Vec<AttemptEvent>,
 }
 
 impl Attempt {
@@ -92,7 +92,7 @@ impl Attempt {
     }
 
     /// Does all that is due, and gives what is to be recorded.
-    pub(crate) fn advance(&mut self, handles: &Handles) -> Vec<Report> {
+    pub(crate) fn advance(&mut self, handles: &Handles) -> Vec<AttemptEvent> {
         loop {
             let children = self.reap();
             self.serve_connections(handles);
@@ -124,8 +124,8 @@ impl Attempt {
         self.countdown.follow(&job);
         self.claimed.cgroup.pin(&job, handles);
         self.claimed.job = job;
-        if let JobState::Stopping(fate) = self.claimed.job.state {
-            self.terminate(fate.outcome);
+        if let JobState::Stopping(disposition) = self.claimed.job.state {
+            self.terminate(disposition.outcome);
         }
     }
 
@@ -193,7 +193,7 @@ impl Attempt {
                 let Some(node) = hooks.failures.pop() else {
                     return done.then_some(Phase::Launch(now));
                 };
-                self.reports.push(Report::PrologFailed(node));
+                self.reports.push(AttemptEvent::PrologFailed(node));
                 Some(Phase::Terminating(now))
             }
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
@@ -205,7 +205,8 @@ impl Attempt {
                 Err(_) => Phase::Launch(now + LAUNCH_RETRY_DELAY),
             }),
             Phase::Work => {
-                let released = self.reports.iter().any(|it| matches!(it, Report::Released(_)));
+                let released =
+                    self.reports.iter().any(|it| matches!(it, AttemptEvent::Released(_)));
                 let done = released || self.claimed.job.is_batch() && self.script.is_none();
                 done.then_some(Phase::Terminating(now))
             }
@@ -229,7 +230,8 @@ impl Attempt {
                     signal_where(signals::KILL, |_| true);
                     return None;
                 }
-                self.reports.extend(hooks.failures.drain(..).flatten().map(Report::EpilogFailed));
+                self.reports
+                    .extend(hooks.failures.drain(..).flatten().map(AttemptEvent::EpilogFailed));
                 self.conclude(handles);
                 Some(Phase::Over)
             }
@@ -245,7 +247,7 @@ impl Attempt {
         }
         self.claimed.cgroup.remove(handles);
         let ending = Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory };
-        self.reports.push(Report::Finished(Box::new(ending)));
+        self.reports.push(AttemptEvent::Finished(Box::new(ending)));
         self.lease = None;
     }
 
@@ -288,7 +290,7 @@ impl Attempt {
             |lease: &Waker| descriptors::ready_within(lease, Interest::HangUp, Duration::ZERO);
         let leased = self.claimed.job.work == Work::Leased;
         if leased && self.is_under_way() && self.lease.as_ref().is_none_or(gone) {
-            self.reports.push(Report::Abandoned);
+            self.reports.push(AttemptEvent::Abandoned);
             self.terminate(Outcome::Cancelled(None));
         }
     }

@@ -6,8 +6,9 @@ use slotline_model::{Outcome, Step, StepId};
 use slotline_runtime::{signals, sockets, users};
 
 use slotline_controller::host::Channel;
-use slotline_controller::ledger::{Delivery, Error, Report, batch_step, may_enter};
+use slotline_controller::{Error, attempts::AttemptEvent, may_enter, steps, steps::batch_step};
 use slotline_protocol::Recipients;
+use slotline_protocol::supervisor::Delivery;
 
 use super::{Attempt, Phase};
 use crate::claimed_job::{ClaimedJob, signal_where};
@@ -64,7 +65,7 @@ impl Attempt {
         match request {
             SupervisorRequest::Changed(job) if from_cluster && job.id == id => {
                 // Two commands may tell of their changes out of order. The store has the last.
-                let stored = handles.controller.read(|ledger| ledger.job(id));
+                let stored = handles.controller.read(|tx| tx.job(id));
                 self.follow(stored.ok().flatten().unwrap_or(*job), handles);
             }
             SupervisorRequest::Deliver(delivery) if from_cluster && delivery.job == id => {
@@ -127,7 +128,7 @@ impl Attempt {
 
     /// For the steps whose tasks were never all launched.
     pub(super) fn close_steps(&mut self, handles: &Handles) {
-        let reports: Vec<Report> =
+        let reports: Vec<AttemptEvent> =
             self.connections.iter_mut().flat_map(|it| it.close_step(true, handles)).collect();
         self.reports.extend(reports);
     }
@@ -146,7 +147,7 @@ impl Attempt {
         let begun = placed.and_then(|shares| {
             let Some(shares) = shares else { return Ok(None) };
             let record = placement::record(job, self.next_step, ask, &shares);
-            match handles.controller.write_unsynced(|ledger| ledger.begin_step(&record)) {
+            match handles.controller.write_unsynced(|tx| steps::begin_step(tx, &record)) {
                 Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
                 // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
                 Ok(()) | Err(Error::Store(_)) => Ok(Some((record, shares))),

@@ -132,7 +132,7 @@ impl<'v> Chart<'v> {
             let closures = self.closures(view, node);
             rows.into_iter().map(move |row| Row { closures: closures.clone(), ..row })
         };
-        view.backdrop.config.nodes.iter().flat_map(rows_of).collect()
+        view.header.config.nodes.iter().flat_map(rows_of).collect()
     }
 
     fn rows_of(

@@ -12,7 +12,7 @@ pub fn plan(view: &PlanView) -> Value {
         .iter()
         .map(describe_cap)
         .map(|(name, of, capacity)| json!({ "name": name, "of": of, "capacity": capacity }));
-    let nodes = view.backdrop.config.nodes.iter().map(|node| {
+    let nodes = view.header.config.nodes.iter().map(|node| {
         let outage = view.outages.get(&node.name).map(|it| &it.reason);
         let (cpus, memory) = (node.usable_cpus(), node.usable_memory());
         json!({ "name": node.name, "cpus": cpus, "memory": memory, "outage": outage })
@@ -22,7 +22,7 @@ pub fn plan(view: &PlanView) -> Value {
         json!({ "name": it.name, "start": it.start, "end": it.end(), "nodes": nodes })
     });
     json!({
-        "now": view.backdrop.now,
+        "now": view.header.now,
         "jobs": view.bookings.iter().map(booking).collect::<Vec<_>>(),
         "unplanned": view.unplanned,
         "nodes": nodes.collect::<Vec<_>>(),

@@ -1,7 +1,7 @@
 //! The reports as one page, with no script and nothing to fetch.
 
 use itertools::Itertools;
-use slotline_simulator::Report;
+use slotline_simulator::Summary;
 
 use super::summary::{self, length};
 use crate::phrases::{PALETTE, markup};
@@ -18,7 +18,7 @@ type Axis = Vec<(f64, String)>;
 /// Points, from 0 to 1 both ways.
 type Curve = Vec<(f64, f64)>;
 
-pub fn document(heading: &str, reports: &[Report]) -> String {
+pub fn document(heading: &str, reports: &[Summary]) -> String {
     let mut key = reports.iter().zip(PALETTE.iter().cycle()).map(|(report, colour)| {
         format!(r#"<span><b style="color: {colour}">━</b> {}</span>"#, markup(&report.name))
     });
@@ -60,10 +60,10 @@ fn table(rows: &[Vec<String>]) -> String {
 }
 
 /// On a logarithmic scale, since waits run from seconds to weeks.
-fn waits(reports: &[Report]) -> String {
+fn waits(reports: &[Summary]) -> String {
     let longest = reports.iter().map(|it| it.overall.max_wait).fold(60, u64::max) as f64;
     let up = |wait: f64| wait.ln_1p() / longest.ln_1p();
-    let curve = |it: &Report| {
+    let curve = |it: &Summary| {
         (0..)
             .zip(&it.series.wait_percentiles)
             .map(|(rank, &wait)| (f64::from(rank) / 100.0, up(wait as f64)))
@@ -78,7 +78,7 @@ fn waits(reports: &[Report]) -> String {
     )
 }
 
-fn backlog(reports: &[Report]) -> String {
+fn backlog(reports: &[Summary]) -> String {
     let most =
         reports.iter().flat_map(|it| &it.series.jobs_waiting).fold(4.0, |most, &it| it.max(most));
     let step = 10_f64.powf((most / 4.0).log10().floor());
@@ -91,13 +91,13 @@ fn backlog(reports: &[Report]) -> String {
 }
 
 fn over_time(
-    reports: &[Report],
-    series: fn(&Report) -> &[f64],
+    reports: &[Summary],
+    series: fn(&Summary) -> &[f64],
     top: f64,
     label: fn(f64) -> String,
 ) -> String {
     let longest = reports.iter().map(|it| it.makespan).fold(1, u64::max) as f64;
-    let curve = |report: &Report| {
+    let curve = |report: &Summary| {
         let stretch = report.makespan as f64 / longest / series(report).len() as f64;
         (0..)
             .zip(series(report))

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use slotline_model::Seconds;
-use slotline_simulator::{Figures, Report};
+use slotline_simulator::{Figures, Summary};
 
 use crate::phrases::{self, count};
 
@@ -11,7 +11,7 @@ const USERS: usize = 15;
 
 type Measure<T> = (&'static str, fn(&T) -> String);
 
-const OVERALL: [Measure<Report>; 12] = [
+const OVERALL: [Measure<Summary>; 12] = [
     ("CPUs", |it| it.cpus.to_string()),
     ("Utilisation", |it| format!("{:.1}%", it.utilisation * 100.0)),
     ("First arrival to last end", |it| length(it.makespan as f64)),
@@ -34,7 +34,7 @@ const BY_USER: [Measure<Figures>; 5] = [
     ("Slowdown", |it| format!("{:.1}", it.mean_bounded_slowdown)),
 ];
 
-pub fn text(reports: &[Report]) -> String {
+pub fn text(reports: &[Summary]) -> String {
     let (all, rows) = (users(reports).len(), by_user(reports, USERS));
     let rest = (all > USERS).then(|| {
         format!("\nAnd {} who used less, which --json and --html list.", count(all - USERS, "user"))
@@ -49,16 +49,16 @@ pub fn text(reports: &[Report]) -> String {
 }
 
 /// A header, then a row for each measure.
-pub(super) fn overall(reports: &[Report]) -> Vec<Vec<String>> {
+pub(super) fn overall(reports: &[Summary]) -> Vec<Vec<String>> {
     let measures =
-        [("", (|it| it.name.clone()) as fn(&Report) -> String)].into_iter().chain(OVERALL);
+        [("", (|it| it.name.clone()) as fn(&Summary) -> String)].into_iter().chain(OVERALL);
     measures
         .map(|(name, value)| [name.into()].into_iter().chain(reports.iter().map(value)).collect())
         .collect()
 }
 
 /// A header, then a row for each of the heaviest users under each policy.
-pub(super) fn by_user(reports: &[Report], most: usize) -> Vec<Vec<String>> {
+pub(super) fn by_user(reports: &[Summary], most: usize) -> Vec<Vec<String>> {
     let row = |user: &str, policy: &str, figures: Vec<String>| {
         [user.into()]
             .into_iter()
@@ -78,7 +78,7 @@ pub(super) fn by_user(reports: &[Report], most: usize) -> Vec<Vec<String>> {
 }
 
 /// The heaviest first.
-fn users(reports: &[Report]) -> Vec<&String> {
+fn users(reports: &[Summary]) -> Vec<&String> {
     let all = reports.iter().flat_map(|report| &report.users);
     all.sorted_by(|a, b| b.1.cpu_hours.total_cmp(&a.1.cpu_hours))
         .map(|(user, _)| user)

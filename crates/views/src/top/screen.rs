@@ -28,7 +28,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let [heading, gauges, jobs, pane, footer] =
         Layout::vertical([Length(1), Length(2), Length(rows as u16), Fill(1), Length(1)])
             .areas(frame.area());
-    let calendar = Calendar::local(state.snapshot.plan.backdrop.now);
+    let calendar = Calendar::local(state.snapshot.plan.header.now);
     frame.render_widget(summary(state, calendar), heading);
     draw_gauges(frame, &state.snapshot.plan, gauges);
     draw_jobs(frame, state, calendar, jobs);
@@ -47,7 +47,7 @@ fn summary(state: &State, calendar: Calendar) -> Line<'static> {
     let (running, waiting) = (plan.bookings.len() - planned, planned as u64 + plan.unplanned);
     let counts =
         format!("  {}  {running} running, {waiting} waiting", calendar.clock(calendar.now));
-    Line::from(vec![printable(&plan.backdrop.config.cluster_name).bold(), counts.into()])
+    Line::from(vec![printable(&plan.header.config.cluster_name).bold(), counts.into()])
 }
 
 /// How much of the cluster is given out.
@@ -63,7 +63,7 @@ fn draw_gauges(frame: &mut Frame, plan: &PlanView, area: Rect) {
         };
         let given: u64 =
             plan.bookings.iter().filter(|it| has_it(it.status)).map(|it| it.tres.get(&kind)).sum();
-        let all: u64 = plan.backdrop.config.nodes.iter().map(|node| node.tres().get(&kind)).sum();
+        let all: u64 = plan.header.config.nodes.iter().map(|node| node.tres().get(&kind)).sum();
         let write = |amount: u64| {
             if kind == TresKind::Memory { phrases::memory(amount) } else { amount.to_string() }
         };

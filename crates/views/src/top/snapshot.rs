@@ -52,10 +52,10 @@ impl Meter {
     ) {
         let jobs = snapshot.jobs.iter().take(rows.end).skip(rows.start).map(|view| &view.job);
         let running = jobs.filter(|job| job.state == JobState::Running);
-        let now = snapshot.plan.backdrop.now;
+        let now = snapshot.plan.header.now;
         self.readings =
             running.filter_map(|job| Some((job.id, self.take(job, &measure(job)?, now)))).collect();
-        if snapshot.plan.backdrop.config.gpus_detected {
+        if snapshot.plan.header.config.gpus_detected {
             self.gpu_loads = gpus::loads();
         }
     }

@@ -7,6 +7,7 @@ use slotline_protocol::{Bottleneck, Holding, JobTag, Rival, Shortage, Suggestion
 use slotline_syntax::job_ref;
 
 use super::causes::resource;
+use super::events;
 use super::{Story, WIDTH};
 use crate::phrases;
 
@@ -34,6 +35,7 @@ impl Story<'_> {
             "jobs_ahead": it.jobs_ahead,
             "ahead": it.rivals.iter().map(rival).collect::<Vec<_>>(),
             "suggestions": it.suggestions.iter().map(|it| self.suggested(it)).collect::<Vec<_>>(),
+            "events": events::json(&it.events),
             "text": self.text(WIDTH),
         })
     }

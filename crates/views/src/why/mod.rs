@@ -2,15 +2,17 @@
 
 mod advice;
 mod causes;
+mod events;
 mod json;
 mod reasons;
 mod started;
 
 use slotline_formats::wording;
-use slotline_model::JobState;
+use slotline_model::{JobEvent, JobState};
 use slotline_protocol::Explanation;
 use slotline_syntax::job_ref;
 
+pub use self::events::{node_json, node_text};
 use crate::phrases::{Calendar, printable};
 
 pub const WIDTH: usize = 80;
@@ -44,7 +46,22 @@ impl<'e> Story<'e> {
             let items = items.iter().map(|item: &String| format!("\n  {}", printable(item)));
             textwrap::fill(&printable(&text), options) + &items.collect::<String>()
         };
-        self.paragraphs().into_iter().map(lay_out).collect::<Vec<_>>().join("\n\n")
+        self.paragraphs()
+            .into_iter()
+            .chain(self.history())
+            .map(lay_out)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    /// That of a live job only if it has had a setback, which its state would not show.
+    fn history(&self) -> Option<Paragraph> {
+        let (job, all) = (&self.it.job, &self.it.events);
+        let inadmissible =
+            all.last().is_some_and(|it| matches!(it.what, JobEvent::Inadmissible(_)));
+        let telling = job.ended.is_some() || job.restarts > 0 || inadmissible;
+        let items = events::lines(all, self.calendar);
+        (telling && !items.is_empty()).then(|| Paragraph { text: "What happened:".into(), items })
     }
 
     fn paragraphs(&self) -> Vec<Paragraph> {

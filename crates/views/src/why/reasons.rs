@@ -94,7 +94,7 @@ impl Story<'_> {
     /// ` (NAME: VALUE)`, of its first partition if the caller may see that.
     fn setting(&self, name: &str, value: impl Fn(&Partition) -> Option<String>) -> String {
         let partition =
-            self.it.job.ask.partitions.first().and_then(|it| self.it.backdrop.config.partition(it));
+            self.it.job.ask.partitions.first().and_then(|it| self.it.header.config.partition(it));
         partition.and_then(value).map(|value| format!(" ({name}: {value})")).unwrap_or_default()
     }
 
@@ -144,7 +144,7 @@ fn held(hold: Hold) -> &'static str {
         Hold::Admin => "An operator has held it, and only an operator can release it.",
         Hold::Requeued => "It was requeued and held, with scontrol requeuehold.",
         Hold::SpecialExit => "Its script exited with a code that RequeueExitHold lists.",
-        Hold::LaunchFailed => "Its Prolog failed, so it was requeued and held.",
+        Hold::LaunchFailed => "It could not be launched, so it was requeued and held.",
         Hold::TooManyRequeues => "Failures have requeued it MaxBatchRequeue times, so it is held.",
     }
 }

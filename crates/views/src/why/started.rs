@@ -1,6 +1,6 @@
 //! A job that no longer waits: how it is going, or why it ended.
 
-use slotline_model::{Exit, JobState, Outcome, Progress, Seconds, Sequel, Suspender};
+use slotline_model::{AfterEnd, Exit, JobEvent, JobState, Outcome, Progress, Seconds, Suspender};
 use slotline_runtime::{signals, users};
 use slotline_syntax::{dependency, hostlist, pattern, time};
 
@@ -19,9 +19,16 @@ impl Story<'_> {
                  It resumes when its CPUs are free again."
                     .into()
             }
-            JobState::Stopping(fate) => {
-                let then = if fate.then == Sequel::Nothing { "" } else { " It is then requeued." };
-                format!("{} It ends once its processes are gone.{then}", self.outcome(fate.outcome))
+            JobState::Stopping(disposition) => {
+                let then = if disposition.then == AfterEnd::Nothing {
+                    ""
+                } else {
+                    " It is then requeued."
+                };
+                format!(
+                    "{} It ends once its processes are gone.{then}",
+                    self.outcome(disposition.outcome)
+                )
             }
             JobState::Ended(outcome) => format!("{} {}", self.outcome(outcome), self.aftermath()),
             JobState::Pending | JobState::Starting | JobState::Running => self.progress(),
@@ -61,7 +68,7 @@ impl Story<'_> {
         let job = &self.it.job;
         match outcome {
             Outcome::Completed => "completed, with exit code 0.".into(),
-            Outcome::Failed => failure(job.exit),
+            Outcome::Failed => self.launch_failure().unwrap_or_else(|| failure(job.exit)),
             Outcome::Cancelled(Some(uid)) => format!("was cancelled by {}.", users::user_name(uid)),
             Outcome::Cancelled(None) => self.cancellation(),
             Outcome::Timeout => self.timeout(),
@@ -77,6 +84,15 @@ impl Story<'_> {
             }
             Outcome::Requeued => "was requeued.".into(),
         }
+    }
+
+    /// None unless the last attempt came to nothing for a cause that was noted.
+    fn launch_failure(&self) -> Option<String> {
+        let latest = self.it.events.iter().rev().map(|event| &event.what);
+        latest.take_while(|it| !matches!(it, JobEvent::Started { .. })).find_map(|it| match it {
+            JobEvent::LaunchFailed(cause) => Some(format!("could not be launched: {cause}.")),
+            _ => None,
+        })
     }
 
     fn cancellation(&self) -> String {

@@ -127,7 +127,7 @@ impl Sacct {
         let query = self.selection.query()?;
         let mut connection = Connection::open(self.clusters.as_deref())?;
         let history = connection.call(query.request.clone())?;
-        let mut context = ListingContext::new(history.backdrop).unconverted(self.noconvert);
+        let mut context = ListingContext::new(history.header).unconverted(self.noconvert);
         context.scale = self.units.map_or(context.scale, Scale::To);
         let window = self.truncate.then(|| query.window.clone());
         let options =

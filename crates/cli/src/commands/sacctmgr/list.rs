@@ -175,7 +175,7 @@ impl Session<'_> {
                 vec![Row { association: all.of_account(ROOT_ACCOUNT).cloned(), ..blank() }]
             }
             Entity::Tres => {
-                let context = ListingContext::new(self.view.backdrop.clone());
+                let context = ListingContext::new(self.view.header.clone());
                 context
                     .tres_kinds()
                     .map(|kind| Row { tres: Some((context.tres_id(&kind), kind)), ..blank() })
@@ -217,7 +217,7 @@ impl Session<'_> {
     }
 
     fn print_json(&self, entity: Entity, rows: &[Row]) -> Result<(), EarlyExit> {
-        let (context, all) = (ListingContext::new(self.view.backdrop.clone()), &self.view.accounts);
+        let (context, all) = (ListingContext::new(self.view.header.clone()), &self.view.accounts);
         let own = rows.iter().filter_map(|row| row.association.as_ref());
         let of = |belongs: &dyn Fn(&Association) -> bool| {
             own.clone().filter(|it| belongs(it)).collect_vec()

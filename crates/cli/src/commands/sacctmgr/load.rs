@@ -1,7 +1,7 @@
 //! `load`: a dump, ours or Slurm's, as edits.
 
 use itertools::Itertools;
-use slotline_controller::ledger::apply_edits;
+use slotline_controller::apply_edits;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::sacctmgr::echo;
 use slotline_formats::stderr;
@@ -28,7 +28,7 @@ struct Dump {
 
 /// The accounts that a file describes, on a cluster that had only its root user.
 pub(crate) fn accounts(file: &str) -> Result<Accounts, EarlyExit> {
-    let mut accounts = Accounts::founded_by("root");
+    let mut accounts = Accounts::new("root");
     let (edits, _) = Dump::read(file)?.finish(&accounts);
     apply_edits(&mut accounts, &edits)
         .map_err(|why| EarlyExit::error(format_args!("{file}: {why}")))?;

@@ -111,7 +111,7 @@ impl<'f> Session<'f> {
     }
 
     fn cluster(&self) -> &str {
-        &self.view.backdrop.config.cluster_name
+        &self.view.header.config.cluster_name
     }
 
     /// Says what the edits come to, and makes them unless the user is asked and declines.

@@ -151,7 +151,7 @@ impl Salloc {
 
     fn check_revoked(&self, child: &Child, id: JobId, connection: &mut Connection) -> bool {
         match allocation::look_up(connection, id).map(|allocation| allocation.job.state) {
-            Ok(JobState::Stopping(fate)) => announce_revocation(id, fate.outcome),
+            Ok(JobState::Stopping(disposition)) => announce_revocation(id, disposition.outcome),
             Ok(JobState::Ended(outcome)) => announce_revocation(id, outcome),
             _ => return false,
         }

@@ -121,7 +121,7 @@ impl Scontrol {
     pub(super) fn completing(&self) -> Result<(), EarlyExit> {
         let filter = JobFilter { statuses: vec![Status::Completing], ..JobFilter::default() };
         let list = self.connection()?.call(ListJobs { filter, steps: false, unplanned: true })?;
-        let (context, mut out) = (ListingContext::new(list.backdrop), Output::new());
+        let (context, mut out) = (ListingContext::new(list.header), Output::new());
         for job in list.jobs.iter().map(|view| JobInfo::new(&view.job, &context)) {
             out.line(format_args!("JobId={} Nodes(COMPLETING)={}", job.id, job.node_list()));
         }
@@ -140,11 +140,11 @@ impl Scontrol {
     }
 
     fn write_config(&self, file: Option<&String>) -> Result<(), EarlyExit> {
-        let backdrop = self.connection()?.call(DescribeCluster)?.backdrop;
-        let usual = backdrop.config.origin.file.as_deref().unwrap_or("slurm.conf");
+        let header = self.connection()?.call(DescribeCluster)?.header;
+        let usual = header.config.origin.file.as_deref().unwrap_or("slurm.conf");
         let named = file.cloned().or_else(|| invocation::variable("SLURM_CONF_OUT"));
-        let file = named.unwrap_or_else(|| format!("{usual}.{}", date::write(backdrop.now)));
-        save(&file, conf::write(&backdrop.config).as_bytes())?;
+        let file = named.unwrap_or_else(|| format!("{usual}.{}", date::write(header.now)));
+        save(&file, conf::write(&header.config).as_bytes())?;
         print_line(format_args!("Slurm config saved to {file}"))
     }
 

@@ -44,7 +44,7 @@ impl Seff {
         if history.records.is_empty() {
             return Err(EarlyExit::plain("Job not found.").with_status(2));
         }
-        let (context, mut out) = (ListingContext::new(history.backdrop), Output::new());
+        let (context, mut out) = (ListingContext::new(history.header), Output::new());
         for (place, record) in history.records.iter().enumerate() {
             let job = JobInfo::new(&record.job, &context);
             out.repeat(b'\n', place.min(1));

@@ -86,7 +86,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let mut connection = Connection::open(flags.listing.clusters.as_deref())?;
     flags.listing.repeatedly(|out| {
         let cluster = connection.call(DescribeCluster)?;
-        let context = ListingContext::new(cluster.backdrop.clone());
+        let context = ListingContext::new(cluster.header.clone());
         if flags.json.is_json() {
             return flags.print_json(&context, &cluster);
         }

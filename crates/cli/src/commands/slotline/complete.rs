@@ -36,7 +36,7 @@ impl Complete {
             }
             Names::Partitions => connection
                 .call(DescribeCluster)?
-                .backdrop
+                .header
                 .config
                 .partitions
                 .into_iter()
@@ -44,7 +44,7 @@ impl Complete {
                 .collect(),
             Names::Nodes => connection
                 .call(DescribeCluster)?
-                .backdrop
+                .header
                 .config
                 .nodes
                 .into_iter()

@@ -74,7 +74,7 @@ impl Findings {
             }
         };
         let mut client = Client::connect()?;
-        let config = client.call(DescribeCluster)?.backdrop.config;
+        let config = client.call(DescribeCluster)?.header.config;
         client.state_dir().into_iter().for_each(|folder| self.state(folder.path.as_path()));
         self.store()?;
         self.configuration(&config)?;

@@ -15,7 +15,7 @@ use slotline_formats::output::print_line;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Accounts, Cluster, Job, JobState, Timestamp};
 use slotline_protocol::{DescribeAccounts, ListHistory};
-use slotline_simulator::{Policy, Replay, Report, Trace, pool, replay};
+use slotline_simulator::{Policy, Replay, Summary, Trace, pool, replay};
 use slotline_syntax::conf::Source;
 use slotline_views::phrases::{self, count};
 use slotline_views::simulation::{html, summary};
@@ -74,9 +74,9 @@ impl Simulate {
             return Err(EarlyExit::error("--starts is for one policy, and not for a comparison"));
         }
         for (name, cluster) in setups {
-            let replay = replay_in_sight(&name, &trace, cluster);
+            let replay = replay_in_sight(&name, &trace, cluster)?;
             self.starts.iter().try_for_each(|file| files::write(file, &starts(&trace, &replay)))?;
-            reports.push(Report::new(name, &trace, &replay));
+            reports.push(Summary::new(name, &trace, &replay));
         }
         let heading = format!(
             "{} from {source}; {} left out as unfinished or incomplete.",
@@ -142,9 +142,9 @@ impl Simulate {
             };
             let accounts = match dump {
                 Some(file) => sacctmgr::load::accounts(file)?,
-                None => own
-                    .as_ref()
-                    .map_or_else(|| Accounts::founded_by("root"), |it| it.accounts.clone()),
+                None => {
+                    own.as_ref().map_or_else(|| Accounts::new("root"), |it| it.accounts.clone())
+                }
             };
             let name = conf
                 .filter(|_| confs >= dumps)
@@ -181,7 +181,7 @@ fn read_history() -> Result<(Trace, Cluster), EarlyExit> {
     let mut connection = Connection::open(None)?;
     let (history, accounts) =
         (connection.call(ListHistory::default())?, connection.call(DescribeAccounts)?.accounts);
-    let cluster = Cluster { config: history.backdrop.config, accounts, ..Cluster::default() };
+    let cluster = Cluster { config: history.header.config, accounts, ..Cluster::default() };
     Ok((Trace::of_jobs(history.records.into_iter().map(|record| record.job)), cluster))
 }
 
@@ -194,25 +194,26 @@ fn read_config(file: &Path) -> Result<slotline_model::Config, EarlyExit> {
 }
 
 /// With a progress bar on a terminal, and a warning of the jobs that could never start.
-fn replay_in_sight(name: &str, trace: &Trace, cluster: Cluster) -> Replay {
+fn replay_in_sight(name: &str, trace: &Trace, cluster: Cluster) -> Result<Replay, EarlyExit> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} jobs, {eta} left");
     let bar = ProgressBar::new(trace.records.len() as u64).with_message(phrases::printable(name));
     bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let replay = replay(trace, cluster, |arrived| bar.set_position(arrived as u64));
     bar.finish_and_clear();
+    let replay = replay.map_err(EarlyExit::error)?;
     let pending = Job { state: JobState::Pending, ..Job::default() };
-    let by_reason = replay
-        .stranded
-        .iter()
-        .into_group_map_by(|(_, reason)| wording::reason(&pending, Some(reason)));
+    let stranded =
+        replay.stranded.iter().map(|(job, it)| (wording::reason(&pending, Some(it)), job));
+    let refused = replay.refused.iter().map(|(job, it)| (format!("refused: {it}").into(), job));
+    let by_reason = stranded.chain(refused).into_group_map();
     for (reason, jobs) in by_reason.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
-        let first = &trace.records[jobs[0].0].id;
+        let first = &trace.records[*jobs[0]].id;
         stderr::warning(format_args!(
             "{name}: {} could never start ({reason}), such as {first}",
             count(jobs.len(), "job")
         ));
     }
-    replay
+    Ok(replay)
 }
 
 /// In the log's own seconds. A job that never started has none.

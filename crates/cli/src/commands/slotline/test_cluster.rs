@@ -1,8 +1,8 @@
-//! For tests: a real ledger and store on a clock that stands still, so that answers are exact.
+//! For tests: a real controller and store on a clock that stands still, so that answers are exact.
 
 use chrono::DateTime;
 use clap::Parser;
-use slotline_controller::ledger::{Caller, Error, Ledger};
+use slotline_controller::{Caller, Error, Transaction, config, requests, scheduling};
 use slotline_model::{Identity, JobId, JobRef, Seconds, Timestamp, Uid};
 use slotline_protocol::{
     ActOnJobs, Action, Call, DescribePlan, EditReservation, Explain, Explanation, JobFilter,
@@ -52,38 +52,36 @@ impl TestCluster {
         .unwrap();
         let store = Store::open(folder.path()).unwrap();
         store.set_up().unwrap();
-        let tx = store.write().unwrap();
+        let store_tx = store.write().unwrap();
         let config = source.load(CALENDAR.now).unwrap().config;
-        Ledger::found(&tx, config, &caller("root").identity, CALENDAR.now)
-            .unwrap()
-            .schedule()
-            .unwrap();
-        tx.put_document(&sacctmgr::load::accounts(file.to_str().unwrap()).unwrap()).unwrap();
-        tx.commit().unwrap();
+        config::create_cluster(&store_tx, config, &caller("root").identity, CALENDAR.now).unwrap();
+        store_tx.put_document(&sacctmgr::load::accounts(file.to_str().unwrap()).unwrap()).unwrap();
+        store_tx.commit().unwrap();
         Self { store, user: "root", _folder: folder }
     }
 
     pub(super) fn call<C: Call>(&self, call: C) -> Result<C::Reply, Refusal> {
-        let tx = self.store.write().unwrap();
-        let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
-        let response = match ledger.answer(&caller(self.user), call.into()) {
+        let store_tx = self.store.write().unwrap();
+        let mut tx = Transaction::open(&store_tx, CALENDAR.now).unwrap().unwrap();
+        let response = match requests::answer(&mut tx, &caller(self.user), call.into()) {
             Err(Error::Refused(refusal)) => return Err(refusal),
             answer => answer.unwrap(),
         };
-        ledger.schedule().unwrap();
-        tx.commit().unwrap();
+        scheduling::schedule(&mut tx).unwrap();
+        store_tx.commit().unwrap();
         Ok(C::reply(response).unwrap())
     }
 
     /// What would be said of a job after an action, which is not kept.
     pub(super) fn supposing(&self, job: JobRef, action: Action) -> Explanation {
-        let (tx, caller) = (self.store.write().unwrap(), caller(self.user));
-        let mut ledger = Ledger::open(&tx, CALENDAR.now).unwrap().unwrap();
-        let acted =
-            ActOnJobs::reply(ledger.answer(&caller, act(job.clone(), action).into()).unwrap());
+        let (store_tx, caller) = (self.store.write().unwrap(), caller(self.user));
+        let mut tx = Transaction::open(&store_tx, CALENDAR.now).unwrap().unwrap();
+        let acted = ActOnJobs::reply(
+            requests::answer(&mut tx, &caller, act(job.clone(), action).into()).unwrap(),
+        );
         assert!(acted.unwrap().iter().all(|it| it.refusal.is_none()));
-        ledger.schedule().unwrap();
-        Explain::reply(ledger.answer(&caller, Explain(job).into()).unwrap()).unwrap()
+        scheduling::schedule(&mut tx).unwrap();
+        Explain::reply(requests::answer(&mut tx, &caller, Explain(job).into()).unwrap()).unwrap()
     }
 
     /// A job's name, then its options.

@@ -71,7 +71,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         ..JobFilter::default()
     };
     let list = Connection::open(flags.clusters.as_deref())?.call(ListPriorities { filter })?;
-    let context = ListingContext::new(list.backdrop);
+    let context = ListingContext::new(list.header);
     let config = &context.config;
     if !config.priority.multifactor {
         return Err(EarlyExit::plain(

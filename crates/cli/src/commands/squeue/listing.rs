@@ -7,14 +7,14 @@ use slotline_formats::info::{JobInfo, ListingContext};
 use slotline_formats::squeue::{JobRow, OUTLINED, REASONS, STARTS, StepRow};
 use slotline_formats::wording::load_failed;
 use slotline_model::{Job, JobRef, Step};
-use slotline_protocol::{Family, JobFilter, JobView, ListJobs, Outline, OutlineQueue};
+use slotline_protocol::{AlikeJobs, JobFilter, JobView, ListJobs, QueueSummary, SummarizeQueue};
 
 use crate::connection::Connection;
 
 pub(super) struct Listing {
     pub(super) context: ListingContext,
     pub(super) jobs: Vec<JobView>,
-    families: Vec<Family>,
+    alike_jobs: Vec<AlikeJobs>,
     steps: Vec<Step>,
 }
 
@@ -31,21 +31,23 @@ impl Listing {
         let jobs =
             ListJobs { filter: filter.clone(), steps, unplanned: steps || !(starts || reasons) };
         let answer = match used.is_some_and(|used| used.iter().all(|it| OUTLINED.contains(it))) {
-            true => connection.call(OutlineQueue { jobs, starts }),
-            false => connection.call(jobs).map(|list| Outline { list, families: Vec::new() }),
+            true => connection.call(SummarizeQueue { jobs, starts }),
+            false => {
+                connection.call(jobs).map(|list| QueueSummary { list, alike_jobs: Vec::new() })
+            }
         };
-        let Outline { list, families } = answer.map_err(|why| load_failed(&why))?;
-        let context = ListingContext::new(list.backdrop);
+        let QueueSummary { list, alike_jobs } = answer.map_err(|why| load_failed(&why))?;
+        let context = ListingContext::new(list.header);
         match filter.nodes.iter().find(|it| context.config.node(it).is_none()) {
             Some(name) => Err(EarlyExit::error(format_args!("Invalid node name {name}"))),
-            None => Ok(Self { context, jobs: list.jobs, families, steps: list.steps }),
+            None => Ok(Self { context, jobs: list.jobs, alike_jobs, steps: list.steps }),
         }
     }
 
-    /// A family goes or stays with its model.
+    /// Alike jobs go or stay with their sample.
     pub(super) fn retain(&mut self, keeps: impl Fn(&Job, &ListingContext) -> bool) {
         self.jobs.retain(|view| keeps(&view.job, &self.context));
-        self.families.retain(|family| keeps(&family.model, &self.context));
+        self.alike_jobs.retain(|alike| keeps(&alike.sample, &self.context));
     }
 
     /// By id. With `each_task`, tasks that share a record get a row each.
@@ -57,9 +59,9 @@ impl Listing {
             let tasks = JobInfo::new(&view.job, &self.context).spread(apart);
             rows.extend(tasks.map(|job| JobRow::of_job(job, view)));
         }
-        for Family { model, members } in &self.families {
-            let model = JobInfo::new(model, &self.context);
-            rows.extend(members.iter().map(|member| JobRow::of_member(model, member)));
+        for AlikeJobs { sample, members } in &self.alike_jobs {
+            let sample = JobInfo::new(sample, &self.context);
+            rows.extend(members.iter().map(|member| JobRow::of_member(sample, member)));
         }
         rows.sort_by_cached_key(JobRow::id);
         rows

@@ -147,7 +147,7 @@ impl Sreport {
         })?;
         let (cluster, accounts) =
             (connection.call(DescribeCluster)?, connection.call(DescribeAccounts)?.accounts);
-        let context = ListingContext::new(history.backdrop);
+        let context = ListingContext::new(history.header);
         let usage = Usage::new(&context, &history.records, &accounts, conditions, cluster.founded);
         let kinds = self.kinds(&context)?;
         let lines = usage.lines(report, kinds.first().unwrap_or(&TresKind::Cpu));

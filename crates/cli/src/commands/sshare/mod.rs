@@ -70,7 +70,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         return out.print();
     }
     let view = Connection::open(flags.clusters.as_deref())?.call(DescribeAccounts)?;
-    let context = ListingContext::new(view.backdrop.clone());
+    let context = ListingContext::new(view.header.clone());
     let rows = association::indented(&view.accounts, flags.filter()).into_iter().filter_map(
         |(indent, it)| {
             let (standing, load) =

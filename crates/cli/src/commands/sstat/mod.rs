@@ -99,7 +99,7 @@ impl Sstat {
             .call(ListJobs { filter, steps: false, unplanned: true })
             .map_err(|why| unknown(&why))?;
         let (context, mut rows) =
-            (ListingContext::new(list.backdrop).unconverted(self.noconvert), Vec::new());
+            (ListingContext::new(list.header).unconverted(self.noconvert), Vec::new());
         for job in list.jobs.iter().map(|view| &view.job).filter(|job| job.ended.is_none()) {
             let mut steps = measure(connection, job).map_err(|error| unknown(&error))?;
             steps.retain(|step| wanted.step.is_none_or(|id| id == step.id));

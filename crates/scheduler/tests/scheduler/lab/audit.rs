@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use slotline_model::{
-    Cluster, Holder, Job, Limit, Measure, NodeGrant, ReservationFlag, Run, Scope, Seconds, Status,
-    Timestamp, TresKind,
+    Cluster, Holder, Job, Limit, Measure, NodeGrant, ReservationFlag, Run, Scope, Seconds, Slot,
+    Status, Timestamp, TresKind,
 };
-use slotline_scheduler::{Decisions, Move, Sandbox, Seat, Slot, decide, limits, plan, survey};
+use slotline_scheduler::{
+    Decision, Decisions, JobPolicy, VirtualCluster, decide, limits, outlooks, plan,
+};
 
 /// A job's use of the cluster, real or planned.
 #[derive(Clone, Debug)]
@@ -19,29 +21,31 @@ pub struct Span<'j> {
 }
 
 impl<'j> Span<'j> {
-    pub fn of_holders(sandbox: &'j Sandbox) -> Vec<Self> {
-        let now = sandbox.state().now;
+    pub fn of_holders(virtual_cluster: &'j VirtualCluster) -> Vec<Self> {
+        let now = virtual_cluster.state().now;
         let span = |job: &'j Job| {
             let (run, end) = (job.run.clone().unwrap(), job.expected_end(now).unwrap());
-            let seat = Seat::of(&sandbox.cluster, job);
-            let open = seat.confinement().and_then(|it| it.occurrences(run.started).next());
+            let policy = JobPolicy::of_run(&virtual_cluster.cluster, job);
+            let open =
+                policy.binding_reservation().and_then(|it| it.occurrences(run.started).next());
             let end = open.map_or(end, |open| open.end.min(end));
             Self { job, window: run.started..end.max(now + Seconds(1)), run }
         };
-        sandbox.state().holders.iter().map(span).collect()
+        virtual_cluster.state().holders.iter().map(span).collect()
     }
 
-    pub fn of_slot(sandbox: &'j Sandbox, slot: Slot) -> Self {
-        let job = sandbox.queue().job(slot.job).unwrap();
+    pub fn of_slot(virtual_cluster: &'j VirtualCluster, slot: Slot) -> Self {
+        let job = virtual_cluster.queue().job(slot.job).unwrap();
         let Slot { start, end, partition, nodes, tres, .. } = slot;
-        let oversubscribe = Seat::new(&sandbox.cluster, job, &partition).oversubscribe();
+        let oversubscribe =
+            JobPolicy::new(&virtual_cluster.cluster, job, &partition).oversubscribe();
         let reservation = job.ask.reservation.clone();
         let run = Run { partition, reservation, nodes, tres, oversubscribe, ..Run::default() };
         Self { job, window: start..end, run }
     }
 
-    fn seat<'s>(&'s self, cluster: &'s Cluster) -> Seat<'s> {
-        Seat::new(cluster, self.job, &self.run.partition)
+    fn policy<'s>(&'s self, cluster: &'s Cluster) -> JobPolicy<'s> {
+        JobPolicy::new(cluster, self.job, &self.run.partition)
     }
 
     fn on(&self, node: &str) -> Option<&NodeGrant> {
@@ -55,23 +59,25 @@ impl<'j> Span<'j> {
 }
 
 /// Whatever a pass starts or resumes has room, and planning lazily has changed no decision.
-pub fn pass(before: &Sandbox, decisions: &Decisions) {
-    let Ok((_, thorough)) = survey(before.state(), before.queue(), &[]);
+pub fn pass(before: &VirtualCluster, decisions: &Decisions) {
+    let Ok((_, thorough)) = outlooks(before.state(), before.queue(), &[]);
     assert_eq!(*decisions, thorough, "a lazy pass and a whole one differ");
-    let mut sandbox = before.clone();
-    for decided in &decisions.moves {
-        assert!(is_allowed(&sandbox, decided), "{decided:?} in {decisions:?}");
-        sandbox.carry_out(decided.clone());
-        let mut spans = Span::of_holders(&sandbox);
+    let mut virtual_cluster = before.clone();
+    for decided in &decisions.list {
+        assert!(is_allowed(&virtual_cluster, decided), "{decided:?} in {decisions:?}");
+        virtual_cluster.carry_out(decided).unwrap();
+        let mut spans = Span::of_holders(&virtual_cluster);
         let fault = match decided {
-            Move::Start { .. } => spans.pop().and_then(|new| clash(&sandbox.cluster, &spans, &new)),
-            Move::Resume(id) => {
+            Decision::Start { .. } => {
+                spans.pop().and_then(|new| clash(&virtual_cluster.cluster, &spans, &new))
+            }
+            Decision::Resume(id) => {
                 let resumed = spans.iter().find(|span| span.job.id == *id).unwrap();
                 overload(
-                    &sandbox.cluster,
+                    &virtual_cluster.cluster,
                     &spans.iter().collect_vec(),
                     resumed,
-                    sandbox.state().now,
+                    virtual_cluster.state().now,
                 )
             }
             _ => None,
@@ -80,29 +86,39 @@ pub fn pass(before: &Sandbox, decisions: &Decisions) {
     }
 }
 
-fn is_allowed(sandbox: &Sandbox, decided: &Move) -> bool {
-    let status =
-        |id| sandbox.state().holders.iter().find(|it| it.id == id).map(|it| it.state.status());
+fn is_allowed(virtual_cluster: &VirtualCluster, decided: &Decision) -> bool {
+    let status = |id| {
+        virtual_cluster.state().holders.iter().find(|it| it.id == id).map(|it| it.state.status())
+    };
     match *decided {
-        Move::Start { job, .. } | Move::Promise(job) | Move::BreakPromise(job) => {
-            sandbox.queue().job(job).is_some()
+        Decision::Start { job, .. } | Decision::Promise(job) | Decision::BreakPromise(job) => {
+            virtual_cluster.queue().job(job).is_some()
         }
-        Move::Preempt { victim, .. } => status(victim) == Some(Status::Running),
-        Move::Resume(job) => status(job) == Some(Status::Suspended),
-        Move::TimeOut(job) => status(job).is_some_and(|it| it != Status::Completing),
+        Decision::Preempt { victim, .. } => status(victim) == Some(Status::Running),
+        Decision::Resume(job) => status(job) == Some(Status::Suspended),
+        Decision::TimeOut(job) => status(job).is_some_and(|it| it != Status::Completing),
     }
 }
 
 /// Another pass would do nothing, and every slot of the plan has room.
-pub fn settled(sandbox: &Sandbox) {
-    let Ok(again) = decide(sandbox.state(), sandbox.queue());
-    assert_eq!(again.moves, [], "the last pass left something to do");
-    let Ok(slots) = plan(sandbox.state(), sandbox.queue());
-    let mut spans = Span::of_holders(sandbox);
+pub fn settled(virtual_cluster: &VirtualCluster) {
+    let Ok(again) = decide(virtual_cluster.state(), virtual_cluster.queue());
+    assert_eq!(again.list, [], "the last pass left something to do");
+    let Ok(slots) = plan(virtual_cluster.state(), virtual_cluster.queue());
+    let mut spans = Span::of_holders(virtual_cluster);
     for slot in slots {
-        let new = Span::of_slot(sandbox, slot);
-        assert!(new.window.start > sandbox.state().now, "{} is planned, not started", new.job.name);
-        assert_eq!(clash(&sandbox.cluster, &spans, &new), None, "the slot of {}", new.job.name);
+        let new = Span::of_slot(virtual_cluster, slot);
+        assert!(
+            new.window.start > virtual_cluster.state().now,
+            "{} is planned, not started",
+            new.job.name
+        );
+        assert_eq!(
+            clash(&virtual_cluster.cluster, &spans, &new),
+            None,
+            "the slot of {}",
+            new.job.name
+        );
         spans.push(new);
     }
 }
@@ -157,7 +173,7 @@ fn overloaded_node(
     let mut reservations = cluster.reservations.iter().filter(|it| it.is_active(at));
     let owner = reservations.find(|it| it.nodes.iter().any(|it| it.name == name));
     let confinement =
-        new.seat(cluster).confinement().filter(|it| !it.has(ReservationFlag::AnyNodes));
+        new.policy(cluster).binding_reservation().filter(|it| !it.has(ReservationFlag::AnyNodes));
     let fault =
         if all.iter().map(|span| span.cpus_on(name)).sum::<f64>() > f64::from(node.cpus) + 1e-9 {
             "too many CPUs"
@@ -183,9 +199,10 @@ fn over_limit(
     new: &Span,
     at: Timestamp,
 ) -> Option<String> {
-    let rules = limits::rules(&bound.seat(cluster));
+    let rules = limits::rules(&bound.policy(cluster));
     let passed = |limit: &&Limit| {
-        let counts = |span: &&Span| shares_sum(limit, &bound.seat(cluster), &span.seat(cluster));
+        let counts =
+            |span: &&Span| shares_sum(limit, &bound.policy(cluster), &span.policy(cluster));
         let counted = all.iter().copied().filter(counts).collect_vec();
         let sum_of = |spans: &[&Span]| sum(limit, spans, at);
         counts(&new) && sum_of(&counted) > limit.value.max(sum_of(&counted[..counted.len() - 1]))
@@ -194,7 +211,7 @@ fn over_limit(
     Some(format!("{} is over {limit:?} at {at:?}", bound.job.name))
 }
 
-fn shares_sum(limit: &Limit, bound: &Seat, other: &Seat) -> bool {
+fn shares_sum(limit: &Limit, bound: &JobPolicy, other: &JobPolicy) -> bool {
     let held = match &limit.holder {
         Holder::Association(id) => other.lineage().any(|it| it.id == *id),
         Holder::Qos(name) => {

@@ -1,5 +1,5 @@
 //! A supercomputer whose partition's QOS caps it at 1,400 of its 1,628 nodes. It is too large for
-//! the audit, so its passes are the sandbox's own.
+//! the audit, so its passes are the virtual cluster's own.
 
 use slotline_model::Seconds;
 
@@ -13,12 +13,12 @@ pub fn crowded(pending: i64) -> Lab {
          PartitionName=debug Nodes=ALL",
     );
     lab.qos("capped", "GrpTRES=node=1400");
-    let stream = lab.admit(job("stream").whole_nodes(200));
+    let stream = lab.complete(job("stream").whole_nodes(200));
     for number in 0..7 + pending {
         let Spec { job, .. } = stream.clone().minutes(60 + number * 17 % 120);
-        lab.sandbox.submit(job, Seconds::DAY);
+        lab.virtual_cluster.insert(job, Seconds::DAY);
     }
-    lab.sandbox.settle(|_, _| {});
+    lab.virtual_cluster.settle(|_, _| {}).unwrap();
     lab.enqueue(job("wide").whole_nodes(1400).minutes(60).nice(-100));
     lab
 }

@@ -7,11 +7,11 @@ mod spec;
 
 use itertools::Itertools;
 use slotline_model::{
-    Accounts, AdminLevel, Cluster, Job, JobId, ROOT_ACCOUNT, Reason, Seconds, Status, Timestamp,
+    Accounts, AdminLevel, Cluster, Job, JobId, Outlook, ROOT_ACCOUNT, Reason, Seconds, Slot,
+    Status, Timestamp,
 };
 use slotline_scheduler::{
-    Decisions, Diagnosis, Machine, Outlook, Sandbox, Seat, Slot, diagnose, eligibility, plan,
-    survey,
+    Decisions, Diagnosis, JobPolicy, Machine, VirtualCluster, diagnose, eligibility, outlooks, plan,
 };
 use slotline_syntax::conf::Source;
 use slotline_syntax::hostlist;
@@ -26,9 +26,9 @@ pub fn minute(minutes: i64) -> Timestamp {
 
 #[derive(Clone)]
 pub struct Lab {
-    pub sandbox: Sandbox,
+    pub virtual_cluster: VirtualCluster,
     /// Sees each pass, beside the audit that every pass gets.
-    pub watch: fn(&Sandbox, &Decisions),
+    pub watch: fn(&VirtualCluster, &Decisions),
 }
 
 impl Lab {
@@ -41,11 +41,11 @@ impl Lab {
              NodeName=DEFAULT CPUs=4 RealMemory=4000; {conf}; {main}"
         );
         let source = Source::from_text(&text.replace(';', "\n"), String::new()).unwrap();
-        let mut accounts = Accounts::founded_by(USERS[0]);
+        let mut accounts = Accounts::new(USERS[0]);
         USERS[1..].iter().for_each(|user| accounts.enrol(user, AdminLevel::None));
         let config = source.load(BEGINNING).unwrap().config;
         let cluster = Cluster { config, accounts, ..Cluster::default() };
-        Self { sandbox: Sandbox::new(cluster, BEGINNING), watch: |_, _| {} }
+        Self { virtual_cluster: VirtualCluster::new(cluster, BEGINNING), watch: |_, _| {} }
     }
 
     pub fn submit(&mut self, spec: Spec) -> JobId {
@@ -61,70 +61,73 @@ impl Lab {
 
     /// With no pass after it.
     pub fn enqueue(&mut self, spec: Spec) -> JobId {
-        let Spec { job, length } = self.admit(spec);
+        let Spec { job, length } = self.complete(spec);
         let length = length.unwrap_or(job.ask.time_limit.planned());
-        self.sandbox.submit(job, length)
+        self.virtual_cluster.insert(job, length)
     }
 
-    fn admit(&self, Spec { mut job, length }: Spec) -> Spec {
-        let cluster = &self.sandbox.cluster;
+    /// It passes no gate, as if the settings had changed since: stories need jobs that never fit.
+    fn complete(&self, Spec { mut job, length }: Spec) -> Spec {
+        let cluster = &self.virtual_cluster.cluster;
         if job.ask.partitions.is_empty() {
             job.ask.partitions.push(cluster.config.partitions[0].name.clone());
         }
         job.ask.account.get_or_insert(ROOT_ACCOUNT.into());
-        let seat = Seat::of(cluster, &job);
-        job.requested = eligibility::requested(&seat, &Machine::new(&cluster.config))
-            .unwrap_or_else(|_| eligibility::nominal(&seat));
+        let policy = JobPolicy::new(cluster, &job, &job.ask.partitions[0]);
+        job.requested = eligibility::requested(&policy, &Machine::new(&cluster.config))
+            .unwrap_or_else(|_| eligibility::nominal(&policy));
         Spec { job, length }
     }
 
     pub fn cancel(&mut self, name: &str) {
-        self.sandbox.cancel(self.find(name).id);
+        self.virtual_cluster.cancel(self.find(name).id);
         self.settle();
     }
 
     pub fn change(&mut self, change: impl FnOnce(&mut Cluster)) {
-        change(&mut self.sandbox.cluster);
+        change(&mut self.virtual_cluster.cluster);
         self.settle();
     }
 
     /// Lets all happen that does by itself until this minute.
     pub fn run_until(&mut self, minutes: i64) {
         while self.now() < minute(minutes) {
-            let next = self.sandbox.next_event().unwrap_or(Timestamp::NEVER);
-            self.sandbox.advance(next.min(minute(minutes)));
+            let next = self.virtual_cluster.next_event().unwrap_or(Timestamp::NEVER);
+            self.virtual_cluster.advance(next.min(minute(minutes))).unwrap();
             self.settle();
         }
     }
 
     pub fn settle(&mut self) {
         let mut passes = 0..20;
-        self.sandbox.settle(|sandbox, decisions| {
-            assert!(passes.next().is_some(), "the passes go round in circles: {decisions:?}");
-            audit::pass(sandbox, decisions);
-            (self.watch)(sandbox, decisions);
-        });
-        audit::settled(&self.sandbox);
+        self.virtual_cluster
+            .settle(|virtual_cluster, decisions| {
+                assert!(passes.next().is_some(), "the passes go round in circles: {decisions:?}");
+                audit::pass(virtual_cluster, decisions);
+                (self.watch)(virtual_cluster, decisions);
+            })
+            .unwrap();
+        audit::settled(&self.virtual_cluster);
     }
 
     pub fn now(&self) -> Timestamp {
-        self.sandbox.state().now
+        self.virtual_cluster.state().now
     }
 
     /// The names of the jobs that run, in the order in which they started.
     pub fn running(&self) -> String {
-        let holders = self.sandbox.state().holders.iter();
+        let holders = self.virtual_cluster.state().holders.iter();
         holders.filter(|job| job.state.status() == Status::Running).map(|job| &job.name).join(" ")
     }
 
     /// The names of the jobs that hold slots, in the order of the queue.
     pub fn planned(&self) -> String {
-        let queue = self.sandbox.queue();
+        let queue = self.virtual_cluster.queue();
         self.slots().iter().map(|slot| &queue.job(slot.job).unwrap().name).join(" ")
     }
 
     pub fn slots(&self) -> Vec<Slot> {
-        let Ok(slots) = plan(self.sandbox.state(), self.sandbox.queue());
+        let Ok(slots) = plan(self.virtual_cluster.state(), self.virtual_cluster.queue());
         slots
     }
 
@@ -157,19 +160,23 @@ impl Lab {
     pub fn outlook(&self, name: &str) -> Outlook {
         let job = self.find(name);
         assert!(job.run.is_none(), "{name} has started");
-        let Ok((mut outlooks, _)) = survey(self.sandbox.state(), self.sandbox.queue(), &[job]);
+        let Ok((mut outlooks, _)) =
+            outlooks(self.virtual_cluster.state(), self.virtual_cluster.queue(), &[job]);
         outlooks.remove(0)
     }
 
     pub fn diagnosis(&self, name: &str) -> Diagnosis {
-        let Ok(diagnosis) = diagnose(self.sandbox.state(), self.sandbox.queue(), self.find(name));
+        let Ok(diagnosis) =
+            diagnose(self.virtual_cluster.state(), self.virtual_cluster.queue(), self.find(name));
         diagnosis
     }
 
     /// The waiting job of this name, or else the one that holds resources, or else its last attempt.
     pub fn find(&self, name: &str) -> &Job {
-        let (sandbox, holders) = (&self.sandbox, self.sandbox.state().holders);
-        let mut jobs = sandbox.queue().jobs().chain(holders).chain(sandbox.ended.iter().rev());
+        let (virtual_cluster, holders) =
+            (&self.virtual_cluster, self.virtual_cluster.state().holders);
+        let mut jobs =
+            virtual_cluster.queue().jobs().chain(holders).chain(virtual_cluster.ended.iter().rev());
         jobs.find(|job| job.name == name).unwrap_or_else(|| panic!("no job is named {name}"))
     }
 }

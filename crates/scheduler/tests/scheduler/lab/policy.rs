@@ -11,7 +11,7 @@ use super::{Lab, USERS, minute};
 impl Lab {
     /// Adds an account that every user is in.
     pub fn account(&mut self, name: &str, parent: &str, limits: &str) {
-        let accounts = &mut self.sandbox.cluster.accounts;
+        let accounts = &mut self.virtual_cluster.cluster.accounts;
         let blank = Association { account: name.into(), ..Association::default() };
         let parent = Some(accounts.of_account(parent).unwrap().id);
         let own = accounts.insert(Association { parent, limits: parse(limits), ..blank.clone() });

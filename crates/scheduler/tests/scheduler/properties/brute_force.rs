@@ -4,39 +4,43 @@ use itertools::Itertools;
 use slotline_model::{
     DeviceGrant, GPU, Job, Node, NodeGrant, Run, Seconds, Sharing, Timestamp, Tres, TresKind,
 };
-use slotline_scheduler::{Sandbox, Seat};
+use slotline_scheduler::{JobPolicy, VirtualCluster};
 
 use crate::lab::audit::{Span, clash};
 
-pub fn earliest<'j>(sandbox: &Sandbox, spans: &[Span], job: &'j Job) -> Option<Span<'j>> {
-    let reservations = sandbox.cluster.reservations.iter().map(|it| it.end());
-    let now = sandbox.state().now;
+pub fn earliest<'j>(
+    virtual_cluster: &VirtualCluster,
+    spans: &[Span],
+    job: &'j Job,
+) -> Option<Span<'j>> {
+    let reservations = virtual_cluster.cluster.reservations.iter().map(|it| it.end());
+    let now = virtual_cluster.state().now;
     let all_clear =
         spans.iter().map(|span| span.window.end).chain(reservations).fold(now, Ord::max);
     let mut starts = std::iter::successors(Some(now), |&start| {
         Some(start + Seconds::MINUTE).filter(|_| start < all_clear)
     });
-    starts.find_map(|start| fit_at(sandbox, spans, job, start))
+    starts.find_map(|start| fit_at(virtual_cluster, spans, job, start))
 }
 
-pub fn fits_idle_cluster(sandbox: &Sandbox, job: &Job) -> bool {
-    fit_at(sandbox, &[], job, sandbox.state().now).is_some()
+pub fn fits_idle_cluster(virtual_cluster: &VirtualCluster, job: &Job) -> bool {
+    fit_at(virtual_cluster, &[], job, virtual_cluster.state().now).is_some()
 }
 
 /// It tries only the fewest nodes that a job may have, with the same on each.
 pub fn fit_at<'j>(
-    sandbox: &Sandbox,
+    virtual_cluster: &VirtualCluster,
     spans: &[Span],
     job: &'j Job,
     start: Timestamp,
 ) -> Option<Span<'j>> {
-    let (cluster, shape) = (&sandbox.cluster, &job.ask.shape);
-    let seat = Seat::of(cluster, job);
+    let (cluster, shape) = (&virtual_cluster.cluster, &job.ask.shape);
+    let policy = JobPolicy::new(cluster, job, &job.ask.partitions[0]);
     let mut window = start..start + job.ask.time_limit.planned();
-    if let Some(reservation) = seat.reservation {
+    if let Some(reservation) = policy.reservation {
         window.end = reservation.is_active(start).then(|| reservation.end().min(window.end))?;
     }
-    let nodes = seat.partition?.nodes.iter().map(|name| cluster.config.node(name).unwrap());
+    let nodes = policy.partition?.nodes.iter().map(|name| cluster.config.node(name).unwrap());
     let sets = nodes.combinations(shape.nodes.map_or(1, |range| range.min as usize));
     let layouts = sets
         .flat_map(|set| set.into_iter().map(|node| grants(job, node)).multi_cartesian_product());

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::{collection, option};
 use slotline_model::{NodeRange, QosFlag, Seconds, Sharing};
-use slotline_scheduler::{Decisions, Sandbox};
+use slotline_scheduler::{Decisions, VirtualCluster};
 
 use crate::lab::{Lab, Spec, USERS, job};
 
@@ -133,7 +133,7 @@ fn arrival(features: Features) -> impl Strategy<Value = Arrival> {
 
 impl Scenario {
     /// Runs until the last job has come, and for a while after.
-    pub fn play(&self, watch: fn(&Sandbox, &Decisions)) -> Lab {
+    pub fn play(&self, watch: fn(&VirtualCluster, &Decisions)) -> Lab {
         let mut lab = Lab { watch, ..self.lab() };
         let mut minute = 0;
         for (number, arrival) in (1..).zip(&self.arrivals) {

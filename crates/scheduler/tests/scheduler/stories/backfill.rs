@@ -1,5 +1,5 @@
-use slotline_model::{Reason, Seconds, TimeLimit};
-use slotline_scheduler::{Advantage, Ahead, Bottleneck};
+use slotline_model::{Advantage, Bottleneck, Reason, Seconds, TimeLimit};
+use slotline_scheduler::Ahead;
 
 use crate::lab::{Lab, Spec, job};
 
@@ -95,7 +95,7 @@ fn an_array_starts_as_many_tasks_as_its_throttle_allows() {
     assert_eq!((&*lab.running(), lab.reason("task")), ("task task other", Reason::ArrayThrottle));
     lab.run_until(30);
     assert_eq!(
-        lab.sandbox.ended.iter().filter_map(|job| job.task()).collect::<Vec<_>>(),
+        lab.virtual_cluster.ended.iter().filter_map(|job| job.task()).collect::<Vec<_>>(),
         [1, 2, 3, 4, 5]
     );
 }

@@ -166,5 +166,5 @@ fn among_many_victims_the_fewest_are_taken() {
         low("small").array("1-4"),
     ]);
     lab.submit(job("urgent").cpus(4));
-    assert_eq!((&*lab.nodes("urgent"), lab.sandbox.ended.len()), ("n3", 2));
+    assert_eq!((&*lab.nodes("urgent"), lab.virtual_cluster.ended.len()), ("n3", 2));
 }

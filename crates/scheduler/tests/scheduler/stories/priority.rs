@@ -1,14 +1,14 @@
 //! The figures here are worked out from the formulas in Slurm's Fair Tree and Multifactor
 //! Priority documents.
 
-use slotline_model::{Association, Share, Spent};
-use slotline_scheduler::priority::fair_tree::{self, Standing};
+use slotline_model::{Association, Share, Spent, Standing};
+use slotline_scheduler::priority::fair_tree;
 use slotline_scheduler::priority::usage;
 
 use crate::lab::{Lab, job};
 
 fn standing(lab: &Lab, account: &str, user: Option<&str>) -> Standing {
-    let (state, accounts) = (lab.sandbox.state(), &lab.sandbox.cluster.accounts);
+    let (state, accounts) = (lab.virtual_cluster.state(), &lab.virtual_cluster.cluster.accounts);
     let association =
         user.map_or(accounts.of_account(account), |it| accounts.of_user(it, account, ""));
     let usage = usage::charged(state.cluster, state.holders, state.now);
@@ -33,7 +33,7 @@ fn fair_tree_ranks_users_by_the_levels_of_their_accounts_and_then_their_own() {
         ("elvis", Some("elvis"), 1, 554.0, 1.0, Some(1.0)),
     ];
     let mut lab = Lab::new("NodeName=n1; PriorityDecayHalfLife=0; PriorityUsageResetPeriod=YEARLY");
-    let cluster = &mut lab.sandbox.cluster;
+    let cluster = &mut lab.virtual_cluster.cluster;
     cluster.accounts.associations.retain(|_, it| it.user.is_none());
     for (account, user, shares, raw, ..) in table {
         let parent = cluster
@@ -71,7 +71,7 @@ fn old_usage_fades_until_a_lighter_but_later_user_ranks_lower() {
     assert_near(ada.level, 1.0);
     assert_near(bob.level, 0.5);
     assert_eq!(cy.level, None);
-    let state = lab.sandbox.state();
+    let state = lab.virtual_cluster.state();
     let total = usage::charged(state.cluster, state.holders, state.now).qoses["normal"].raw;
     assert_near(Some(total), 0.75 * 3600.0 / 2_f64.ln());
     lab.submit_each(["bob", "ada", "cy"].map(|user| job(user).by(user).cpus(4).minutes(1)));
@@ -111,7 +111,10 @@ fn billing_weights_and_the_usage_factor_scale_the_charge() {
     lab.edit_qos("normal", |qos| qos.usage_factor = Some(0.5));
     lab.submit(job("a").cpus(2).memory(2048).gres("gpu:1").minutes(10));
     lab.run_until(10);
-    assert_eq!(lab.sandbox.cluster.usage.qoses["normal"].raw, (2.0 + 4.0 + 10.0) * 600.0 * 0.5);
+    assert_eq!(
+        lab.virtual_cluster.cluster.usage.qoses["normal"].raw,
+        (2.0 + 4.0 + 10.0) * 600.0 * 0.5
+    );
 }
 
 #[test]

@@ -120,13 +120,14 @@ fn at_full_size_the_wide_job_starts_no_later_than_first_planned() {
     let mut lab = full_size::crowded(30);
     assert_eq!((lab.start("wide"), &*lab.limit("wide")), (Some(162), "GrpTRES=node=1400"));
     while lab.find("wide").run.is_none() {
-        lab.sandbox.advance(lab.sandbox.next_event().unwrap());
+        lab.virtual_cluster.advance(lab.virtual_cluster.next_event().unwrap()).unwrap();
         lab.enqueue(job("stream").whole_nodes(200).minutes(45));
-        lab.sandbox.settle(|_, _| {});
+        lab.virtual_cluster.settle(|_, _| {}).unwrap();
         assert!(
-            lab.sandbox.state().holders.iter().map(|job| job.nodes().len()).sum::<usize>() <= 1400
+            lab.virtual_cluster.state().holders.iter().map(|job| job.nodes().len()).sum::<usize>()
+                <= 1400
         );
     }
     assert_eq!(lab.start("wide"), Some(162));
-    assert!(lab.sandbox.ended.len() > 7, "nothing was backfilled");
+    assert!(lab.virtual_cluster.ended.len() > 7, "nothing was backfilled");
 }

@@ -105,7 +105,7 @@ impl Scontrol {
                 let (mut connection, mut update) =
                     (self.connection()?, node::read(name, &it.settings)?);
                 if name.eq_ignore_ascii_case("ALL") {
-                    let nodes = connection.call(DescribeCluster)?.backdrop.config.nodes;
+                    let nodes = connection.call(DescribeCluster)?.header.config.nodes;
                     update.names = nodes.into_iter().map(|node| node.name).collect();
                 }
                 connection.call(update).map_err(refused)

@@ -109,7 +109,7 @@ impl Scontrol {
 
     fn cluster(&self) -> Result<(ListingContext, ClusterView), EarlyExit> {
         let cluster = self.connection()?.call(DescribeCluster)?;
-        Ok((ListingContext::new(cluster.backdrop.clone()), cluster))
+        Ok((ListingContext::new(cluster.header.clone()), cluster))
     }
 
     fn show_jobs(&self, out: &mut Output, name: Option<&str>) -> Result<(), EarlyExit> {
@@ -117,8 +117,8 @@ impl Scontrol {
         let ids = job_ref::parse_list(name.unwrap_or_default()).map_err(bad_id)?;
         let (named, filter) = (!ids.is_empty(), JobFilter { ids, ..JobFilter::default() });
         let list = self.connection()?.call(ListJobs { filter, steps: false, unplanned: false });
-        let JobList { backdrop, mut jobs, .. } = list.map_err(|why| load_failed(&why))?;
-        let context = ListingContext::new(backdrop);
+        let JobList { header, mut jobs, .. } = list.map_err(|why| load_failed(&why))?;
+        let context = ListingContext::new(header);
         jobs.retain(|it| {
             named || self.all || !it.job.partitions().iter().all(|it| context.hides(it))
         });
@@ -143,7 +143,7 @@ impl Scontrol {
         let filter = JobFilter { ids: whole, statuses: Status::LIVE.into(), ..Default::default() };
         let list = self.connection()?.call(ListJobs { filter, steps: true, unplanned: true });
         let list = list.map_err(|why| failed(&wording::refusal(&why)))?;
-        let context = ListingContext::new(list.backdrop);
+        let context = ListingContext::new(list.header);
         let jobs = list.jobs.iter().map(|view| JobInfo::new(&view.job, &context));
         let pairs = jobs.cartesian_product(&list.steps);
         let pairs =

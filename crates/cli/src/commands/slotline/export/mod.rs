@@ -40,7 +40,7 @@ impl Export {
             (connection.call(DescribeCluster)?, connection.call(DescribeAccounts)?.accounts);
         let filter = JobFilter { statuses: Status::LIVE.into(), ..JobFilter::default() };
         let live = connection.call(ListJobs { filter, steps: false, unplanned: true })?.jobs;
-        let (listing, folder) = (ListingContext::new(cluster.backdrop), self.folder.display());
+        let (listing, folder) = (ListingContext::new(cluster.header), self.folder.display());
         // It holds the jobs' environments.
         let made = DirBuilder::new().mode(0o700).create(&self.folder);
         made.and_then(|()| fs::create_dir(self.folder.join("jobs")))

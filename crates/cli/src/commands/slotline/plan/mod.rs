@@ -71,8 +71,7 @@ impl Plan {
         if self.json {
             return print_line(format_args!("{:#}", json::plan(&view)));
         }
-        let chart =
-            Chart::new(&view, Calendar::local(view.backdrop.now), self.by.into(), self.span);
+        let chart = Chart::new(&view, Calendar::local(view.header.now), self.by.into(), self.span);
         if let Some(file) = &self.svg {
             return files::write(file, &svg::draw(&chart));
         }

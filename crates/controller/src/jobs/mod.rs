@@ -1,0 +1,16 @@
+//! What happens to a job between its submission and its end.
+
+pub(crate) mod accrual;
+pub(crate) mod actions;
+pub(crate) mod admission;
+pub(crate) mod arrays;
+pub mod attempts;
+pub(crate) mod dependencies;
+pub(crate) mod lifecycle;
+pub(crate) mod notices;
+pub(crate) mod records;
+mod requeue;
+pub(crate) mod selection;
+pub(crate) mod submit;
+mod subscriptions;
+pub(crate) mod update;

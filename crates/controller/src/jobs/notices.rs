@@ -1,0 +1,67 @@
+//! Telling those who care that a job has started or ended: other jobs, waiting commands, mail.
+
+use slotline_model::{Job, MailEvent, Outcome, Signal};
+use slotline_protocol::Recipients;
+use slotline_protocol::supervisor::Delivery;
+
+use crate::error::Result;
+use crate::jobs::subscriptions;
+use crate::transaction::Transaction;
+
+const SIGTERM: Signal = Signal(15);
+
+pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
+    if job.array.as_ref().is_none_or(|array| job.task() == Some(array.extent.min))
+        || mails_tasks(job)
+    {
+        mail(tx, job, &[MailEvent::Begin]);
+    }
+    subscriptions::publish(tx, job)
+}
+
+/// The job must have been saved.
+pub(crate) fn announce_end(tx: &mut Transaction, job: &Job) -> Result<()> {
+    let noticed = job.details.awaited || !job.details.mail_events.is_empty();
+    let last = noticed && (job.array.is_none() || !tx.store.array_is_live(job.array_id())?);
+    if last && job.details.awaited {
+        tx.effects.awaited.push(job.array_id());
+    }
+    if job.array.is_none() || mails_tasks(job) {
+        mail_end(tx, job);
+    } else if last && !job.details.mail_events.is_empty() {
+        // An array has failed if any task has.
+        let failure = tx.store.array(job.array_id())?.into_iter().find(|task| !task.succeeded());
+        mail_end(tx, failure.as_ref().unwrap_or(job));
+    }
+    subscriptions::publish(tx, job)
+}
+
+pub(crate) fn announce_requeue(tx: &mut Transaction, job: &Job) {
+    mail(tx, job, &[MailEvent::Requeue]);
+}
+
+/// A preempted job's steps get SIGTERM, so that they can save their work.
+pub(crate) fn announce_grace_time(tx: &mut Transaction, job: &Job) {
+    let (recipients, signal) = (Recipients::Steps, Some(SIGTERM));
+    tx.effects.signals.push(Delivery { job: job.id, step: None, recipients, signal });
+}
+
+/// Sends one message, for the first of these events that the job asked to hear of.
+pub(crate) fn mail(tx: &mut Transaction, job: &Job, events: &[MailEvent]) {
+    let wanted = events.iter().find(|event| job.details.mail_events.contains(event));
+    tx.effects.mail.extend(wanted.map(|&event| (job.clone(), event)));
+}
+
+fn mail_end(tx: &mut Transaction, job: &Job) {
+    let events: &[_] = match job.state.outcome() {
+        Some(Outcome::Completed) => &[MailEvent::End],
+        Some(Outcome::Timeout) => &[MailEvent::Fail, MailEvent::End, MailEvent::TimeUsed(100)],
+        Some(Outcome::Cancelled(_)) => &[MailEvent::End, MailEvent::Fail],
+        _ => &[MailEvent::Fail, MailEvent::End],
+    };
+    mail(tx, job, events);
+}
+
+fn mails_tasks(job: &Job) -> bool {
+    job.details.mail_events.contains(&MailEvent::ArrayTasks)
+}

@@ -1,0 +1,117 @@
+//! New jobs.
+
+use slotline_model::{
+    AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, JobEvent, JobId, JobRequest,
+    Refusal, Tasks, Work,
+};
+use slotline_protocol::{
+    Forecast, MAX_ENVIRONMENT_BYTES, MAX_SCRIPT_BYTES, Payload, PlannedStart, Submit, Submitted,
+};
+
+use crate::authority::Caller;
+use crate::error::{Result, require};
+use crate::jobs::{admission, dependencies, records};
+use crate::scheduling;
+use crate::transaction::Transaction;
+
+pub(crate) fn submit(
+    tx: &mut Transaction,
+    caller: &Caller,
+    mut submit: Submit,
+) -> Result<Submitted> {
+    enrol(tx, caller)?;
+    let (payload, immediate) = (std::mem::take(&mut submit.payload), submit.immediate);
+    let job = draft(tx, caller, submit, store_payload(tx, payload)?)?;
+    require(job.array.is_none() || job.is_batch(), Refusal::InvalidArray)?;
+    let id = job.id;
+    records::note(tx, id, JobEvent::Submitted)?;
+    job.hold.map(|hold| records::note(tx, id, JobEvent::Held(hold))).transpose()?;
+    dependencies::reconsider(tx, job, None)?;
+    scheduling::schedule(tx)?;
+    let job = tx.store.job(id)?.ok_or(Refusal::UnknownJob)?;
+    require(!immediate || job.run.is_some(), Refusal::NodesBusy)?;
+    Ok(Submitted { job, cluster_name: tx.cluster.config.cluster_name.clone() })
+}
+
+pub(crate) fn will_run(tx: &Transaction, caller: &Caller, submit: Submit) -> Result<Forecast> {
+    let mut job = draft(tx, caller, submit, Work::Leased)?;
+    job.accruing = Some(tx.now);
+    let holders = tx.store.allocations()?;
+    let outlook = slotline_scheduler::diagnose(tx.state(&holders), tx.store, &job)?.outlook;
+    let mut slot = PlannedStart::from(
+        outlook.slot.ok_or_else(|| outlook.reason.map_or(Refusal::Unsatisfiable, Refusal::from))?,
+    );
+    slot.start = slot.start.max(job.begin.unwrap_or(slot.start));
+    Ok(Forecast { id: job.id, slot })
+}
+
+/// The job that a submission makes, once it has passed the gate.
+fn draft(tx: &Transaction, caller: &Caller, submit: Submit, work: Work) -> Result<Job> {
+    let (config, id) = (&tx.cluster.config, records::next_job_id(tx)?);
+    let Submit {
+        partitions, account, qos, reservation, shape, memory, time_limit, time_min, ..
+    } = submit;
+    let request =
+        JobRequest { partitions, account, qos, reservation, shape, memory, time_limit, time_min };
+    let fixed_priority = submit.priority.filter(|&priority| priority > 0);
+    let dependency = submit.dependency.map(|it| dependencies::resolve_dependency(tx, it));
+    let mut job = Job {
+        id,
+        name: submit.name,
+        owner: caller.identity.clone(),
+        request: Some(Box::new(request)),
+        ask: Ask { nice: submit.nice, fixed_priority, ..Ask::default() },
+        work,
+        details: submit.details,
+        array: submit.array.map(|spec| new_array(id, spec)).transpose()?,
+        dependency: dependency.transpose()?,
+        kill_on_invalid_dependency: submit
+            .kill_on_invalid_dependency
+            .unwrap_or(config.kill_invalid_dependency),
+        requeueable: submit.requeue.unwrap_or(config.job_requeue)
+            && matches!(work, Work::Batch { .. }),
+        hold: (submit.hold || submit.priority == Some(0)).then_some(Hold::User),
+        submitted: tx.now,
+        begin: submit.begin.filter(|&begin| begin > tx.now),
+        deadline: submit.deadline,
+        ..Job::default()
+    };
+    // What `--wrap` was given is in the script, so the copy of it here need not be whole.
+    job.details.submit_line.0.truncate(admission::MAX_RECORD_BYTES / 16);
+    admission::check_record_size(&job)?;
+    admission::admit(tx, caller, job, None)
+}
+
+fn new_array(id: JobId, ArraySpec { tasks, step, throttle }: ArraySpec) -> Result<ArrayPart> {
+    let (min, max) = tasks.first().zip(tasks.last()).ok_or(Refusal::InvalidArray)?;
+
+    let extent = ArrayExtent { count: tasks.len(), min, max, step };
+    Ok(ArrayPart { id, tasks: Tasks::Many(tasks), throttle: throttle.filter(|&it| it > 0), extent })
+}
+
+fn store_payload(tx: &Transaction, payload: Payload) -> Result<Work> {
+    Ok(match payload {
+        Payload::Leased => Work::Leased,
+        Payload::Detached => Work::Detached,
+        Payload::Batch { script, context } => {
+            let variables =
+                context.environment.iter().map(|(name, value)| name.0.len() + value.0.len() + 2);
+            admission::within("script", script.0.len(), MAX_SCRIPT_BYTES)?;
+            admission::within("environment", variables.sum(), MAX_ENVIRONMENT_BYTES)?;
+            let context = tx.store.put_blob(&serde_json::to_vec(&context)?)?;
+            Work::Batch { script: tx.store.put_blob(&script.0)?, context }
+        }
+    })
+}
+
+/// Fair-share needs each user in the tree. Unless the cluster admits only those who were
+/// added, a new user joins the root account with their first job.
+fn enrol(tx: &mut Transaction, caller: &Caller) -> Result<()> {
+    let (config, accounts) = (&tx.cluster.config, &mut tx.cluster.accounts);
+    let wanted = config.priority.weights.fair_share > 0 && !config.enforce.associations;
+    if wanted && !accounts.users.contains_key(&caller.identity.name) {
+        accounts.enrol(&caller.identity.name, AdminLevel::None);
+        tx.store.put_document(accounts)?;
+    }
+    Ok(())
+}

@@ -1,7 +1,0 @@
-//! The requests that change nothing.
-
-mod accounts;
-mod history;
-mod nodes;
-mod outline;
-mod queue;

@@ -1,0 +1,7 @@
+//! The requests that change nothing.
+
+pub(crate) mod cluster;
+pub(crate) mod history;
+pub(crate) mod loads;
+pub(crate) mod queue;
+pub(crate) mod summary;

@@ -1,0 +1,7 @@
+//! The requests that show the plan. They put names to what the scheduler says, and decide nothing.
+
+mod advice;
+pub(crate) mod bookings;
+pub(crate) mod explanation;
+mod names;
+mod visible;

@@ -1,0 +1,115 @@
+//! Running the scheduler over the store, and carrying its decisions out.
+
+use slotline_model::{JobEvent, JobState, Seconds};
+use slotline_scheduler::transitions::Applied;
+use slotline_scheduler::{Decision, Decisions, State, transitions};
+use slotline_syntax::hostlist;
+
+use crate::error::Result;
+use crate::jobs::{accrual, arrays, dependencies, lifecycle, notices, records};
+use crate::reservations;
+use crate::transaction::{Clock, Transaction};
+
+/// Makes a pass if anything has changed since the last, or its time has come.
+pub fn schedule(tx: &mut Transaction) -> Result<()> {
+    tx.actor = None;
+    if tx.unscheduled || tx.is_due() {
+        catch_up(tx)?;
+        let mut wake_at = None;
+        tx.unscheduled = true;
+        while tx.unscheduled {
+            dependencies::tell_dependents(tx)?;
+            accrual::let_jobs_accrue(tx)?;
+            let decisions = decide(tx)?;
+            (tx.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
+            let moved = !decisions.list.is_empty();
+            decisions.list.iter().try_for_each(|it| carry_out(tx, it))?;
+            tx.unscheduled |= !tx.changes.is_empty();
+            // The time may be for the sake of jobs that have all just started.
+            tx.unscheduled |= moved && wake_at.is_some() && tx.store.is_queue_empty()?;
+        }
+        let wake_at = wake_at.into_iter().chain(tx.store.next_wake()?).min();
+        // All that is due has been done, so a time that has come would only spin the sleeper.
+        let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
+        tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;
+    }
+    Ok(())
+}
+
+/// Makes a pass although nothing has changed.
+pub fn touch(tx: &mut Transaction) -> Result<()> {
+    tx.unscheduled = true;
+    schedule(tx)
+}
+
+/// Does all that time has made due.
+fn catch_up(tx: &mut Transaction) -> Result<()> {
+    for id in tx.store.due(tx.now)? {
+        records::with_job(tx, id, dependencies::wake)?;
+    }
+    reservations::retire_reservations(tx)?;
+    purge(tx)
+}
+
+fn purge(tx: &mut Transaction) -> Result<()> {
+    let config = &tx.cluster.config;
+    let before = |age: Option<Seconds>| age.map(|age| tx.now - age.max(config.min_job_age));
+    let (jobs, steps) = (before(config.purge_jobs_after), before(config.purge_steps_after));
+    if jobs.or(steps).is_none() || tx.now < tx.clock.purged + Seconds::HOUR {
+        return Ok(());
+    }
+    steps.map(|before| tx.store.purge_steps(before)).transpose()?;
+    jobs.map(|before| tx.store.purge_jobs(before)).transpose()?;
+    tx.set_clock(Clock { purged: tx.now, ..tx.clock.clone() })
+}
+
+fn decide(tx: &Transaction) -> Result<Decisions> {
+    let holders = tx.store.allocations()?;
+    let decisions = slotline_scheduler::decide(tx.state(&holders), tx.store)?;
+    let probe = tx
+        .busy_gpus
+        .filter(|_| tx.cluster.config.gpus_detected && decisions.list.iter().any(gives_gpus));
+    Ok(match probe.map(|probe| probe()).filter(|busy| !busy.is_empty()) {
+        Some(busy) => {
+            slotline_scheduler::decide(State { busy_gpus: &busy, ..tx.state(&holders) }, tx.store)?
+        }
+        None => decisions,
+    })
+}
+
+/// Stores what a decision makes of its job, and tells those who must know.
+fn carry_out(tx: &mut Transaction, decision: &Decision) -> Result<()> {
+    let Some(job) = tx.store.job(decision.job())? else { return Ok(()) };
+    let Applied { job, rest } =
+        transitions::apply(&tx.cluster, tx.now, decision, job, records::next_job_id(tx)?)?;
+    rest.map(|rest| arrays::part(tx, &job, rest)).transpose()?;
+    event_of(decision).map(|event| records::note(tx, job.id, event)).transpose()?;
+    match (decision, job.state) {
+        (_, JobState::Stopping(disposition)) => {
+            return lifecycle::follow_stop(tx, job, disposition);
+        }
+        (Decision::Start { .. }, _) => notices::announce_start(tx, &job)?,
+        (Decision::Preempt { .. }, JobState::Running) => notices::announce_grace_time(tx, &job),
+        _ => {}
+    }
+    lifecycle::tell_supervisor(tx, job)
+}
+
+fn event_of(decision: &Decision) -> Option<JobEvent> {
+    match *decision {
+        Decision::Start { ref run, .. } => Some(JobEvent::Started {
+            partition: run.partition.clone(),
+            nodes: hostlist::fold(run.nodes.iter().map(|grant| &grant.node)),
+        }),
+        Decision::Preempt { mode, for_job, .. } => {
+            Some(JobEvent::Preempted { mode, for_job: Some(for_job) })
+        }
+        Decision::Resume(_) => Some(JobEvent::Resumed),
+        Decision::Promise(_) | Decision::BreakPromise(_) | Decision::TimeOut(_) => None,
+    }
+}
+
+fn gives_gpus(decided: &Decision) -> bool {
+    let Decision::Start { run, .. } = decided else { return false };
+    run.nodes.iter().any(|grant| grant.gpus().next().is_some())
+}

@@ -1,0 +1,149 @@
+//! What the controller's functions share: the store, the moment, the cluster as it is in this
+//! transaction, and what is left to be done.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use slotline_model::{Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, Timestamp, Uid};
+use slotline_protocol::ReplyHeader;
+use slotline_protocol::supervisor::Delivery;
+use slotline_scheduler::State;
+use slotline_store::Document;
+
+use crate::error::Result;
+use crate::usage_reset;
+
+pub struct Transaction<'t> {
+    pub(crate) store: &'t slotline_store::Transaction<'t>,
+    pub(crate) now: Timestamp,
+    pub(crate) cluster: Cluster,
+    pub(crate) clock: Clock,
+    /// Whose request is being carried out. What follows from it in the pass is nobody's.
+    pub(crate) actor: Option<Uid>,
+    pub(crate) effects: Effects,
+    /// Starts and ends that other jobs may be waiting for. A list and not a recursion, since one
+    /// cancellation may bring down a chain of any length.
+    pub(crate) changes: VecDeque<JobChange>,
+    /// Something has changed since the last pass.
+    pub(crate) unscheduled: bool,
+    /// A reader has found that a pass would decide something.
+    pub(crate) stale: bool,
+    /// Tells which GPUs a process outside the queue is using. It is asked only when a job is about
+    /// to get some of this host's real GPUs.
+    pub(crate) busy_gpus: Option<fn() -> Vec<u32>>,
+}
+
+/// What a transaction leaves to be done outside the store, once it is durable.
+#[derive(Default)]
+pub(crate) struct Effects {
+    /// Claimed jobs whose supervisors must read their records again.
+    pub changed: Vec<JobId>,
+    pub signals: Vec<Delivery>,
+    /// Jobs that a command waits for, and that have been claimed or ended. For a task of an array this
+    /// is the array's id, once its last task has ended.
+    pub awaited: Vec<JobId>,
+    pub mail: Vec<(Job, MailEvent)>,
+}
+
+/// A job has started or ended, and another has subscribed to it or to its array.
+pub(crate) struct JobChange {
+    pub target: JobId,
+    /// The tasks that have ended, if that is what happened.
+    pub ended_tasks: TaskSet,
+}
+
+/// The few times that the cluster as a whole keeps.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Clock {
+    pub wake_at: Option<Timestamp>,
+    pub founded: Timestamp,
+    pub configured: Timestamp,
+    pub purged: Timestamp,
+}
+
+impl Document for Clock {
+    const NAME: &str = "clock";
+}
+
+impl<'t> Transaction<'t> {
+    /// None if no cluster has been created in this store.
+    pub fn open(
+        store: &'t slotline_store::Transaction<'t>,
+        now: Timestamp,
+    ) -> Result<Option<Self>> {
+        store.document()?.map(|config| Self::with(store, config, now)).transpose()
+    }
+
+    pub(crate) fn with(
+        store: &'t slotline_store::Transaction<'t>,
+        config: Config,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let mut cluster = Cluster {
+            config,
+            accounts: store.document()?.unwrap_or_default(),
+            usage: store.document()?.unwrap_or_default(),
+            outages: store.document()?.unwrap_or_default(),
+            reservations: store.document()?.unwrap_or_default(),
+        };
+        usage_reset::reset_usage_if_due(&mut cluster, now);
+        let clock = store.document()?.unwrap_or_default();
+        let (actor, effects, changes, unscheduled, stale, busy_gpus) = Default::default();
+        Ok(Self {
+            store,
+            now,
+            cluster,
+            clock,
+            actor,
+            effects,
+            changes,
+            unscheduled,
+            stale,
+            busy_gpus,
+        })
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Option<Job>> {
+        Ok(self.store.job(id)?)
+    }
+
+    /// When the clock alone next calls for a pass, as of the last one.
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.clock.wake_at
+    }
+
+    /// Whether a pass is overdue.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.stale || self.is_due()
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        self.clock.wake_at.is_some_and(|time| time <= self.now)
+    }
+
+    pub(crate) fn set_clock(&mut self, clock: Clock) -> Result<()> {
+        if clock != self.clock {
+            self.store.put_document(&clock)?;
+            self.clock = clock;
+        }
+        Ok(())
+    }
+
+    /// Something that is happening now.
+    pub(crate) fn event<K>(&self, what: K) -> Event<K> {
+        Event { at: self.now, by: self.actor, what }
+    }
+
+    pub(crate) fn state<'s>(&'s self, holders: &'s [Job]) -> State<'s> {
+        State { cluster: &self.cluster, holders, busy_gpus: &[], now: self.now }
+    }
+
+    pub(crate) fn header(&self) -> ReplyHeader {
+        ReplyHeader { now: self.now, config: self.cluster.config.clone() }
+    }
+}

@@ -1,0 +1,53 @@
+//! What has happened to a job or a node, who did it and why.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Exit, Hold, JobId, Outcome, PreemptMode, Timestamp, Uid};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event<K> {
+    pub at: Timestamp,
+    /// None where no user asked for it: it was the scheduler, the clock or the job itself.
+    pub by: Option<Uid>,
+    pub what: K,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobEvent {
+    Submitted,
+    Updated,
+    Held(Hold),
+    Released,
+    /// The cluster has changed, and would now refuse it for this cause. It stays in the queue.
+    Inadmissible(String),
+    /// On these nodes, as a host list.
+    Started {
+        partition: String,
+        nodes: String,
+    },
+    /// Its script could not be started, for this cause.
+    LaunchFailed(String),
+    Suspended,
+    Resumed,
+    /// None if the reader may not see the job that the room was for.
+    Preempted {
+        mode: PreemptMode,
+        for_job: Option<JobId>,
+    },
+    NodeDown(String),
+    /// Its supervisor was killed, or the host went down.
+    SupervisorLost,
+    /// Its processes were told to end.
+    Stopping(Outcome),
+    /// An attempt that ended so was followed by another.
+    Requeued(Outcome),
+    Ended(Outcome, Exit),
+}
+
+/// An outage comes with its reason.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum NodeEvent {
+    Drained(String),
+    Down(String),
+    Resumed,
+}

@@ -1,0 +1,213 @@
+//! The cluster as counters on the timeline, and the jobs and reservations that hold them.
+
+mod counters;
+mod nodes;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use counters::Key;
+pub use counters::{Cause, JobCounters};
+use nodes::NodeCounters;
+use slotline_model::{Job, JobId, Reservation, Seconds, TimeLimit, Timestamp, Tres};
+
+use crate::machine::{Machine, NodeIndex};
+use crate::placement::Piece;
+use crate::policy::JobPolicy;
+use crate::priority::Priorities;
+use crate::timeline::{Claim, Counter, Sum, Timeline, Window};
+use crate::{State, limits};
+
+/// How much of a counter one CPU is. A job that shares its CPUs `n` ways takes `CPU / n` for
+/// each, which is exact up to 16.
+const CPU: u64 = 720_720;
+
+pub struct Planner<'s> {
+    pub state: State<'s>,
+    pub machine: Machine<'s>,
+    pub priorities: Priorities<'s>,
+    pub timeline: Timeline,
+    /// First one for each of the state's holders, in their order; then what the pass has planned.
+    pub holdings: Vec<Holding>,
+    nodes: Vec<NodeCounters>,
+    /// The sum over all nodes, which rules most times out without a look at any node.
+    all_cpus: Counter,
+    /// For each reservation, a counter for each node and how many CPUs it has there.
+    reserved: HashMap<&'s str, (Counter, Rc<[u32]>)>,
+    named: HashMap<Key, Counter>,
+}
+
+/// What a job holds, now or in the plan.
+#[derive(Clone, Debug)]
+pub struct Holding {
+    pub job: JobId,
+    pub window: Window,
+    pub nodes: Vec<NodeIndex>,
+    /// Those on CPUs come first.
+    claims: Vec<Claim>,
+    cpu_claims: usize,
+    extent: Extent,
+}
+
+/// How much of a holding is on the timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    All,
+    /// That of a suspended job.
+    AllButCpus,
+    CpusOnly,
+    Nothing,
+}
+
+impl Holding {
+    pub fn claims(&self, extent: Extent) -> &[Claim] {
+        match extent {
+            Extent::All => &self.claims,
+            Extent::AllButCpus => &self.claims[self.cpu_claims..],
+            Extent::CpusOnly => &self.claims[..self.cpu_claims],
+            Extent::Nothing => &[],
+        }
+    }
+
+    pub fn extent(&self) -> Extent {
+        self.extent
+    }
+}
+
+impl<'s> Planner<'s> {
+    pub fn open(state: State<'s>) -> Self {
+        let (machine, mut timeline) = (Machine::new(&state.cluster.config), Timeline::default());
+        let mut planner = Self {
+            state,
+            priorities: Priorities::new(state),
+            holdings: Vec::with_capacity(state.holders.len()),
+            nodes: machine
+                .nodes
+                .iter()
+                .map(|node| NodeCounters::new(node, &mut timeline))
+                .collect(),
+            all_cpus: timeline.levels(1),
+            reserved: HashMap::new(),
+            named: HashMap::new(),
+            machine,
+            timeline,
+        };
+        state.cluster.reservations.iter().for_each(|it| planner.enter_reservation(it));
+        state.holders.iter().for_each(|job| planner.enter_holder(job));
+        planner
+    }
+
+    /// The claims of a job with these pieces, not yet on the timeline.
+    pub fn holding(
+        &self,
+        job: JobId,
+        counters: &JobCounters,
+        pieces: &[Piece],
+        tres: &Tres,
+        window: Window,
+    ) -> Holding {
+        let mut claims = Vec::with_capacity(2 * pieces.len() + 1 + counters.caps.len());
+        let total = self.total_claim(counters, pieces.iter().map(|it| u64::from(it.cpus)).sum());
+        claims.extend((total.counter == self.all_cpus).then_some(total));
+        claims.extend(pieces.iter().flat_map(|it| self.cpu_claims(counters, it.node, it.cpus)));
+        let cpu_claims = claims.len();
+        claims.extend(pieces.iter().filter_map(|it| self.memory_claim(it.node, it.memory)));
+        claims.extend(pieces.iter().flat_map(|it| self.device_claims(it)));
+        claims.extend(counters.caps.iter().map(|cap| cap.claim(tres)));
+        let nodes = pieces.iter().map(|piece| piece.node).collect();
+        Holding { job, window, nodes, claims, cpu_claims, extent: Extent::Nothing }
+    }
+
+    /// For a holding that overlaps others on the same CPUs. The sum over all nodes would count
+    /// those twice, and so keep jobs off idle nodes.
+    pub fn leave_out_of_pool(&self, holding: &mut Holding) {
+        holding
+            .claims
+            .iter_mut()
+            .filter(|it| it.counter == self.all_cpus)
+            .for_each(|it| it.amount = 0);
+    }
+
+    /// Puts a holding on the timeline, and returns its place among the others.
+    pub fn enter(&mut self, holding: Holding, extent: Extent) -> usize {
+        self.holdings.push(Holding { extent: Extent::Nothing, ..holding });
+        self.set_extent(self.holdings.len() - 1, extent);
+        self.holdings.len() - 1
+    }
+
+    pub fn set_extent(&mut self, index: usize, extent: Extent) {
+        let holding = &mut self.holdings[index];
+        if holding.extent != extent {
+            self.timeline.remove(holding.claims(holding.extent), &holding.nodes, &holding.window);
+            self.timeline.add(holding.claims(extent), &holding.nodes, &holding.window);
+            holding.extent = extent;
+        }
+    }
+
+    /// Brings a holding's end forward.
+    pub fn cut_short(&mut self, index: usize, end: Timestamp) {
+        let extent = self.holdings[index].extent;
+        self.set_extent(index, Extent::Nothing);
+        let window = &mut self.holdings[index].window;
+        window.end = window.end.min(end.max(self.state.now + Seconds(1)));
+        self.set_extent(index, extent);
+    }
+
+    /// When a reservation's jobs are ended, if its window closes then.
+    pub fn cut_off(&self, closes: Timestamp) -> Timestamp {
+        match self.state.cluster.config.reservation_overrun {
+            TimeLimit::Limited(overrun) => closes + overrun,
+            TimeLimit::Unlimited => Timestamp::NEVER,
+        }
+    }
+
+    /// When a running job is ended for its reservation's sake.
+    pub fn cut_off_of(&self, policy: &JobPolicy) -> Timestamp {
+        let Some((reservation, started)) = policy.binding_reservation().zip(policy.job.started())
+        else {
+            return Timestamp::NEVER;
+        };
+        self.cut_off(reservation.occurrences(started).next().map_or(reservation.end(), |it| it.end))
+    }
+
+    fn enter_holder(&mut self, job: &Job) {
+        let (policy, now) = (JobPolicy::of_run(self.state.cluster, job), self.state.now);
+        let counters = self.counters(&policy, &limits::rules(&policy));
+        let pieces: Vec<_> =
+            job.nodes().iter().filter_map(|it| Piece::of(it, &self.machine)).collect();
+        let tres = job.run.as_ref().map_or(&job.requested, |run| &run.tres);
+        let holding = self.holding(job.id, &counters, &pieces, tres, now..self.end_of(&policy));
+        self.enter(holding, if job.is_suspended() { Extent::AllButCpus } else { Extent::All });
+    }
+
+    /// A job that should be gone already is planned to go in the next second.
+    fn end_of(&self, policy: &JobPolicy) -> Timestamp {
+        let (job, now) = (policy.job, self.state.now);
+        let end = job.expected_end(now).filter(|_| !job.is_stopping()).unwrap_or(now);
+        end.min(self.cut_off_of(policy)).max(now + Seconds(1))
+    }
+
+    fn enter_reservation(&mut self, reservation: &'s Reservation) {
+        let mut cpus = vec![0; self.machine.nodes.len()];
+        let mut claims = Vec::new();
+        for reserved in &reservation.nodes {
+            let Some(node) = self.machine.node(&reserved.name) else { continue };
+            let all = self.machine.nodes[node].usable_cpus();
+            cpus[node] = reserved.cpus.map_or(all, |some| some.min(all));
+            let counter =
+                *self.nodes[node].unreserved.get_or_insert_with(|| self.timeline.levels(1));
+            claims.push(Claim { counter, amount: u64::from(cpus[node]) * CPU, capacity: u64::MAX });
+        }
+        for (name, &amount) in &reservation.licenses {
+            let counter = self.counter(Key::License(name.clone()), Sum::default());
+            claims.push(Claim { counter, amount, capacity: u64::MAX });
+        }
+        let mut windows: Vec<_> = reservation.occurrences(self.state.now).collect();
+        // Else a job too long for the gaps would be planned for after the last that is known.
+        if let [_, .., last] = &mut windows[..] {
+            last.end = Timestamp::NEVER;
+        }
+        windows.iter().for_each(|window| self.timeline.add(&claims, &[], window));
+        self.reserved.insert(&reservation.name, (self.timeline.levels(cpus.len()), cpus.into()));
+    }
+}

@@ -1,0 +1,61 @@
+//! The jobs that have resources, as every pass needs them. Their records may be large, and differ
+//! mostly in what no pass reads, so they are kept again here without it.
+
+use std::collections::HashMap;
+
+use rusqlite::params;
+use slotline_model::{ArrayPart, Job, JobId, Run, Tasks, Timestamp};
+
+use crate::error::Result;
+use crate::transaction::{Transaction, record, text};
+
+impl Transaction<'_> {
+    /// Of each job, its id, owner, `ask`, state and run, and its array's id and throttle. These are
+    /// not for saving. Those that are alike but for their ids, starts and priorities are decoded once.
+    pub fn allocations(&self) -> Result<Vec<Job>> {
+        let mut decoded = HashMap::<String, Job>::new();
+        self.rows("SELECT terms, job, started, priority FROM allocations", [], |row| {
+            let mut job = match decoded.get(text(row)?) {
+                Some(alike) => alike.clone(),
+                None => decoded.entry(text(row)?.into()).or_insert(record(row)?).clone(),
+            };
+            job.id = JobId(row.get(1)?);
+            if let Some(run) = &mut job.run {
+                (run.started, run.priority) = (Timestamp(row.get(2)?), row.get(3)?);
+            }
+            Ok(job)
+        })
+    }
+
+    pub fn allocated_ids(&self) -> Result<Vec<JobId>> {
+        self.rows("SELECT job FROM allocations", [], |row| Ok(JobId(row.get(0)?)))
+    }
+
+    /// Those of them that [need a supervisor](Job::needs_supervisor).
+    pub fn supervised_ids(&self) -> Result<Vec<JobId>> {
+        let sql = "SELECT job FROM allocations WHERE needs_supervisor";
+        self.rows(sql, [], |row| Ok(JobId(row.get(0)?)))
+    }
+
+    pub(crate) fn put_allocation(&self, job: &Job, run: &Run) -> Result<()> {
+        let terms = serde_json::to_string(&terms(job, run))?;
+        let row = params![job.id.0, job.needs_supervisor(), run.started.0, run.priority, terms];
+        self.run("INSERT OR REPLACE INTO allocations VALUES (?, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    pub(crate) fn remove_allocation(&self, job: JobId) -> Result<()> {
+        self.run("DELETE FROM allocations WHERE job = ?", [job.0]).map(drop)
+    }
+}
+
+fn terms(job: &Job, run: &Run) -> Job {
+    let (started, priority, supervisor) = Default::default();
+    Job {
+        owner: job.owner.clone(),
+        ask: job.ask.clone(),
+        array: job.array.as_ref().map(|array| ArrayPart { tasks: Tasks::One(0), ..*array }),
+        state: job.state,
+        run: Some(Run { started, priority, supervisor, ..run.clone() }),
+        ..Job::default()
+    }
+}

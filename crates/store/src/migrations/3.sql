@@ -1,0 +1,31 @@
+-- The jobs that have resources. `terms` is what the scheduler reads of a job, less the columns here,
+-- so that alike jobs have the same text. A whole record will also do.
+CREATE TABLE allocations (
+    job INTEGER PRIMARY KEY,
+    needs_supervisor INTEGER NOT NULL,
+    started INTEGER NOT NULL,
+    priority INTEGER NOT NULL,
+    terms TEXT NOT NULL
+);
+INSERT INTO allocations
+    SELECT id, record ->> '$.state' = 'Starting' OR record -> '$.run.custody' NOT NULL,
+        coalesce(record ->> '$.run.started', 0), coalesce(record ->> '$.run.priority', 0), record
+    FROM jobs WHERE holding;
+DROP INDEX holders;
+
+-- `subject` is a job's id or a node's name, and `number` counts its events.
+CREATE TABLE events (
+    subject, number INTEGER, at INTEGER NOT NULL, by INTEGER, what TEXT NOT NULL,
+    PRIMARY KEY (subject, number)
+) WITHOUT ROWID;
+
+-- A waiting job is counted in all of its partitions, and not only the first.
+UPDATE jobs
+    SET tally = json_set(tally, '$[4]',
+        (SELECT group_concat(value) FROM json_each(record, '$.ask.partitions')))
+    WHERE ended IS NULL AND NOT holding AND json_array_length(record, '$.ask.partitions') > 1;
+DELETE FROM tallies;
+INSERT INTO tallies SELECT tally, sum(count) FROM jobs WHERE ended IS NULL GROUP BY tally;
+
+-- Usage that had overflowed was written as null, which could not be read back.
+UPDATE documents SET body = replace(body, '":null', '":1e30') WHERE name = 'usage';
