@@ -1,4 +1,4 @@
-//! Jobs fenced in by cgroup.conf, under each version of cgroups that this host has.
+//! Jobs confined by cgroup.conf, under each version of cgroups that this host has.
 
 use slotline_model::CgroupVersion;
 use slotline_runtime::cgroup::Hierarchy;

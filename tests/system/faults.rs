@@ -117,6 +117,65 @@ fn doctor_says_why_no_script_runs_from_a_noexec_folder() {
 }
 
 #[test]
+fn a_job_that_cannot_be_launched_is_held_and_doctor_says_why() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.sh("sinfo; touch ../state/supervisors; sbatch --wrap 'touch ran'");
+        lab.sh("await_reason 1 'launch failed requeued held'");
+        lab.refused("srun true");
+        let said = lab.sh("! slotline doctor");
+        assert!(
+            said.contains("state/supervisors") && said.contains("scontrol release 1"),
+            "{said}"
+        );
+        lab.await_quiet();
+        lab.sh("rm ../state/supervisors; scontrol release 1; await 1 COMPLETED; slotline doctor");
+        assert_eq!(lab.states(), "COMPLETED,FAILED");
+    });
+}
+
+#[test]
+fn a_script_that_cannot_be_written_holds_its_job_unless_the_disk_is_full() {
+    in_lab(|lab| {
+        lab.configure(PROMPT_REQUEUE);
+        lab.sh("sinfo; mkdir ../state/supervisors; mount -t tmpfs -o size=64k tmpfs ../state/supervisors");
+        lab.sh("mkdir -p ../state/supervisors/0/slurm_script; sbatch --wrap true");
+        lab.sh("await_reason 1 'launch failed requeued held'");
+        lab.await_quiet();
+        lab.refused("rm -r ../state/supervisors/0; cat /dev/zero >../state/supervisors/filler");
+        lab.sh("scontrol release 1");
+        until("a failed try", || lab.read("../state/slotline.log").contains("No space left"));
+        lab.sh("rm ../state/supervisors/filler; await 1 COMPLETED");
+    });
+}
+
+#[test]
+fn a_job_is_held_if_no_supervisor_can_be_executed_for_it() {
+    in_lab(|lab| {
+        lab.sh("cp ../bin/sbatch .; ./sbatch gate");
+        lab.await_file("up-1");
+        lab.sh("chmod a-x sbatch; sbatch gate; await_reason 2 'launch failed requeued held'");
+        assert!(lab.sh("! slotline doctor").contains("supervisor for job 2: Permission denied"));
+    });
+}
+
+#[test]
+fn failures_are_logged_a_line_each_and_only_then() {
+    in_lab(|lab| {
+        lab.configure(&format!("MailProg=/no/mail\nEpilog=/bin/false\n{PROMPT_REQUEUE}"));
+        lab.sh(
+            "sbatch -H --mail-type=END -o $'/dev/null/a\\nb' gate; test ! -e ../state/slotline.log",
+        );
+        lab.sh("scontrol release 1; eventually 3 grep -c '' ../state/slotline.log");
+        let said = lab.attempt("slotline doctor").1;
+        for cause in ["job 1: /dev/null/a\\nb", "/bin/false failed for job 1", "execute /no/mail"] {
+            assert!(said.contains(cause), "{said}");
+        }
+        assert_eq!(lab.sh("stat -c %a ../state/slotline.log"), "600");
+    });
+}
+
+#[test]
 fn a_full_disk_refuses_a_job_and_keeps_a_result() {
     in_lab(|lab| {
         lab.sh("mkdir ../state; mount -t tmpfs -o size=2m tmpfs ../state; sbatch --wrap './gate; srun touch ended; exit 3'");

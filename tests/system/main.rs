@@ -20,6 +20,7 @@ mod shared;
 mod terminal;
 mod upgrades;
 mod views;
+mod watcher;
 
 use itertools::Itertools;
 use libtest_mimic::Arguments;

@@ -88,7 +88,7 @@ fn a_result_waits_for_a_store_that_its_supervisor_cannot_read() {
         lab.sh("touch go");
         // It has tried its round once it has stopped offering to start others' jobs.
         until("the supervisor to stand aside", || {
-            Waker::open(&lab.root.join("state/doorbell")).unwrap().is_none()
+            Waker::open(&lab.root.join("state/watcher")).unwrap().is_none()
         });
         set_format(lab, format);
         lab.await_quiet();

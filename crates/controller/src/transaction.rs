@@ -112,6 +112,11 @@ impl<'t> Transaction<'t> {
         Ok(self.store.job(id)?)
     }
 
+    /// The jobs that [need a supervisor](Job::needs_supervisor), in order.
+    pub fn supervised_ids(&self) -> Result<Vec<JobId>> {
+        Ok(self.store.supervised_ids()?)
+    }
+
     /// When the clock alone next calls for a pass, as of the last one.
     pub fn wake_at(&self) -> Option<Timestamp> {
         self.clock.wake_at

@@ -1,4 +1,4 @@
-//! How to find a job's processes once its supervisor is gone.
+//! How to find a job's supervisor, and the job's processes once that is gone.
 
 use crate::{RawText, sparse};
 
@@ -14,5 +14,12 @@ sparse! {
         pub mark: u64,
         /// The folders that its cgroup may have.
         pub cgroups: Vec<RawText>,
+        /// The supervisor's process id, as a hint: only its lock proves that it lives. The first
+        /// release did not record it.
+        pub pid: Option<u32>,
+        /// The namespace in which that id has its meaning.
+        pub pid_namespace: Option<u64>,
+        /// How many changes to the job the supervisor has had to be told of.
+        pub changes: u32,
     }
 }

@@ -24,6 +24,8 @@ pub enum SupervisorRequest {
     Cancel,
     /// Asks for [`SupervisorReply::Measured`].
     Measure(JobId),
+    /// From a watcher that is leaving: take its place. Asks for [`SupervisorReply::Watching`].
+    Watch,
 }
 
 /// Something to tell a job's supervisor that its record does not hold.
@@ -83,6 +85,7 @@ pub enum SupervisorReply {
     Ended,
     /// The running steps, with what they have used so far.
     Measured(Vec<Step>),
+    Watching,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

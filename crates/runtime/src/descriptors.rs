@@ -1,6 +1,5 @@
 //! PollSet on descriptors, and arranging them for a new program.
 
-use std::fs;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::time::{Duration, Instant};
@@ -8,6 +7,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, ppoll};
+use procfs::process::Process;
 
 /// What to wait for. An error or a hang-up always ends the wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,8 +103,8 @@ pub(crate) unsafe fn keep_only(kept: &[BorrowedFd<'_>]) -> io::Result<()> {
         return Ok(());
     }
     // Linux before 5.9.
-    let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
-    let open: Vec<RawFd> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    let listed = Process::myself().and_then(|it| it.fd()).map_err(io::Error::other)?;
+    let open: Vec<RawFd> = listed.flatten().map(|descriptor| descriptor.fd).collect();
     for number in open.into_iter().filter(|&number| number >= count) {
         // SAFETY: as above.
         unsafe { libc::close(number) };

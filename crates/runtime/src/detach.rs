@@ -1,8 +1,9 @@
 //! Starts a program that is no child of this process and keeps none of its descriptors.
 
-use std::ffi::{CString, OsStr, OsString};
+use std::convert::Infallible;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -13,6 +14,8 @@ use nix::sys::prctl;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult, Pid};
 
+use crate::errors::OrLog;
+use crate::exec::{assignments, c_string, exit_now};
 use crate::processes::Mark;
 use crate::{descriptors, limits, signals};
 
@@ -27,21 +30,46 @@ pub struct Detached<'a> {
 }
 
 impl Detached<'_> {
-    /// Returns once the process exists, without waiting for its program to load. The caller must
-    /// have one thread.
+    /// Returns once the process exists, without waiting for its program to load: a failure of that
+    /// is only logged. The caller must have one thread.
     pub fn start(&self) -> io::Result<()> {
+        self.spawn(None)
+    }
+
+    /// The same, but it waits for `execve` and returns its error.
+    pub fn start_and_confirm(&self) -> io::Result<()> {
+        let (mut reader, writer) = io::pipe()?;
+        self.spawn(Some(writer.as_fd()))?;
+        drop(writer);
+        let mut number = [0];
+        match reader.read(&mut number)? {
+            0 => Ok(()),
+            _ => Err(io::Error::from_raw_os_error(number[0].into())),
+        }
+    }
+
+    fn spawn(&self, errors: Option<BorrowedFd>) -> io::Result<()> {
         let null = File::options().read(true).write(true).open("/dev/null")?;
-        let kept = [&[null.as_fd(); 3][..], &self.passed].concat();
+        let kept = [&[null.as_fd(); 3][..], &self.passed, errors.as_slice()].concat();
         let program = c_string(self.program)?;
         let arguments = self.arguments.iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
         let environment = assignments(self.environment.iter().map(|(name, value)| (name, value)));
-        let run = || {
+        let execute = || -> io::Result<Infallible> {
             signals::reset();
-            let _ = (unistd::setsid(), unistd::chdir("/"));
+            unistd::setsid()?;
+            unistd::chdir("/")?;
             // SAFETY: this is a child, which goes straight on to `execve` or `_exit`.
-            if unsafe { descriptors::keep_only(&kept) }.is_ok() {
-                let _ = unistd::execve(&program, &arguments, &environment);
-            }
+            unsafe { descriptors::keep_only(&kept) }?;
+            // SAFETY: `keep_only` has just put it last.
+            let errors = errors.map(|_| unsafe { BorrowedFd::borrow_raw(kept.len() as i32 - 1) });
+            errors.iter().try_for_each(descriptors::close_on_exec)?;
+            let Err(error) = unistd::execve(&program, &arguments, &environment);
+            errors.map(|pipe| unistd::write(pipe, &[error as u8])).transpose()?;
+            Err(error.into())
+        };
+        let run = || {
+            let name = self.arguments.first().map_or(self.program, OsString::as_os_str);
+            execute().or_log(format_args!("execute {}", name.display()));
         };
         // The orphans of a subreaper come back to it, so it starts a sibling instead.
         if prctl::get_child_subreaper()? { as_sibling(run) } else { as_orphan(run) }
@@ -94,7 +122,7 @@ pub fn become_supervisor() -> io::Result<()> {
     Mark::clear();
     let mut every_cpu = CpuSet::new();
     (0..CpuSet::count()).try_for_each(|cpu| every_cpu.set(cpu))?;
-    let _ = sched_setaffinity(Pid::this(), &every_cpu);
+    sched_setaffinity(Pid::this(), &every_cpu).or_log("reset the CPU affinity");
     // SAFETY: setpriority touches no memory. It fails, harmlessly, without the privilege.
     unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, 0) };
     Ok(prctl::set_child_subreaper(true)?)
@@ -102,25 +130,7 @@ pub fn become_supervisor() -> io::Result<()> {
 
 /// The file that has taken the place of this process's program, if an upgrade has replaced it.
 pub fn replacement() -> Option<PathBuf> {
-    let program = std::env::current_exe().ok()?;
+    let program = std::env::current_exe().or_log("find this program")?;
     let path = program.as_os_str().as_bytes().strip_suffix(b" (deleted)")?;
     Some(OsStr::from_bytes(path).into())
-}
-
-/// Ends a forked child without running the parent's destructors or flushing its buffers.
-pub(crate) fn exit_now(status: i32) -> ! {
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(status) }
-}
-
-pub(crate) fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
-    Ok(CString::new(text.as_ref().as_bytes())?)
-}
-
-/// An environment as `execve` takes it. A variable with a NUL byte cannot be passed, and is left out.
-pub(crate) fn assignments<T: AsRef<OsStr>>(pairs: impl Iterator<Item = (T, T)>) -> Vec<CString> {
-    let join = |(name, value): (T, T)| {
-        CString::new([name.as_ref().as_bytes(), b"=", value.as_ref().as_bytes()].concat()).ok()
-    };
-    pairs.filter_map(join).collect()
 }

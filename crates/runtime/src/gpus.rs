@@ -3,7 +3,10 @@
 
 use std::ffi::OsStr;
 
+use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
+
+use crate::errors::OrLog;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gpu {
@@ -30,29 +33,42 @@ impl Gpu {
 }
 
 pub fn detect() -> Vec<Gpu> {
-    each(|index, device| {
+    each("name", |index, device| {
+        // Under WSL a GPU has no file of its own.
         let file = device.minor_number().ok().map(|minor| format!("/dev/nvidia{minor}"));
-        Some(Gpu { index, model: device.name().ok()?, file })
+        Ok(Gpu { index, model: device.name()?, file })
     })
 }
 
 /// The indices of the GPUs that some process is computing on.
 pub fn busy() -> Vec<u32> {
-    each(|index, device| (!device.running_compute_processes().ok()?.is_empty()).then_some(index))
+    let counts = each("processes", |index, it| Ok((index, it.running_compute_processes()?.len())));
+    counts.into_iter().filter(|&(_, count)| count > 0).map(|(index, _)| index).collect()
 }
 
 /// Each GPU's index, and for what percentage of the last moment it was computing.
 pub fn loads() -> Vec<(u32, u32)> {
-    each(|index, device| Some((index, device.utilization_rates().ok()?.gpu)))
+    each("load", |index, device| Ok((index, device.utilization_rates()?.gpu)))
 }
 
-fn each<T>(read: impl Fn(u32, Device<'_>) -> Option<T>) -> Vec<T> {
-    // The name without a version comes only with the development package.
-    let Ok(nvml) = Nvml::builder().lib_path(OsStr::new("libnvidia-ml.so.1")).init() else {
-        return Vec::new();
+fn each<T>(subject: &str, read: impl Fn(u32, Device<'_>) -> Result<T, NvmlError>) -> Vec<T> {
+    let Some(nvml) = start() else { return Vec::new() };
+    let one = |index| match nvml.device_by_index(index).and_then(|device| read(index, device)) {
+        // Not every model has every figure.
+        Err(NvmlError::NotSupported) => None,
+        result => result.or_log(format_args!("read the {subject} of GPU {index} from NVML")),
     };
-    let indices = 0..nvml.device_count().unwrap_or(0);
-    indices.filter_map(|index| read(index, nvml.device_by_index(index).ok()?)).collect()
+    (0..nvml.device_count().or_log("count the GPUs with NVML").unwrap_or(0))
+        .filter_map(one)
+        .collect()
+}
+
+fn start() -> Option<Nvml> {
+    // The name without a version comes only with the development package.
+    match Nvml::builder().lib_path(OsStr::new("libnvidia-ml.so.1")).init() {
+        Err(NvmlError::LibloadingError(_)) => None,
+        started => started.or_log("start NVML"),
+    }
 }
 
 #[cfg(test)]

@@ -13,6 +13,8 @@ use nix::sys::utsname::uname;
 use nix::unistd::{self, Pid};
 use slotline_model::{Mebibytes, Seconds, Timestamp};
 
+use crate::errors::OrLog;
+
 pub fn now() -> Timestamp {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Timestamp(since_epoch.as_secs().cast_signed())
@@ -70,7 +72,7 @@ pub fn boot_time() -> Timestamp {
 
 /// Differs after each boot.
 pub fn boot_id() -> String {
-    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+    procfs::sys::kernel::random::boot_id().or_log("read the boot id").unwrap_or_default()
 }
 
 /// The processors that jobs can run on.
@@ -90,6 +92,7 @@ fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
         .map(|cpu| cpu as u32)
 }
 
+/// None where the kernel shows no topology, as in some containers.
 fn topology(cpu: u32, part: &str) -> Option<String> {
     fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
 }
@@ -135,4 +138,9 @@ pub fn network_file_system(path: &Path) -> Option<&'static str> {
 /// Whether a folder is on a file system that is mounted `noexec`.
 pub fn forbids_programs(folder: &Path) -> bool {
     statfs(folder).is_ok_and(|it| it.flags().contains(FsFlags::ST_NOEXEC))
+}
+
+/// Whether the file system of a folder has no block left for an ordinary user.
+pub fn is_full(folder: &Path) -> bool {
+    statfs(folder).is_ok_and(|it| it.blocks() > 0 && it.blocks_available() == 0)
 }

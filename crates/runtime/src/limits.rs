@@ -39,7 +39,7 @@ pub fn soft_limits() -> Vec<SoftLimit> {
 }
 
 /// Sets each soft limit, or comes as near to it as the hard limit allows.
-pub fn apply(limits: &[SoftLimit]) {
+pub(crate) fn apply(limits: &[SoftLimit]) {
     for (name, resource) in PROPAGATED {
         if let Some(limit) = limits.iter().find(|limit| limit.name == name) {
             set_soft(resource, limit.value);

@@ -37,11 +37,11 @@ impl ByteLocks {
         Ok(())
     }
 
-    /// One of these bytes that is held through another description, if any is.
-    pub fn held(&self, bytes: Range<i64>) -> io::Result<Option<i64>> {
-        let mut lock = span(libc::F_WRLCK, bytes);
+    /// Whether another description holds a byte. The kernel walks all of the file's locks to say.
+    pub fn is_held(&self, byte: i64) -> io::Result<bool> {
+        let mut lock = span(libc::F_WRLCK, byte..byte + 1);
         fcntl(&self.0, FcntlArg::F_OFD_GETLK(&mut lock))?;
-        Ok((i32::from(lock.l_type) != libc::F_UNLCK).then_some(lock.l_start))
+        Ok(i32::from(lock.l_type) != libc::F_UNLCK)
     }
 }
 
@@ -77,7 +77,7 @@ mod tests {
         let [holder, other] = [(); 2].map(|()| ByteLocks::open(file.path()).unwrap());
         assert!(holder.take(7).unwrap());
         assert!(!other.take(7).unwrap());
-        assert_eq!((other.held(0..100).unwrap(), other.held(8..100).unwrap()), (Some(7), None));
+        assert_eq!((other.is_held(7).unwrap(), other.is_held(8).unwrap()), (true, false));
         drop(holder);
         assert!(other.take(7).unwrap());
     }

@@ -1,11 +1,13 @@
-//! Finding a job's processes in `/proc`, wherever they have gone, and reading what they use.
+//! Finding a job's processes, wherever they have gone, and reading what they use.
+//!
+//! A process may end at any moment, so one that cannot be read is left out and is no error.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::unistd::{SysconfVar, sysconf};
+use procfs::process::{Io, LimitValue, Limits, Stat};
+use procfs::{FromRead, ProcResult};
 
 /// Says which task of which attempt of a job a process descends from.
 ///
@@ -31,7 +33,7 @@ impl Mark {
         self.0 & Self::tasks()
     }
 
-    pub fn same_attempt(self, other: Self) -> bool {
+    fn same_attempt(self, other: Self) -> bool {
         self.of_task(0) == other.of_task(0)
     }
 
@@ -40,13 +42,15 @@ impl Mark {
     }
 
     pub fn of_process(pid: u32) -> Option<Self> {
-        let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
-        let (_, values) = limits.split_once("Max file locks")?;
-        values.split_whitespace().next()?.parse().ok().map(Self)
+        match read::<Limits>(pid, "limits")?.max_file_locks.soft_limit {
+            LimitValue::Value(value) => Some(Self(value)),
+            LimitValue::Unlimited => None,
+        }
     }
 
     pub(crate) fn apply(self) {
         if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_LOCKS) {
+            // A value within the hard limit cannot be refused.
             let _ = setrlimit(Resource::RLIMIT_LOCKS, self.0.min(hard), hard);
         }
     }
@@ -86,11 +90,12 @@ impl Usage {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub pid: u32,
-    /// That of its topmost ancestor in the list.
-    pub mark: Option<Mark>,
+    /// Its topmost ancestor in the list, whose [`Mark`] stands for it too.
+    pub root: u32,
     /// It has ended, and only waits to be reaped.
     pub defunct: bool,
     only_forked: bool,
+    threads: i64,
     parent: u32,
     usage: Usage,
 }
@@ -98,35 +103,37 @@ pub struct Process {
 impl Process {
     /// Its memory now, and the rest so far, with that of the children it has waited for.
     pub fn usage(&self) -> Usage {
-        let counters = fs::read_to_string(format!("/proc/{}/io", self.pid)).unwrap_or_default();
-        let counter =
-            |name| counters.lines().find_map(|line| line.strip_prefix(name)?.parse().ok());
-        let (read, written) = (counter("rchar: "), counter("wchar: "));
-        Usage { read_bytes: read.unwrap_or(0), written_bytes: written.unwrap_or(0), ..self.usage }
+        let counters = read::<Io>(self.pid, "io").map(|io| (io.rchar, io.wchar));
+        let (read_bytes, written_bytes) = counters.unwrap_or_default();
+        Usage { read_bytes, written_bytes, ..self.usage }
     }
 
     fn read(pid: u32) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The name before the fields is the process's own choice, and may hold anything.
-        let fields = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
-        let fields: Vec<_> = str::from_utf8(fields).ok()?.split_whitespace().collect();
-        // Numbered as in proc(5).
-        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-        let constant = |name| Some(sysconf(name).ok()??.unsigned_abs());
-        let tick_micros = 1_000_000 / constant(SysconfVar::CLK_TCK)?;
+        let stat: Stat = read(pid, "stat")?;
+        let tick_micros = 1_000_000 / procfs::ticks_per_second();
         let usage = Usage {
-            user_micros: (field(14)? + field(16)?) * tick_micros,
-            system_micros: (field(15)? + field(17)?) * tick_micros,
-            resident_bytes: field(24)? * constant(SysconfVar::PAGE_SIZE)?,
-            virtual_bytes: field(23)?,
-            page_faults: field(12)? + field(13)?,
+            user_micros: (stat.utime + stat.cutime.unsigned_abs()) * tick_micros,
+            system_micros: (stat.stime + stat.cstime.unsigned_abs()) * tick_micros,
+            resident_bytes: stat.rss * procfs::page_size(),
+            virtual_bytes: stat.vsize,
+            page_faults: stat.majflt + stat.cmajflt,
             ..Usage::default()
         };
-        // A process whose first thread has ended shows as a zombie while its others run on.
-        let defunct = matches!(*fields.first()?, "Z" | "X") && field(20)? <= 1;
-        let only_forked = field(9)? & u64::from(libc::PF_FORKNOEXEC.cast_unsigned()) != 0;
-        Some(Self { pid, mark: None, defunct, only_forked, parent: field(4)? as u32, usage })
+        Some(Self {
+            pid,
+            root: pid,
+            // A process whose first thread has ended shows as a zombie while its others run on.
+            defunct: matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1,
+            only_forked: stat.flags & libc::PF_FORKNOEXEC.cast_unsigned() != 0,
+            threads: stat.num_threads,
+            parent: stat.ppid.cast_unsigned(),
+            usage,
+        })
     }
+}
+
+fn read<T: FromRead>(pid: u32, file: &str) -> Option<T> {
+    T::from_file(format!("/proc/{pid}/{file}")).ok()
 }
 
 /// Whether a process, which may have ended but has not been reaped, never executed a program.
@@ -134,33 +141,74 @@ pub fn is_only_forked(pid: u32) -> bool {
     Process::read(pid).is_some_and(|process| process.only_forked)
 }
 
+/// Whether a process was started under this name.
+pub(crate) fn is_named(pid: u32, name: &str) -> bool {
+    let arguments = procfs::process::Process::new(pid.cast_signed()).and_then(|it| it.cmdline());
+    arguments.is_ok_and(|arguments| arguments.first().is_some_and(|first| first == name))
+}
+
 /// All that descend from this process, each parent before its children. Signalled in this order,
 /// a shell is stopped before it can see its command die and go on to the next.
-pub fn descendants() -> Vec<Process> {
+///
+/// The `members` of the job's cgroup are taken as given. Only the rest are searched for: all of a
+/// job that has no cgroup, a Prolog, a task that has yet to join.
+pub fn descendants(members: &BTreeSet<u32>) -> Vec<Process> {
     let this = std::process::id();
-    families(|process| process.parent == this)
+    let Ok(mut unvisited) = children(this, 1) else {
+        // The kernel was built without CONFIG_PROC_CHILDREN.
+        return trees(all(), |process| process.parent == this);
+    };
+    let mut found = BTreeMap::from_iter(members.iter().map(|&pid| (pid, Process::read(pid))));
+    while let Some(pid) = unvisited.pop() {
+        found.entry(pid).or_insert_with(|| {
+            let process = Process::read(pid)?;
+            unvisited.extend(children(pid, process.threads).unwrap_or_default());
+            Some(process)
+        });
+    }
+    let found = Vec::from_iter(found.into_values().flatten());
+    let pids = BTreeSet::from_iter(found.iter().map(|process| process.pid));
+    trees(found, |process| !pids.contains(&process.parent))
 }
 
-/// All the processes of an attempt, whoever their parents are by now.
+/// All the processes of an attempt, whoever their parents are by now. It reads all of `/proc`.
 pub fn of_attempt(attempt: Mark) -> Vec<Process> {
-    families(|process| Mark::of_process(process.pid).is_some_and(|mark| mark.same_attempt(attempt)))
+    trees(all(), |it| Mark::of_process(it.pid).is_some_and(|mark| mark.same_attempt(attempt)))
 }
 
-fn families(is_head: impl Fn(&Process) -> bool) -> Vec<Process> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+/// The kernel's list may skip a child when another is reaped during the read, so it is read twice.
+/// This process's own children are reaped only by itself.
+fn children(pid: u32, threads: i64) -> ProcResult<Vec<u32>> {
+    let process = procfs::process::Process::new(pid.cast_signed())?;
+    let list = || match threads {
+        1 => process.task_main_thread()?.children(),
+        _ => Ok(process.tasks()?.flatten().flat_map(|task| task.children()).flatten().collect()),
+    };
+    let mut found = list()?;
+    if !found.is_empty() && pid != std::process::id() {
+        found.extend(list().unwrap_or_default());
+    }
+    Ok(found)
+}
+
+fn all() -> Vec<Process> {
+    let listed = procfs::process::all_processes().into_iter().flatten().flatten();
+    listed.filter_map(|process| Process::read(process.pid.cast_unsigned())).collect()
+}
+
+fn trees(processes: Vec<Process>, is_root: impl Fn(&Process) -> bool) -> Vec<Process> {
     let (mut found, mut by_parent) = (Vec::new(), BTreeMap::<u32, Vec<Process>>::new());
-    for process in pids.filter_map(Process::read) {
-        if is_head(&process) {
-            found.push(Process { mark: Mark::of_process(process.pid), ..process });
+    for process in processes {
+        if is_root(&process) {
+            found.push(process);
         } else {
             by_parent.entry(process.parent).or_default().push(process);
         }
     }
     let mut next = 0;
-    while let Some(&Process { pid, mark, .. }) = found.get(next) {
+    while let Some(&Process { pid, root, .. }) = found.get(next) {
         let children = by_parent.remove(&pid).unwrap_or_default();
-        found.extend(children.into_iter().map(|child| Process { mark, ..child }));
+        found.extend(children.into_iter().map(|child| Process { root, ..child }));
         next += 1;
     }
     found

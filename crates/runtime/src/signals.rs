@@ -45,7 +45,7 @@ pub fn send(pid: u32, signal: Signal) {
 
 /// Makes a write to a closed pipe end the process quietly, as it does a C program.
 pub fn die_on_broken_pipe() {
-    // SAFETY: the default action runs no code of ours.
+    // SAFETY: the default action runs no code of ours. It is refused only for a bad signal.
     let _ = unsafe { signal::signal(signal::SIGPIPE, SigHandler::SigDfl) };
 }
 
@@ -60,7 +60,7 @@ pub fn without_broken_pipe<T>(write: impl FnOnce() -> T) -> T {
 }
 
 /// Undoes whatever the parent did to signals: an ignored or blocked one outlives `execve`.
-pub fn reset() {
+pub(crate) fn reset() {
     // All zeros is the default action, however this architecture lays the rest out.
     let (default, set_bytes) = ([0_u64; 8], 8_usize);
     for number in 1..=libc::SIGRTMAX() {
@@ -70,12 +70,14 @@ pub fn reset() {
             libc::syscall(libc::SYS_rt_sigaction, number, &raw const default, 0_usize, set_bytes)
         };
     }
+    // Setting a mask fails only on an argument that these types cannot express.
     let _ = SigSet::empty().thread_set_mask();
 }
 
 /// Undoes what a supervisor, which began with a [`reset`], has done to signals since.
 pub(crate) fn restore_for_task() {
     die_on_broken_pipe();
+    // Setting a mask fails only on an argument that these types cannot express.
     let _ = SigSet::empty().thread_set_mask();
 }
 
@@ -90,12 +92,14 @@ pub struct TerminalStopBlocked(Option<SigSet>);
 
 impl TerminalStopBlocked {
     pub fn begin() -> Self {
+        // Setting a mask cannot fail, as in `drop`.
         Self(SigSet::from(signal::SIGTSTP).thread_swap_mask(signal::SigmaskHow::SIG_BLOCK).ok())
     }
 }
 
 impl Drop for TerminalStopBlocked {
     fn drop(&mut self) {
+        // Setting a mask fails only on an argument that these types cannot express.
         let _ = self.0.map(|before| before.thread_set_mask());
     }
 }
@@ -115,7 +119,7 @@ impl SignalFd {
         )?))
     }
 
-    /// A signal that has arrived, without waiting for one.
+    /// A signal that has arrived, without waiting for one. Reading a signalfd cannot otherwise fail.
     pub fn take(&self) -> Option<Signal> {
         Some(Signal(self.0.read_signal().ok()??.ssi_signo.cast_signed()))
     }

@@ -14,6 +14,7 @@ use nix::sys::socket::{
 use slotline_model::{Gid, Uid};
 
 use crate::descriptors::alias;
+use crate::errors;
 
 /// The most descriptors that one message may carry.
 const MAX_DESCRIPTORS: usize = 8;
@@ -21,7 +22,7 @@ const MAX_DESCRIPTORS: usize = 8;
 /// Listens without blocking, in place of any socket that was left there. Anyone who can reach the
 /// folder may connect, so check the [`peer`].
 pub fn listen(folder: &Path, name: &str) -> io::Result<UnixListener> {
-    let _ = fs::remove_file(folder.join(name));
+    errors::unless_missing(fs::remove_file(folder.join(name)))?;
     let listener = by_short_path(folder, name, |path| UnixListener::bind(path))?;
     fs::set_permissions(folder.join(name), Permissions::from_mode(0o666))?;
     listener.set_nonblocking(true)?;

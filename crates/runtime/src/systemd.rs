@@ -1,11 +1,11 @@
 //! Moving a supervisor out of the systemd unit of the command that started it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::users;
+use crate::errors::OrLog;
+use crate::{cgroup, users};
 
 const SCOPE: &str = "slotline-jobs-";
 const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -38,17 +38,29 @@ pub fn leave_callers_unit(system: bool) {
         .args([&unit, "fail", "5", "PIDs", "au", "1", &pid, "Delegate", "b", "true"])
         .args(["TasksMax", "t", &u64::MAX.to_string(), "CollectMode", "s", "inactive-or-failed"])
         .args(["Description", "s", "Slotline's jobs", "0"]);
-    let moved = || fs::read_to_string("/proc/self/cgroup").is_ok_and(|it| it.contains(&unit));
+    let Some(output) = call.output().or_log("run busctl, to leave the caller's systemd unit")
+    else {
+        return;
+    };
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return tracing::error!("cannot have systemd start {unit}: {}", said.trim());
+    }
     // The call only queues the move.
     let deadline = Instant::now() + MOVE_TIMEOUT;
-    if call.status().is_ok_and(|status| status.success()) {
-        while !moved() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(1));
+    while !is_in(&unit) {
+        if Instant::now() > deadline {
+            return tracing::error!("systemd has not moved the supervisor into {unit}");
         }
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 
 /// Whether this process is in a scope that [`leave_callers_unit`] made.
 pub fn has_own_scope() -> bool {
-    fs::read_to_string("/proc/self/cgroup").is_ok_and(|it| it.contains(SCOPE))
+    is_in(SCOPE)
+}
+
+fn is_in(unit: &str) -> bool {
+    cgroup::memberships().iter().any(|cgroup| cgroup.pathname.contains(unit))
 }

@@ -80,6 +80,7 @@ pub fn in_background() -> bool {
 /// Takes the terminal back from a shell that was killed before it could give it back. SIGTTOU must
 /// be blocked.
 pub fn take_foreground() {
+    // With no terminal there is nothing to take back.
     let _ = unistd::tcsetpgrp(io::stdin(), unistd::getpgrp());
 }
 
@@ -99,6 +100,7 @@ impl RawMode {
 
 impl Drop for RawMode {
     fn drop(&mut self) {
+        // A terminal that has hung up needs no restoring.
         let _ = termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, &self.0);
     }
 }

@@ -8,6 +8,8 @@ use std::sync::{Mutex, PoisonError};
 use nix::unistd::{self, Group, User};
 use slotline_model::{Gid, Identity, Uid};
 
+use crate::errors::OrLog;
+
 /// What a login would give a user.
 #[derive(Clone, Debug)]
 pub struct Login {
@@ -41,25 +43,36 @@ pub fn user_name(uid: Uid) -> String {
 /// The group's name, or the gid in digits where the system knows none.
 pub fn group_name(gid: Gid) -> String {
     static NAMES: Names = Mutex::new(BTreeMap::new());
-    remembered(&NAMES, gid.0, || Some(Group::from_gid(gid.0.into()).ok()??.name))
+    remembered(&NAMES, gid.0, || {
+        Some(Group::from_gid(gid.0.into()).or_log(format_args!("look up group {gid}"))??.name)
+    })
 }
 
 /// The user that a login name, or else a number, stands for.
 pub fn uid_of(name: &str) -> Option<Uid> {
-    let named = User::from_name(name).ok().flatten().map(|user| user.uid.as_raw());
+    let named = User::from_name(name)
+        .or_log(format_args!("look up user {name}"))
+        .flatten()
+        .map(|user| user.uid.as_raw());
     named.or_else(|| name.parse().ok()).map(Uid)
 }
 
 /// The group that a name, or else a number, stands for.
 pub fn gid_of(name: &str) -> Option<Gid> {
-    let named = Group::from_name(name).ok().flatten().map(|group| group.gid.as_raw());
+    let named = Group::from_name(name)
+        .or_log(format_args!("look up group {name}"))
+        .flatten()
+        .map(|group| group.gid.as_raw());
     named.or_else(|| name.parse().ok()).map(Gid)
 }
 
 /// Every group that the user is in, with the one that they act as.
 pub fn groups(user: &Identity) -> Vec<Gid> {
     let name = CString::new(user.name.as_str()).ok();
-    let listed = name.and_then(|name| unistd::getgrouplist(&name, user.gid.0.into()).ok());
+    let listed = name.and_then(|name| {
+        unistd::getgrouplist(&name, user.gid.0.into())
+            .or_log(format_args!("list the groups of {}", user.name))
+    });
     listed.map_or(vec![user.gid], |groups| groups.iter().map(|gid| Gid(gid.as_raw())).collect())
 }
 
@@ -73,7 +86,7 @@ pub fn full_name(uid: Uid) -> Option<String> {
 }
 
 fn user(uid: Uid) -> Option<User> {
-    User::from_uid(uid.0.into()).ok()?
+    User::from_uid(uid.0.into()).or_log(format_args!("look up user {uid}"))?
 }
 
 type Names = Mutex<BTreeMap<u32, String>>;

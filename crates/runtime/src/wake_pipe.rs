@@ -51,6 +51,14 @@ impl Waker {
     }
 }
 
+/// Whether some process holds a [`Waker`] of a pipe that nobody listens on.
+pub fn has_wakers(path: &Path) -> bool {
+    let pipe = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+    // With no writer a read gives the end of the file, after anything that was left unread.
+    let drained = pipe.and_then(|mut pipe| pipe.read_to_end(&mut Vec::new()));
+    drained.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+}
+
 impl From<OwnedFd> for WakePipe {
     fn from(descriptor: OwnedFd) -> Self {
         Self(descriptor.into())

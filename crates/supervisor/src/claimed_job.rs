@@ -4,22 +4,25 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use chrono::Local;
+use slotline_controller::attempts::Claimed;
+use slotline_controller::host::environment::Variables;
 use slotline_model::{Config, Context, Job, Outcome, RawText, StepId};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
 use slotline_runtime::users;
 use slotline_syntax::pattern::{self, Writer};
 
-use slotline_controller::attempts::Claimed;
-use slotline_controller::host::environment::Variables;
-
+use crate::countdown::duration;
 use crate::handles::Handles;
 use crate::job_cgroup::JobCgroup;
-use slotline_model::Signal;
-use slotline_runtime::children::{self, Children};
-use slotline_runtime::{processes, signals};
+use crate::job_processes::{JobProcesses, SCRIPT_SERIAL};
+
+/// The longest that a job may go unmeasured where that is what enforces its memory.
+const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
 
 pub(crate) struct ClaimedJob {
     pub job: Job,
@@ -42,9 +45,6 @@ pub(crate) struct Program<'a> {
 }
 
 impl ClaimedJob {
-    /// The serial of the batch script's [`Mark`]. Steps' tasks come after it, and hooks before.
-    pub(crate) const SCRIPT: u64 = 1;
-
     pub(crate) fn new(claimed: Claimed, config: Config) -> Self {
         Self {
             job: claimed.job,
@@ -55,6 +55,18 @@ impl ClaimedJob {
         }
     }
 
+    pub(crate) fn processes(&self) -> JobProcesses {
+        JobProcesses { cgroup: self.cgroup.folders().first().cloned() }
+    }
+
+    /// When its processes are next to be measured, if they ever are.
+    pub(crate) fn next_sample(&self) -> Option<Instant> {
+        let execution = &self.config.execution;
+        let enforcing = execution.over_memory_kill.then_some(ENFORCING_PERIOD);
+        let period = execution.sample_period.map(duration).into_iter().chain(enforcing).min()?;
+        Some(Instant::now() + period)
+    }
+
     pub(crate) fn mark(&self) -> Mark {
         Mark(self.job.supervisor().map_or(0, |supervisor| supervisor.mark))
     }
@@ -62,7 +74,8 @@ impl ClaimedJob {
     pub(crate) fn start(&self, program: Program) -> io::Result<(u32, task::StartStatus)> {
         let (context, owner) = (program.context, &self.job.owner);
         let login = context.login_environment.then(|| users::login(owner.uid)).flatten();
-        let commands = || Some(std::env::current_exe().ok()?.parent()?.to_owned());
+        let commands =
+            || Some(std::env::current_exe().or_log("find the commands")?.parent()?.to_owned());
         let mut limits = context.limits.clone();
         limits.retain(|limit| !self.config.execution.unpropagated_limits.contains(&limit.name));
         let task = Task {
@@ -109,7 +122,7 @@ impl ClaimedJob {
                 variables,
                 context,
                 work_dir: job.details.work_dir.as_path(),
-                serial: Self::SCRIPT,
+                serial: SCRIPT_SERIAL,
                 streams: self.files(),
                 channel: None,
             })
@@ -157,14 +170,4 @@ impl ClaimedJob {
 /// A line of ours in a job's own output, in the form that Slurm gives its own.
 pub(crate) fn error_line(text: &str) -> String {
     format!("[{}] error: {text}", Local::now().format("%FT%T%.3f"))
-}
-
-/// Signals the job's processes, chosen by the serial of the task that each descends from.
-pub(crate) fn signal_where(signal: Signal, chosen: impl Fn(u64) -> bool) {
-    if children::poll() == Children::None {
-        return;
-    }
-    let processes = processes::descendants().into_iter();
-    let chosen = processes.filter(|it| chosen(it.mark.map_or(ClaimedJob::SCRIPT, Mark::serial)));
-    chosen.for_each(|process| signals::send(process.pid, signal));
 }

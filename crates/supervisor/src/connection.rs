@@ -3,21 +3,20 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Instant;
 
+use slotline_controller::attempts::{self, AttemptEvent};
+use slotline_controller::host::Channel;
 use slotline_model::{Exit, NodeGrant, Outcome, Step, Uid};
+use slotline_protocol::supervisor::{
+    Launch, StepAsk, StepRefusal, SupervisorReply, SupervisorRequest,
+};
 use slotline_runtime::descriptors::Interest;
 use slotline_runtime::processes::Usage;
 use slotline_runtime::signals;
-
-use slotline_controller::host::Channel;
-use slotline_controller::{attempts, attempts::AttemptEvent};
 
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::Countdown;
 use crate::handles::Handles;
 use crate::step::RunningStep;
-use slotline_protocol::supervisor::{
-    Launch, StepAsk, StepRefusal, SupervisorReply, SupervisorRequest,
-};
 
 pub(crate) struct Connection {
     pub uid: Uid,
@@ -107,11 +106,12 @@ impl Connection {
         shares: Vec<NodeGrant>,
         serial: &mut u64,
         clock: &Countdown,
+        claimed: &ClaimedJob,
     ) {
         if let ConnectionState::Waiting { ask, .. } =
             std::mem::replace(&mut self.state, ConnectionState::None)
         {
-            let step = RunningStep::new(*ask, record, shares, *serial, clock);
+            let step = RunningStep::new(*ask, record, shares, *serial, clock, claimed.processes());
             *serial += u64::from(step.record.tasks);
             self.tell(&SupervisorReply::Granted(step.grant.clone()));
             self.state = ConnectionState::Running(Box::new(step));
@@ -190,6 +190,7 @@ impl Connection {
             handles.controller.write_unsynced(|tx| attempts::record(tx, job, ended.clone()));
         self.state = ConnectionState::None;
         self.tell(&SupervisorReply::Ended);
+        // If it could not be, the supervisor's own transaction tries again and logs why.
         noted.map_or(vec![ended], |()| Vec::new())
     }
 
@@ -198,6 +199,7 @@ impl Connection {
             ConnectionState::Leaving => self.tell(&SupervisorReply::Ended),
             _ => self.tell(&SupervisorReply::Refused(StepRefusal::JobEnded)),
         }
+        // A client that has left, or does not read, goes without.
         let _ = self.channel.map(|mut channel| channel.drain(deadline));
     }
 }

@@ -2,18 +2,18 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, fchown};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
+use slotline_controller::host::{Controller, StateDir, SupervisorLocks};
 use slotline_model::{Config, Confinement, Identity, RawText, SupervisorInfo};
 use slotline_runtime::cgroup::Hierarchy;
+use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::Credentials;
-use slotline_runtime::{heap, host, sockets, systemd, users};
-
-use slotline_controller::host::{Controller, StateDir, SupervisorLocks};
+use slotline_runtime::{heap, host, pidfds, sockets, systemd, users};
 
 /// Scripts test for this name to tell that they run as a job.
 const SCRIPT: &str = "slurm_script";
@@ -21,44 +21,67 @@ const SCRIPT: &str = "slurm_script";
 pub(crate) struct Handles {
     pub controller: Controller,
     pub locks: SupervisorLocks,
-    pub listener: UnixListener,
+    /// None until its folder has been made.
+    pub listener: Option<UnixListener>,
     /// The listener has been found ready.
     pub listener_ready: Cell<bool>,
     pub boot: String,
+    pid_namespace: Option<u64>,
     delegated: bool,
     dir: u32,
     dir_path: PathBuf,
 }
 
 impl Handles {
-    pub(crate) fn take(controller: Controller, locks: SupervisorLocks) -> io::Result<Self> {
+    pub(crate) fn open(controller: Controller, locks: SupervisorLocks) -> io::Result<Self> {
         let dir = locks.lock_free_dir()?;
-        let dir_path = controller.state_dir.create_supervisor_dir(dir)?;
-        let listener = sockets::listen(&dir_path, StateDir::SOCKET)?;
         Ok(Self {
+            dir_path: controller.state_dir.supervisor_dir(dir),
             controller,
             locks,
-            listener,
+            listener: None,
             listener_ready: Cell::new(false),
             boot: host::boot_id(),
+            pid_namespace: pidfds::pid_namespace().or_log("identify the PID namespace"),
             delegated: systemd::has_own_scope(),
             dir,
-            dir_path,
         })
     }
 
+    /// Makes its folder and its socket, or makes them again if they have been removed.
+    pub(crate) fn listen(&mut self) -> io::Result<()> {
+        if self.listener.is_none() || !self.dir_path.join(StateDir::SOCKET).exists() {
+            let made = self.controller.state_dir.create_supervisor_dir(self.dir);
+            let listener = made.and_then(|()| sockets::listen(&self.dir_path, StateDir::SOCKET));
+            self.listener = Some(listener.map_err(errors::naming(&self.dir_path))?);
+        }
+        Ok(())
+    }
+
     pub(crate) fn accept(&self) -> Option<UnixStream> {
-        let caller = self.listener_ready.get().then(|| self.listener.accept().ok()).flatten();
-        self.listener_ready.set(caller.is_some());
-        caller.map(|(stream, _)| stream)
+        let listener = self.listener.as_ref().filter(|_| self.listener_ready.get())?;
+        let accepted = match listener.accept() {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => None,
+            accepted => accepted.or_log("accept a connection to a supervisor"),
+        };
+        self.listener_ready.set(accepted.is_some());
+        accepted.map(|(stream, _)| stream)
     }
 
     /// For a new attempt.
-    pub(crate) fn supervisor(&self, config: &Config) -> SupervisorInfo {
+    pub(crate) fn supervisor_info(&self, config: &Config) -> SupervisorInfo {
         let (mark, hierarchy) = (Mark::random().0, self.hierarchy(config).unwrap_or_default());
         let cgroups =
             hierarchy.bases().iter().map(|base| base.join(cgroup_name(mark)).into()).collect();
-        SupervisorInfo { boot: self.boot.clone(), dir: self.dir, mark, cgroups }
+        SupervisorInfo {
+            boot: self.boot.clone(),
+            dir: self.dir,
+            mark,
+            cgroups,
+            pid: Some(std::process::id()),
+            pid_namespace: self.pid_namespace,
+            changes: 0,
+        }
     }
 
     /// With no cgroup.conf, a scope that systemd has delegated is still used to measure and clear.
@@ -88,19 +111,26 @@ impl Handles {
             return Ok(path);
         }
         self.remove_script();
-        let mut file = File::options().write(true).create_new(true).mode(0o700).open(&path)?;
-        file.write_all(text.as_bytes())?;
-        owner.map(|owner| fchown(&file, Some(owner.uid.0), Some(owner.gid.0))).transpose()?;
+        let write = || {
+            let mut file = File::options().write(true).create_new(true).mode(0o700).open(&path)?;
+            file.write_all(text.as_bytes())?;
+            owner.map_or(Ok(()), |owner| fchown(&file, Some(owner.uid.0), Some(owner.gid.0)))
+        };
+        write().map_err(errors::naming(&path))?;
         Ok(path)
     }
 
     pub(crate) fn remove_script(&self) {
-        let _ = fs::remove_file(self.dir_path.join(SCRIPT));
+        let path = self.dir_path.join(SCRIPT);
+        if self.listener.is_some() {
+            errors::unless_missing(fs::remove_file(&path))
+                .or_log(format_args!("remove {}", path.display()));
+        }
     }
 
     /// Gives back the memory that a pass took, before a long wait.
-    pub(crate) fn rest(&self) {
-        let _ = self.controller.store().map(|store| store.rest());
+    pub(crate) fn release_memory(&self) {
+        self.controller.release_memory();
         heap::release();
     }
 }

@@ -5,10 +5,10 @@ use std::io;
 use std::path::Path;
 use std::time::Instant;
 
-use slotline_model::Exit;
-use slotline_runtime::task::{Streams, Task};
-
 use slotline_controller::host::environment;
+use slotline_model::{Exit, JobId};
+use slotline_runtime::errors::OrLog;
+use slotline_runtime::task::{Streams, Task};
 
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
@@ -49,20 +49,26 @@ impl Hooks {
         while self.running.is_none() {
             let Some(hook) = self.waiting.pop_front() else { return true };
             let timeout = claimed.config.execution.script_timeout;
-            match hook.start(claimed) {
-                Ok(pid) => {
+            match hook
+                .start(claimed)
+                .or_log(format_args!("start {} for job {}", hook.program, claimed.job.id))
+            {
+                Some(pid) => {
                     self.running =
                         Some((hook, pid, timeout.map(|it| Instant::now() + duration(it))))
                 }
-                Err(_) => self.failures.push(hook.node),
+                None => self.failures.push(hook.node),
             }
         }
         false
     }
 
-    pub(crate) fn note_exit(&mut self, pid: u32, exit: Exit) {
+    pub(crate) fn note_exit(&mut self, pid: u32, exit: Exit, job: JobId) {
         let ended = self.running.take_if(|(_, running, _)| *running == pid);
-        self.failures.extend(ended.filter(|_| exit != Exit::SUCCESS).map(|(hook, ..)| hook.node));
+        if let Some((hook, ..)) = ended.filter(|_| exit != Exit::SUCCESS) {
+            tracing::error!("{} failed for job {job} with status {}", hook.program, exit.status());
+            self.failures.push(hook.node);
+        }
     }
 
     /// When the one that runs is to be killed.

@@ -9,9 +9,8 @@ use itertools::Itertools;
 use slotline_model::{
     DeviceGrant, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Step, StepId, Tres,
 };
-use slotline_runtime::host;
-
 use slotline_protocol::supervisor::{StepAsk, StepRefusal};
+use slotline_runtime::host;
 
 /// As Slurm's `MaxTasksPerNode`. It bounds what `--overcommit` can start.
 const MAX_TASKS_PER_NODE: u32 = 512;

@@ -3,18 +3,19 @@
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
+use slotline_controller::host::environment::{TaskPlace, Variables};
 use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
+use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{CHANNEL, Streams};
 use slotline_runtime::{host, signals};
 
-use slotline_controller::host::environment::{TaskPlace, Variables};
-
-use crate::claimed_job::{ClaimedJob, Program, signal_where};
+use crate::claimed_job::{ClaimedJob, Program};
 use crate::countdown::{Countdown, duration};
 use crate::handles::Handles;
+use crate::job_processes::JobProcesses;
 use crate::meter::{self, Meter};
 use crate::placement;
-use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
 
 pub(crate) struct RunningStep {
     pub record: Step,
@@ -22,6 +23,7 @@ pub(crate) struct RunningStep {
     /// Its part of each of its nodes.
     pub shares: Vec<NodeGrant>,
     ask: StepAsk,
+    processes: JobProcesses,
     /// The serial of its first task's mark.
     first_serial: u64,
     tasks: Vec<(Progress, Meter)>,
@@ -45,6 +47,7 @@ impl RunningStep {
         shares: Vec<NodeGrant>,
         first_serial: u64,
         clock: &Countdown,
+        processes: JobProcesses,
     ) -> Self {
         let node_of_task = placement::deal(&shares, ask.cyclic);
         Self {
@@ -59,6 +62,7 @@ impl RunningStep {
             record,
             shares,
             ask,
+            processes,
             first_serial,
         }
     }
@@ -95,6 +99,7 @@ impl RunningStep {
             true => Progress::Exited(Exit::Signal(signals::TERMINATE)),
             false => claimed
                 .start(program)
+                .or_log(format_args!("start a task of step {}.{}", self.record.job, self.record.id))
                 .map_or(Progress::Exited(Exit::NotLaunched), |it| Progress::Process(it.0)),
         };
         self.tasks[launch.task as usize].0 = progress;
@@ -120,7 +125,7 @@ impl RunningStep {
     /// To its tasks and all that they have started.
     pub(crate) fn signal(&self, signal: Signal) {
         let serials = self.first_serial..self.serial_of(self.record.tasks);
-        signal_where(signal, |serial| serials.contains(&serial));
+        self.processes.signal_tasks(signal, |serial| serials.contains(&serial));
     }
 
     /// Starts no more tasks. Returns the line that says why.

@@ -26,7 +26,7 @@ struct UserQueue {
 }
 
 /// Returns a connection in each new process, and None in this one once it has been idle.
-pub fn accept(listener: UnixListener) -> io::Result<Option<UnixStream>> {
+pub(super) fn accept(listener: UnixListener) -> io::Result<Option<UnixStream>> {
     limits::lift();
     listener.set_nonblocking(true)?;
     let (exits, mut queues) =

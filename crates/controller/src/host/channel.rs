@@ -74,6 +74,7 @@ impl Channel {
 
     /// The next message, if all of it has arrived. A peer that has left is an error.
     pub fn poll<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        // A peer that has left may still have sent something first.
         let _ = self.flush(&[]);
         if self.unsent.len() > self.limit {
             return Err(io::Error::other("it asks, and does not read the answers"));

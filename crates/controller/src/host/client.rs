@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use slotline_model::{Job, JobId, Status};
+use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
 use slotline_runtime::descriptors::{self, Interest};
 use slotline_runtime::users;
 use slotline_runtime::wake_pipe::WakePipe;
 
+use super::channel::Channel;
+use super::location::Location;
 use super::serve::Reply;
-use super::{Channel, Location, Service, StateDir};
-use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
+use super::service::Service;
+use super::state_dir::StateDir;
 
 pub struct Client {
     transport: Transport,

@@ -2,31 +2,43 @@
 //! lock, transact, launch, commit, unlock, sync, and only then act.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
-use slotline_model::{Config, Identity};
-use slotline_runtime::locks::ByteLocks;
+use slotline_model::{Config, Identity, JobId};
+use slotline_protocol::Refusal;
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::signals::TerminalStopBlocked;
 use slotline_runtime::{gpus, host};
 use slotline_store::{Error, Store};
 
 use super::effects::AfterCommit;
 use super::launch::{self, Role};
-use super::liveness;
+use super::liveness::Liveness;
+use super::log;
 use super::state_dir::StateDir;
-use crate::{Result, Transaction, config, scheduling};
-use slotline_protocol::Refusal;
+use super::supervisor_locks::SupervisorLocks;
+use crate::{Result, Transaction, attempts, config, scheduling};
 
 pub struct Controller {
     pub state_dir: StateDir,
-    pub(super) role: Role,
+    role: Role,
     /// Holds no byte, and so sees all that are held.
-    pub(super) probe: ByteLocks,
+    probe: SupervisorLocks,
     writers_lock: File,
-    /// Opened late, so that a writer has its turn first: many opening at once fail each other.
+    /// Opened late, so that a writer has the lock first: many opening at once fail each other.
     store: OnceCell<Store>,
+}
+
+/// What a transaction finds out for itself about who has died.
+#[derive(Default)]
+pub struct Checks {
+    /// It first stops the jobs that have lost their supervisor or their lease.
+    pub deaths: bool,
+    /// From the watcher: the jobs whose supervisors it knows to be alive.
+    pub watched: Option<BTreeSet<JobId>>,
 }
 
 /// The writers' lock. Ctrl-Z is put off while it is held, since it would stop every other writer.
@@ -37,6 +49,7 @@ pub struct WritersLock<'s> {
 
 impl Controller {
     pub fn open(state_dir: StateDir, role: Role) -> io::Result<Self> {
+        log::start(&state_dir);
         let mut options = File::options();
         options.write(true).create(true).mode(0o600);
         let writers_lock = match options.open(state_dir.writers_lock()) {
@@ -46,11 +59,11 @@ impl Controller {
             }
             opened => opened?,
         };
-        let probe = ByteLocks::open(&state_dir.supervisors_lock())?;
+        let probe = SupervisorLocks::new(&state_dir)?;
         Ok(Self { state_dir, role, probe, writers_lock, store: OnceCell::new() })
     }
 
-    pub fn store(&self) -> Result<&Store> {
+    pub(super) fn store(&self) -> Result<&Store> {
         if let Some(store) = self.store.get() {
             return Ok(store);
         }
@@ -65,7 +78,7 @@ impl Controller {
     }
 
     /// Creates or migrates the store, and founds a cluster in it if it has none.
-    pub fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
+    pub(super) fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
         let (_lock, store) = (self.lock()?, self.store()?);
         let path = self.state_dir.path.as_path();
         self.state_dir.create()?;
@@ -76,7 +89,8 @@ impl Controller {
             config::create_cluster(&store_tx, config, owner, host::now())?;
         }
         store_tx.commit()?;
-        // The names of the new files must last as long as what is written in them.
+        // The names of the new files must last as long as what is written in them. A folder that
+        // cannot be read was not made by us.
         Ok(path
             .ancestors()
             .take(2)
@@ -90,9 +104,10 @@ impl Controller {
     }
 
     /// Returns once the change is durable.
-    pub fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let (result, after_commit) = self.lock()?.transact(true, change)?;
-        after_commit.carry_out(self)?;
+    pub(super) fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        let checks = Checks { deaths: true, watched: None };
+        let (result, after_commit) = self.lock()?.transact(checks, |tx, _| change(tx))?;
+        self.sync_and_act(after_commit)?;
         Ok(result)
     }
 
@@ -101,23 +116,39 @@ impl Controller {
         &self,
         change: impl FnOnce(&mut Transaction) -> Result<T>,
     ) -> Result<T> {
-        let (result, after_commit) = self.lock()?.transact(false, change)?;
+        let (result, after_commit) =
+            self.lock()?.transact(Checks::default(), |tx, _| change(tx))?;
         if !after_commit.is_empty() {
-            after_commit.carry_out(self)?;
+            self.sync_and_act(after_commit)?;
         }
         Ok(result)
     }
 
-    /// Whether something has died or fallen due, which any write would see to.
-    pub fn needs_pass(&self, tx: &Transaction) -> Result<bool> {
-        Ok(tx.is_stale()
-            || !liveness::unsupervised(self, tx)?.is_empty()
-            || !liveness::gone_waiters(&self.state_dir).is_empty()
-            || liveness::lacks_sleeper(&self.state_dir, tx)?)
+    /// Makes a commit durable, and then acts on it. Unlock first.
+    pub fn sync_and_act(&self, after_commit: AfterCommit) -> Result<()> {
+        self.store()?.sync()?;
+        after_commit.carry_out(&self.state_dir);
+        Ok(())
+    }
+
+    /// Whether something has died or fallen due, which any write would see to. `watched` is as in
+    /// [`Checks`].
+    pub fn needs_pass(&self, tx: &Transaction, watched: Option<BTreeSet<JobId>>) -> Result<bool> {
+        Liveness::new(&self.state_dir, &self.probe, tx, watched)?.needs_pass(tx)
+    }
+
+    /// Whether some supervisor holds a job's lock.
+    pub fn is_supervised(&self, job: JobId) -> io::Result<bool> {
+        self.probe.is_job_locked(job)
+    }
+
+    /// Gives back the store's caches, before a long wait.
+    pub fn release_memory(&self) {
+        self.store.get().map(|store| store.rest().or_log("empty the store's cache"));
     }
 
     /// Says what went wrong with the store, and what to do about it.
-    pub fn explain(state_dir: &StateDir, error: crate::Error) -> Refusal {
+    pub(super) fn explain(state_dir: &StateDir, error: crate::Error) -> Refusal {
         let cause = match error {
             crate::Error::Refused(refusal) => return refusal,
             crate::Error::Store(cause) => cause,
@@ -139,47 +170,58 @@ impl Controller {
 }
 
 impl WritersLock<'_> {
-    /// Commits a change, with the pass that it calls for. End the turn before the sequel.
-    ///
-    /// It first `checks` who has died, unless the caller has other occasions for that.
+    /// Commits a change, with the pass that it calls for.
     pub fn transact<T>(
         &self,
-        checks: bool,
-        change: impl FnOnce(&mut Transaction) -> Result<T>,
+        checks: Checks,
+        change: impl FnOnce(&mut Transaction, &Liveness) -> Result<T>,
     ) -> Result<(T, AfterCommit)> {
-        let (controller, store) = (self.controller, self.controller.store()?);
-        let store_tx = store.write()?;
+        let Controller { state_dir, role, probe, .. } = self.controller;
+        let store_tx = self.controller.store()?.write()?;
         let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
         tx.busy_gpus = Some(gpus::busy);
-        let alarm_was = tx.wake_at();
-        let gone = if checks { liveness::note_deaths(controller, &mut tx)? } else { Vec::new() };
-        let result = change(&mut tx)?;
-        scheduling::schedule(&mut tx)?;
+        let wake_at_before = tx.wake_at();
+        let liveness = Liveness::new(state_dir, probe, &tx, checks.watched)?;
+        let gone = if checks.deaths { liveness.note_deaths(&mut tx)? } else { Vec::new() };
+        let result = change(&mut tx, &liveness)?;
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
-        launch::ensure_supervisors(controller, &tx, alarm_was)?;
-        let watched = controller.role == Role::Supervisor || !tx.store.allocated_ids()?.is_empty();
+        self.schedule_and_launch(&mut tx, &liveness)?;
+        launch::update_watcher(state_dir, wake_at_before, tx.wake_at())?;
+        let stays_open = *role == Role::Supervisor || !tx.store.allocated_ids()?.is_empty();
         let after_commit = AfterCommit::of(tx)?;
         // Shortening the log is left to a supervisor that is about to record a job's end.
-        let tidies = store_tx.has_changes()
-            && (controller.role == Role::Supervisor || !after_commit.stops_a_job());
+        let tidies =
+            store_tx.has_changes() && (*role == Role::Supervisor || !after_commit.stops_a_job());
         store_tx.commit()?;
-        gone.into_iter().for_each(|job| drop(fs::remove_file(controller.state_dir.waiter(job))));
+        gone.into_iter().for_each(|job| state_dir.remove_waiter(job));
         if tidies {
-            // The change stands whether or not the log can be shortened.
-            let _ = store.tidy(watched);
+            self.checkpoint(stays_open);
         }
         Ok((result, after_commit))
     }
 
-    /// For a supervisor that is leaving. If it is the last, the next command reads the whole log.
-    pub fn tidy_up(&self) {
-        let _ = self.controller.store().map(|store| store.tidy(false));
+    /// Shortens the write-ahead log if it is long. Unless some process `stays_open`, the next
+    /// command reads all of it. A change stands whether or not this succeeds.
+    pub fn checkpoint(&self, stays_open: bool) {
+        let store = self.controller.store.get();
+        store.map(|store| store.tidy(stays_open).or_log("checkpoint the store"));
+    }
+
+    /// The jobs that start in place of one that cannot be launched are left to the next transaction,
+    /// so that one command does not go through the whole queue.
+    fn schedule_and_launch(&self, tx: &mut Transaction, liveness: &Liveness) -> Result<()> {
+        let Controller { state_dir, role, .. } = self.controller;
+        scheduling::schedule(tx)?;
+        for (job, cause) in launch::ensure_supervisors(state_dir, *role, liveness, tx)? {
+            attempts::launch_failed(tx, job, &cause)?;
+        }
+        scheduling::schedule(tx)
     }
 }
 
 impl Drop for WritersLock<'_> {
     fn drop(&mut self) {
-        let _ = self.controller.writers_lock.unlock();
+        self.controller.writers_lock.unlock().or_log("release the writers' lock");
     }
 }

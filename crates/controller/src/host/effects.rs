@@ -1,25 +1,27 @@
-//! What follows a commit: the sync, and then word to supervisors, waiting commands and mailboxes.
+//! What follows a commit and its sync: word to supervisors, waiting commands and mailboxes.
 //!
-//! A process may die before it has told anyone. So supervisors and waiters also look for themselves
-//! now and then, and a failure to tell them is no error.
+//! A process may die before it has told anyone. So the watcher tells supervisors of each change
+//! again, and waiting commands look for themselves now and then.
 
-use std::fs;
+use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
-use slotline_model::{Job, JobId, SupervisorInfo};
+use slotline_model::{Job, JobId};
+use slotline_protocol::supervisor::{Delivery, SupervisorRequest};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::Waker;
 
-use super::Controller;
 use super::mail::Mail;
+use super::state_dir::StateDir;
 use crate::{Result, Transaction};
-use slotline_protocol::supervisor::SupervisorRequest;
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[must_use]
 #[derive(Default)]
 pub struct AfterCommit {
-    requests: Vec<(SupervisorInfo, SupervisorRequest)>,
+    changed: Vec<Job>,
+    signals: Vec<(Job, Delivery)>,
     /// Jobs whose waiters are to look again, and whether for the last time.
     awaited: Vec<(JobId, bool)>,
     mails: Vec<Mail>,
@@ -28,15 +30,11 @@ pub struct AfterCommit {
 impl AfterCommit {
     pub(super) fn of(mut tx: Transaction) -> Result<Self> {
         let (effects, mut after_commit) = (std::mem::take(&mut tx.effects), Self::default());
-        let held = |job: Job| Some((job.supervisor()?.clone(), job));
         for id in effects.changed {
-            let request =
-                |(supervisor, job)| (supervisor, SupervisorRequest::Changed(Box::new(job)));
-            after_commit.requests.extend(tx.job(id)?.and_then(held).map(request));
+            after_commit.changed.extend(tx.job(id)?);
         }
         for delivery in effects.signals {
-            let request = |(supervisor, _)| (supervisor, SupervisorRequest::Deliver(delivery));
-            after_commit.requests.extend(tx.job(delivery.job)?.and_then(held).map(request));
+            after_commit.signals.extend(tx.job(delivery.job)?.map(|job| (job, delivery)));
         }
         for id in effects.awaited {
             after_commit.awaited.push((id, tx.job(id)?.is_none_or(|job| job.ended.is_some())));
@@ -46,34 +44,50 @@ impl AfterCommit {
         Ok(after_commit)
     }
 
-    /// Whether a supervisor is to end its job, and so to have a turn of its own soon.
+    /// Whether a supervisor is to end its job, and so to make a transaction of its own soon.
     pub(super) fn stops_a_job(&self) -> bool {
-        self.requests.iter().any(
-            |(_, request)| matches!(request, SupervisorRequest::Changed(job) if job.is_stopping()),
-        )
+        self.changed.iter().any(Job::is_stopping)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.requests.is_empty() && self.awaited.is_empty() && self.mails.is_empty()
+        let for_supervisors = self.changed.len() + self.signals.len();
+        for_supervisors == 0 && self.awaited.is_empty() && self.mails.is_empty()
     }
 
-    pub fn carry_out(self, controller: &Controller) -> Result<()> {
-        controller.store()?.sync()?;
-        for (supervisor, request) in self.requests {
-            let deadline = Some(Instant::now() + SEND_TIMEOUT);
-            let _ = controller
-                .state_dir
-                .connect_to(&supervisor)
-                .and_then(|mut it| it.send(&request, &[], deadline));
+    pub(super) fn carry_out(self, state_dir: &StateDir) {
+        for job in &self.changed {
+            tell_of_change(state_dir, job);
+        }
+        for (job, delivery) in self.signals {
+            let sent = send(state_dir, &job, &SupervisorRequest::Deliver(delivery));
+            sent.or_log(format_args!("pass a signal to the supervisor of job {}", job.id));
         }
         for (job, last) in self.awaited {
-            let path = controller.state_dir.waiter(job);
-            Waker::open(&path).into_iter().flatten().for_each(|waiter| waiter.wake());
+            let waiter = Waker::open(&state_dir.waiter(job));
+            let waiter = waiter.or_log(format_args!("wake the command that waits for job {job}"));
+            waiter.flatten().iter().for_each(Waker::wake);
             if last {
-                let _ = fs::remove_file(path);
+                state_dir.remove_waiter(job);
             }
         }
         self.mails.into_iter().for_each(Mail::send);
-        Ok(())
+    }
+}
+
+/// Has a job's supervisor read its record again. False if that should be tried again.
+pub fn tell_of_change(state_dir: &StateDir, job: &Job) -> bool {
+    let sent = send(state_dir, job, &SupervisorRequest::Changed(Box::new(job.clone())));
+    sent.or_log(format_args!("tell the supervisor of job {} of a change", job.id)).is_some()
+}
+
+fn send(state_dir: &StateDir, job: &Job, request: &SupervisorRequest) -> io::Result<()> {
+    let Some(supervisor) = job.supervisor() else { return Ok(()) };
+    let deadline = Some(Instant::now() + SEND_TIMEOUT);
+    match state_dir.connect_to(supervisor).and_then(|mut it| it.send(request, &[], deadline)) {
+        // It has ended or died meanwhile, and has no need to know.
+        Err(it) if matches!(it.kind(), ErrorKind::ConnectionRefused | ErrorKind::BrokenPipe) => {
+            Ok(())
+        }
+        sent => sent,
     }
 }

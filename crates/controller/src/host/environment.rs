@@ -10,12 +10,12 @@ use itertools::Itertools;
 use slotline_model::{
     Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, Shape, Sharing, Tasks,
 };
+use slotline_protocol::supervisor::StepGrant;
 use slotline_runtime::task::Environment;
 use slotline_runtime::users;
 use slotline_syntax::{dependency, hostlist, license};
 
-use super::StateDir;
-use slotline_protocol::supervisor::StepGrant;
+use super::state_dir::StateDir;
 
 /// The step id that Slurm shows a batch script.
 const BATCH_STEP: i32 = -5;

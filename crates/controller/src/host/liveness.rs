@@ -1,100 +1,91 @@
 //! Who is still there. Each answer comes from something that the kernel takes away when a process
 //! dies, a lock or an open pipe, and never from a process id.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
-use std::ops::Range;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use slotline_model::JobId;
-use slotline_runtime::locks::ByteLocks;
+use slotline_model::{Job, JobId};
 use slotline_runtime::wake_pipe::Waker;
 
-use super::{Controller, StateDir};
+use super::state_dir::StateDir;
+use super::supervisor_locks::SupervisorLocks;
 use crate::{Result, Transaction, attempts};
 
-/// A job's byte is its id. Those of the desks and of the host's CPUs come after every id.
-const FIRST_DIR: i64 = 1 << 32;
-const CPUS: Range<i64> = 2 << 32..3 << 32;
+/// Up to so many running jobs, every transaction tests every lock. Each test walks all the locks,
+/// so with more that is left to the watcher.
+const FEW_JOBS: usize = 32;
 
-/// A supervisor's locks: on its desk, on the job that it attends, and on that job's CPUs.
-pub struct SupervisorLocks(ByteLocks);
+/// The tests that one transaction makes.
+pub struct Liveness<'c> {
+    state_dir: &'c StateDir,
+    probe: &'c SupervisorLocks,
+    /// The jobs whose locks it need not test.
+    watched: BTreeSet<JobId>,
+}
 
-impl SupervisorLocks {
-    pub fn new(state_dir: &StateDir) -> io::Result<Self> {
-        ByteLocks::open(&state_dir.supervisors_lock()).map(Self)
+impl<'c> Liveness<'c> {
+    /// For the start of a transaction. Only the watcher knows which jobs are `watched`. Any other
+    /// process leaves it all that have resources already, and tests those that it starts itself.
+    pub(super) fn new(
+        state_dir: &'c StateDir,
+        probe: &'c SupervisorLocks,
+        tx: &Transaction,
+        watched: Option<BTreeSet<JobId>>,
+    ) -> Result<Self> {
+        let running = tx.supervised_ids()?;
+        let watched = match watched {
+            _ if Self::are_few(&running) => BTreeSet::new(),
+            Some(watched) => watched,
+            None if Waker::open(&state_dir.watcher_pipe())?.is_some() => {
+                running.into_iter().collect()
+            }
+            None => BTreeSet::new(),
+        };
+        Ok(Self { state_dir, probe, watched })
     }
 
-    pub fn lock_job(&self, job: JobId) -> io::Result<bool> {
-        self.0.take(job.0.into())
+    pub fn are_few(running: &[JobId]) -> bool {
+        running.len() <= FEW_JOBS
     }
 
-    pub fn unlock_job(&self, job: JobId) -> io::Result<()> {
-        self.0.release(byte_of(job))
-    }
-
-    pub fn lock_cpu(&self, cpu: u32) -> bool {
-        self.0.take(CPUS.start + i64::from(cpu)).unwrap_or(false)
-    }
-
-    pub fn unlock_cpus(&self) {
-        let _ = self.0.release(CPUS);
-    }
-
-    /// Takes the lowest desk that is free.
-    pub fn lock_free_dir(&self) -> io::Result<u32> {
-        let mut dir = 0;
-        while !self.0.take(FIRST_DIR + i64::from(dir))? {
-            dir += 1;
+    /// The jobs that need a supervisor and have none: new ones, and those of one that died.
+    pub fn unsupervised(&self, tx: &Transaction) -> Result<Vec<Job>> {
+        let mut found = Vec::new();
+        for id in tx.supervised_ids()? {
+            if !self.watched.contains(&id) && !self.probe.is_job_locked(id)? {
+                found.extend(tx.job(id)?.filter(Job::needs_supervisor));
+            }
         }
-        Ok(dir)
+        Ok(found)
     }
-}
 
-impl From<OwnedFd> for SupervisorLocks {
-    fn from(descriptor: OwnedFd) -> Self {
-        Self(descriptor.into())
+    /// Whether something has died or fallen due, which any write would see to.
+    pub(super) fn needs_pass(&self, tx: &Transaction) -> Result<bool> {
+        Ok(tx.is_stale()
+            || !self.unsupervised(tx)?.is_empty()
+            || !self.gone_waiters().is_empty()
+            || self.lacks_watcher(tx)?)
     }
-}
 
-impl AsFd for SupervisorLocks {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+    /// Whether jobs wait on the clock, with nobody to make the pass when their time comes.
+    pub(super) fn lacks_watcher(&self, tx: &Transaction) -> io::Result<bool> {
+        Ok(tx.wake_at().is_some() && Waker::open(&self.state_dir.watcher_pipe())?.is_none())
     }
-}
 
-fn byte_of(job: JobId) -> Range<i64> {
-    i64::from(job.0)..i64::from(job.0) + 1
-}
-
-/// The jobs that need a supervisor and have none: new ones, and those of one that died.
-pub fn unsupervised(controller: &Controller, tx: &Transaction) -> Result<Vec<JobId>> {
-    let mut found = Vec::new();
-    for id in tx.store.allocated_ids()? {
-        if controller.probe.held(byte_of(id))?.is_none()
-            && tx.job(id)?.is_some_and(|job| job.needs_supervisor())
-        {
-            found.push(id);
-        }
+    /// Stops the jobs that have lost their supervisor or their lease. Returns those whose waiting
+    /// commands have left.
+    pub(super) fn note_deaths(&self, tx: &mut Transaction) -> Result<Vec<JobId>> {
+        self.unsupervised(tx)?.into_iter().try_for_each(|job| attempts::orphan(tx, job.id))?;
+        let gone = self.gone_waiters();
+        gone.iter().try_for_each(|&job| attempts::abandon(tx, job))?;
+        Ok(gone)
     }
-    Ok(found)
-}
 
-/// The jobs whose waiting commands have left.
-pub(super) fn gone_waiters(state_dir: &StateDir) -> Vec<JobId> {
-    let entries = fs::read_dir(state_dir.waiters()).into_iter().flatten().flatten();
-    let gone = entries.filter(|entry| matches!(Waker::open(&entry.path()), Ok(None)));
-    gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
-}
-
-pub(super) fn lacks_sleeper(state_dir: &StateDir, tx: &Transaction) -> io::Result<bool> {
-    Ok(tx.wake_at().is_some() && Waker::open(&state_dir.alarm())?.is_none())
-}
-
-/// Stops the jobs that have lost their supervisor or their lease. Returns [`gone_waiters`].
-pub(super) fn note_deaths(controller: &Controller, tx: &mut Transaction) -> Result<Vec<JobId>> {
-    unsupervised(controller, tx)?.into_iter().try_for_each(|job| attempts::orphan(tx, job))?;
-    let gone = gone_waiters(&controller.state_dir);
-    gone.iter().try_for_each(|&job| attempts::abandon(tx, job))?;
-    Ok(gone)
+    /// A pipe that cannot be tested proves nothing, so its job is left alone.
+    fn gone_waiters(&self) -> Vec<JobId> {
+        let entries = fs::read_dir(self.state_dir.waiters()).into_iter().flatten().flatten();
+        let gone = entries.filter(|entry| matches!(Waker::open(&entry.path()), Ok(None)));
+        gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
+    }
 }

@@ -4,11 +4,11 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use slotline_protocol::Refusal;
 use slotline_runtime::{host, users};
 
 use super::settings::{Settings, path_in};
 use super::state_dir::StateDir;
-use slotline_protocol::Refusal;
 
 pub const SHARED_SOCKET: &str = "/run/slotline.sock";
 pub const SHARED_CONFIG: &str = "/etc/slotline/slurm.conf";
@@ -65,6 +65,7 @@ fn default_state() -> Result<PathBuf, Refusal> {
 fn local_state() -> Result<PathBuf, Refusal> {
     let uid = users::current_uid();
     let path = PathBuf::from(format!("/var/tmp/slotline-{uid}"));
+    // Whether it was made now or before is settled below.
     let _ = DirBuilder::new().mode(0o700).create(&path);
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() && found.uid() == uid.0 => Ok(path),

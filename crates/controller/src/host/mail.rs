@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use slotline_model::{Config, Exit, Job, JobState, MailEvent, Status};
 use slotline_runtime::detach::Detached;
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::host;
 use slotline_syntax::{mail, status, time};
 
@@ -11,7 +12,7 @@ use super::environment;
 
 const DEFAULT_PROGRAM: &str = "/bin/mail";
 
-pub struct Mail {
+pub(super) struct Mail {
     program: OsString,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
@@ -19,7 +20,7 @@ pub struct Mail {
 
 impl Mail {
     /// None if the address is one that a mail program could take for an option, a file or a pipe.
-    pub fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Self> {
+    pub(super) fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Self> {
         let user = job.details.mail_user.as_ref().unwrap_or(&job.owner.name);
         let address = match &config.execution.mail_domain {
             Some(domain) if !user.contains('@') => format!("{user}@{domain}"),
@@ -29,16 +30,21 @@ impl Mail {
         let mut variables = environment::of_hook(job, config);
         variables.insert("SLURM_JOB_MAIL_TYPE".into(), occasion(event).into());
         variables.insert("SLURM_JOB_STATE".into(), state(job).into());
-        mail::is_address(&address).then(|| Self {
+        if !mail::is_address(&address) {
+            tracing::warn!("cannot mail about job {}: {address} is no address", job.id);
+            return None;
+        }
+        Some(Self {
             program: program.into(),
             arguments: [program, "-s", &subject(job, event), &address].map(Into::into).into(),
             environment: variables.into_iter().collect(),
         })
     }
 
-    pub fn send(self) {
+    pub(super) fn send(self) {
         let Self { program, arguments, environment } = self;
-        let _ = Detached { program: &program, arguments, environment, passed: Vec::new() }.start();
+        let process = Detached { program: &program, arguments, environment, passed: Vec::new() };
+        process.start().or_log(format_args!("start MailProg {}", program.display()));
     }
 }
 

@@ -1,4 +1,4 @@
-//! What surrounds a transaction on a real host: finding the cluster, taking turns at its store, and
+//! What surrounds a transaction on a real host: finding the cluster, locking its store, and
 //! carrying out what a transaction leaves to be done.
 
 mod acceptor;
@@ -10,20 +10,23 @@ pub mod environment;
 mod launch;
 mod liveness;
 mod location;
+pub mod log;
 mod mail;
 mod serve;
 mod service;
 mod settings;
 mod state_dir;
+mod supervisor_locks;
 
 pub use channel::Channel;
 pub use client::Client;
-pub use controller::Controller;
-pub use launch::Role;
-pub use launch::SupervisorArgs;
-pub use liveness::{SupervisorLocks, unsupervised};
+pub use controller::{Checks, Controller};
+pub use effects::tell_of_change;
+pub use launch::{Role, SupervisorArgs, is_worth_retrying};
+pub use liveness::Liveness;
 pub use location::{Location, SHARED_CONFIG, SHARED_SOCKET, SHARED_STATE};
 pub use serve::serve;
 pub use service::Service;
 pub use settings::{Settings, detected_text};
 pub use state_dir::StateDir;
+pub use supervisor_locks::SupervisorLocks;

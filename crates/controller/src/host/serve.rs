@@ -10,12 +10,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use slotline_model::Identity;
+use slotline_protocol::{Refusal, Request, Response};
 use slotline_runtime::wake_pipe::WakePipe;
 use slotline_runtime::{limits, sockets, users};
 
+use super::acceptor;
+use super::channel::Channel;
 use super::location::{Location, SHARED_SOCKET};
-use super::{Channel, Service, StateDir, acceptor};
-use slotline_protocol::{Refusal, Request, Response};
+use super::service::Service;
+use super::state_dir::StateDir;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use slotline_model::{Cluster, Identity, Origin, Uid};
+use slotline_protocol::{Refusal, Request, Response};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::users;
 use slotline_runtime::wake_pipe::WakePipe;
 use slotline_store::Store;
 
-use super::{Controller, Location, Role, Settings, StateDir};
+use super::controller::Controller;
+use super::launch::Role;
+use super::location::Location;
+use super::settings::Settings;
+use super::state_dir::StateDir;
 use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
-use slotline_protocol::{Refusal, Request, Response};
 
 /// A cluster whose store this process may open.
 pub struct Service {
@@ -19,7 +24,7 @@ pub struct Service {
     pub(super) notices: Vec<String>,
 }
 
-pub struct Answer {
+pub(super) struct Answer {
     pub response: Response,
     /// Readable when a job that was submitted as awaited starts or ends.
     pub wake_pipe: Option<WakePipe>,
@@ -44,7 +49,10 @@ struct PendingRequest {
 }
 
 impl Service {
-    pub fn open(state_dir: StateDir, settings: Settings) -> std::result::Result<Self, Refusal> {
+    pub(super) fn open(
+        state_dir: StateDir,
+        settings: Settings,
+    ) -> std::result::Result<Self, Refusal> {
         let controller = Controller::open(state_dir.clone(), Role::Command);
         let controller =
             controller.map_err(|error| Controller::explain(&state_dir, error.into()))?;
@@ -128,7 +136,7 @@ impl Service {
         if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
         }
-        if reads && !pending.passed && self.controller.needs_pass(tx)? {
+        if reads && !pending.passed && self.controller.needs_pass(tx, None)? {
             return Ok(Err(Need::Pass));
         }
         let response = requests::answer(tx, &pending.caller, pending.request.clone())?;
@@ -157,7 +165,7 @@ impl Service {
             }
             Need::Pass => {
                 // On a full disk the queue can still be read as it stands.
-                let _ = self.controller.write(|tx| scheduling::touch(tx));
+                self.controller.write(scheduling::touch).or_log("make an overdue pass");
                 pending.passed = true;
             }
         }

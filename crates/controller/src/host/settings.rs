@@ -3,16 +3,14 @@
 //! The configuration in force is in the store. An edit takes effect at `scontrol reconfigure`, or by
 //! itself once no job is live.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use slotline_model::{Config, GPU, Origin};
+use slotline_protocol::Refusal;
 use slotline_runtime::gpus::{self, Gpu};
 use slotline_runtime::host;
 use slotline_syntax::conf::{Loaded, Problem, Source};
-
-use slotline_protocol::Refusal;
 
 pub struct Settings {
     file: Option<(PathBuf, Source)>,
@@ -100,14 +98,14 @@ pub fn detected_text() -> String {
     if cpus.cores.is_multiple_of(cpus.sockets) && cpus.threads.is_multiple_of(cpus.cores) {
         let (cores, threads) = (cpus.cores / cpus.sockets, cpus.threads / cpus.cores);
         let sockets = cpus.sockets;
-        let _ = write!(node, " Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
+        node += &format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
     }
-    let _ = write!(node, " RealMemory={memory}");
+    node += &format!(" RealMemory={memory}");
     let gpus = gpus::detect();
     if !gpus.is_empty() {
         let kinds = gpus.iter().map(Gpu::kind).dedup_with_count();
         let gres = kinds.map(|(count, kind)| format!("gpu:{kind}:{count}")).join(",");
-        let _ = write!(node, " Gres={gres}");
+        node += &format!(" Gres={gres}");
     }
     format!(
         "\

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{JobId, RawText, SupervisorInfo};
+use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::{host, sockets};
 
-use super::Channel;
+use super::channel::Channel;
 
 /// Others may reach a name that they know, and list nothing. Every file but a supervisor's socket
 /// is its owner's alone.
@@ -34,7 +35,7 @@ impl StateDir {
     }
 
     /// Makes a supervisor's folder, where jobs find their script and its socket.
-    pub fn create_supervisor_dir(&self, number: u32) -> io::Result<PathBuf> {
+    pub fn create_supervisor_dir(&self, number: u32) -> io::Result<()> {
         let dir = self.supervisor_dir(number);
         self.make(&dir)?;
         // The state folder may have been made by hand.
@@ -42,10 +43,10 @@ impl StateDir {
         opened
             .into_iter()
             .try_for_each(|it| fs::set_permissions(it, Permissions::from_mode(PASSABLE)))?;
-        Ok(dir)
+        Ok(())
     }
 
-    /// Opens a conversation with the supervisor that has a job.
+    /// Connects to the supervisor that has a job.
     pub fn connect_to(&self, supervisor: &SupervisorInfo) -> io::Result<Channel> {
         Channel::client(sockets::connect(&self.supervisor_dir(supervisor.dir), Self::SOCKET)?)
     }
@@ -68,19 +69,24 @@ impl StateDir {
         self.join("supervisors.lock")
     }
 
-    /// Every supervisor listens here, for jobs that need one.
-    pub fn doorbell(&self) -> PathBuf {
+    /// The watcher listens here. Every other supervisor holds the writing end, which hangs up when
+    /// there is no watcher.
+    pub fn watcher_pipe(&self) -> PathBuf {
+        self.join("watcher")
+    }
+
+    /// Supervisors that have no job listen here, and are asked first to take one.
+    pub fn idle_pipe(&self) -> PathBuf {
+        self.join("idle")
+    }
+
+    /// The supervisors of the first release listen here, until they learn of an upgrade.
+    pub(super) fn first_release_pipe(&self) -> PathBuf {
         self.join("doorbell")
     }
 
-    /// Those that have no job listen here too, and are asked first.
-    pub fn bench(&self) -> PathBuf {
-        self.join("bench")
-    }
-
-    /// One supervisor listens here, while jobs wait on the clock.
-    pub fn alarm(&self) -> PathBuf {
-        self.join("alarm")
+    pub fn log(&self) -> PathBuf {
+        self.join("slotline.log")
     }
 
     pub(super) fn waiters(&self) -> PathBuf {
@@ -92,12 +98,18 @@ impl StateDir {
         self.waiters().join(job.to_string())
     }
 
+    /// For a job that has ended, or whose waiting command has left.
+    pub(super) fn remove_waiter(&self, job: JobId) {
+        let removed = errors::unless_missing(fs::remove_file(self.waiter(job)));
+        removed.or_log(format_args!("remove the pipe of job {job}"));
+    }
+
     fn make(&self, folder: &Path) -> io::Result<()> {
         let mode = if self.socket.is_some() { PASSABLE } else { 0o700 };
         DirBuilder::new().recursive(true).mode(mode).create(folder)
     }
 
-    fn supervisor_dir(&self, number: u32) -> PathBuf {
+    pub fn supervisor_dir(&self, number: u32) -> PathBuf {
         self.join("supervisors").join(number.to_string())
     }
 

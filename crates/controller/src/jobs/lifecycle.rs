@@ -122,8 +122,9 @@ pub(crate) fn disposition_on_exit(tx: &Transaction, job: &Job) -> Disposition {
 }
 
 /// Saves a job, and has its supervisor read it again.
-pub(crate) fn tell_supervisor(tx: &mut Transaction, job: Job) -> Result<()> {
-    if job.is_claimed() {
+pub(crate) fn tell_supervisor(tx: &mut Transaction, mut job: Job) -> Result<()> {
+    if let Some(supervisor) = job.run.as_mut().and_then(|run| run.supervisor.as_mut()) {
+        supervisor.changes += 1;
         tx.effects.changed.push(job.id);
     }
     tx.unscheduled |= job.is_stopping();

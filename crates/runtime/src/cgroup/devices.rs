@@ -29,14 +29,14 @@ impl Device {
     }
 }
 
-pub fn deny_by_list(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
+pub(super) fn deny_by_list(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
     let rule =
         |it: &Device| format!("{} {}:{} rwm", if it.block { 'b' } else { 'c' }, it.major, it.minor);
     denied.iter().try_for_each(|device| fs::write(cgroup.join("devices.deny"), rule(device)))
 }
 
 /// The second version has no list, and asks a BPF program instead.
-pub fn deny_by_program(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
+pub(super) fn deny_by_program(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
     const LOAD: i32 = 5;
     const ATTACH: i32 = 8;
     const DEVICE_PROGRAM: u32 = 15;

@@ -4,7 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{self, AccessFlags};
+use procfs::process::MountInfo;
+use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 use slotline_model::CgroupVersion;
+
+use crate::errors::OrLog;
+use crate::processes;
 
 /// In the second version a cgroup with controlled children can hold no process, so supervisors move
 /// into this one beside their jobs'.
@@ -28,15 +33,10 @@ impl Hierarchy {
     }
 
     fn search(version: Option<CgroupVersion>, elsewhere: Option<&str>) -> Self {
-        let read = |path| fs::read_to_string(path).unwrap_or_default();
-        let (memberships, mounts) = (read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
-        let mut found = Self::default();
-        for (controllers, path) in
-            memberships.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'))
-        {
-            let Some(mut folder) = mounts
-                .lines()
-                .find_map(|mount| locate(mount, controllers, elsewhere.unwrap_or(path)))
+        let (mounts, mut found) = (mounts(), Self::default());
+        for ProcessCGroup { controllers, pathname, .. } in memberships() {
+            let path = elsewhere.unwrap_or(&pathname);
+            let Some(mut folder) = mounts.iter().find_map(|it| locate(it, &controllers, path))
             else {
                 continue;
             };
@@ -50,9 +50,9 @@ impl Hierarchy {
                 _ if elsewhere.is_none() && unistd::access(&folder, AccessFlags::W_OK).is_err() => {
                 }
                 CgroupVersion::V2 => found.unified = Some(folder),
-                CgroupVersion::V1 => found
-                    .legacy
-                    .extend(controllers.split(',').map(|it| (it.into(), folder.clone()))),
+                CgroupVersion::V1 => {
+                    found.legacy.extend(controllers.into_iter().map(|it| (it, folder.clone())))
+                }
             }
         }
         found
@@ -88,12 +88,11 @@ impl Hierarchy {
             return Some((CgroupVersion::V1, self.legacy(controller)?));
         };
         let enable = || fs::write(base.join("cgroup.subtree_control"), format!("+{controller}"));
-        let step_aside = |_| {
+        let move_supervisors = |_| {
             fs::create_dir_all(base.join(SUPERVISORS))?;
             let members = fs::read_to_string(base.join("cgroup.procs"))?;
             let is_ours = |pid: &&str| {
-                fs::read(format!("/proc/{pid}/cmdline"))
-                    .is_ok_and(|it| it.starts_with(b"slotline-supervisor\0"))
+                pid.parse().is_ok_and(|pid| processes::is_named(pid, "slotline-supervisor"))
             };
             members
                 .lines()
@@ -101,7 +100,11 @@ impl Hierarchy {
                 .try_for_each(|pid| fs::write(base.join(SUPERVISORS).join("cgroup.procs"), pid))?;
             enable()
         };
-        enable().or_else(step_aside).ok().map(|()| (CgroupVersion::V2, base.as_path()))
+        let action = format_args!("enable the {controller} controller in {}", base.display());
+        enable()
+            .or_else(move_supervisors)
+            .or_log(action)
+            .map(|()| (CgroupVersion::V2, base.as_path()))
     }
 }
 
@@ -109,15 +112,23 @@ fn lists(file: &Path, controller: &str) -> bool {
     fs::read_to_string(file).is_ok_and(|list| list.split_whitespace().any(|it| it == controller))
 }
 
-/// Where a cgroup is, if this line of `mountinfo` is its hierarchy's.
-fn locate(mount: &str, controllers: &str, path: &str) -> Option<PathBuf> {
-    let (place, system) = mount.split_once(" - ")?;
-    let (mut place, mut system) = (place.split(' ').skip(3), system.split(' '));
-    let (root, point, kind, options) =
-        (place.next()?, place.next()?, system.next()?, system.nth(1)?);
-    let is_its = match controllers.split(',').next()? {
-        "" => kind == "cgroup2",
-        first => kind == "cgroup" && options.split(',').any(|option| option == first),
+/// This process's cgroup in each hierarchy. A kernel without cgroups has no such file.
+pub(crate) fn memberships() -> Vec<ProcessCGroup> {
+    ProcessCGroups::from_file("/proc/self/cgroup").map_or(Vec::new(), |it| it.0)
+}
+
+/// Parsed a line at a time, since any mount's path may be something other than UTF-8.
+fn mounts() -> Vec<MountInfo> {
+    let text = fs::read("/proc/self/mountinfo").or_log("read the mounts").unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    text.lines().filter(|line| line.contains(" - cgroup")).flat_map(MountInfo::from_line).collect()
+}
+
+/// Where a cgroup is, if this mount is its hierarchy's.
+fn locate(mount: &MountInfo, controllers: &[String], path: &str) -> Option<PathBuf> {
+    let is_its = match controllers.first() {
+        None => mount.fs_type == "cgroup2",
+        Some(first) => mount.fs_type == "cgroup" && mount.super_options.contains_key(first),
     };
-    is_its.then_some(Path::new(point).join(Path::new(path).strip_prefix(root).ok()?))
+    is_its.then_some(mount.mount_point.join(Path::new(path).strip_prefix(&mount.root).ok()?))
 }

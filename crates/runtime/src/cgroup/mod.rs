@@ -3,6 +3,7 @@
 mod devices;
 mod hierarchy;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,9 +12,12 @@ use slotline_model::CgroupVersion::{self, V1, V2};
 
 pub use self::devices::Device;
 pub use self::hierarchy::Hierarchy;
+pub(crate) use self::hierarchy::memberships;
+use crate::errors::{self, OrLog};
 use crate::signals;
 
-/// A cgroup being made. Each constraint gives None where this host has no way to it.
+/// A cgroup being made. Each constraint gives None where this host has no way to it,
+/// and logs a way that fails.
 pub struct CgroupBuilder<'h> {
     hierarchy: &'h Hierarchy,
     name: String,
@@ -36,7 +40,7 @@ impl<'h> CgroupBuilder<'h> {
         let unified = hierarchy.unified.as_deref().map(|base| (V2, base));
         let base = unified.or(hierarchy.legacy("cpuacct").map(|base| (V1, base)));
         cgroup.cgroup.accounts =
-            base.and_then(|(version, base)| Some((version, cgroup.make_in(base).ok()?)));
+            base.and_then(|(version, base)| Some((version, cgroup.make_in(base)?)));
         cgroup.cgroup.memory = cgroup.with("memory");
         cgroup
     }
@@ -52,9 +56,10 @@ impl<'h> CgroupBuilder<'h> {
                 swap.map(|it| it.saturating_add(bytes)),
             ),
         };
-        fs::write(folder.join(memory_file), bytes.to_string()).ok()?;
+        set(folder, memory_file, &bytes.to_string())?;
         // A kernel that does not account for swap has no such file.
-        swap.and_then(|swap| fs::write(folder.join(swap_file), swap.to_string()).ok());
+        swap.filter(|_| folder.join(swap_file).exists())
+            .and_then(|swap| set(folder, swap_file, &swap.to_string()));
         Some(())
     }
 
@@ -65,7 +70,10 @@ impl<'h> CgroupBuilder<'h> {
             // A cpuset of the first version starts empty, and nothing can join it so.
             let inherit =
                 |file| fs::write(folder.join(file), fs::read(folder.with_file_name(file))?);
-            ["cpuset.cpus", "cpuset.mems"].into_iter().try_for_each(inherit).ok()?;
+            ["cpuset.cpus", "cpuset.mems"]
+                .into_iter()
+                .try_for_each(inherit)
+                .or_log(format_args!("set up the cpuset {}", folder.display()))?;
         }
         self.cgroup.cpuset = Some(folder);
         Some(())
@@ -73,15 +81,14 @@ impl<'h> CgroupBuilder<'h> {
 
     pub fn deny(&mut self, denied: &[Device]) -> Option<()> {
         let unified = self.cgroup.accounts.as_ref().filter(|(version, _)| *version == V2);
-        unified.and_then(|(_, folder)| devices::deny_by_program(folder, denied).ok()).or_else(
-            || {
-                devices::deny_by_list(
-                    &self.make_in(self.hierarchy.legacy("devices")?).ok()?,
-                    denied,
-                )
-                .ok()
-            },
-        )
+        let by_program = unified.map(|(_, folder)| devices::deny_by_program(folder, denied));
+        let outcome = match (by_program, self.hierarchy.legacy("devices")) {
+            (None | Some(Err(_)), Some(base)) => {
+                devices::deny_by_list(&self.make_in(base)?, denied)
+            }
+            (by_program, _) => by_program?,
+        };
+        outcome.or_log(format_args!("deny devices to the cgroup {}", self.name))
     }
 
     pub fn finish(self) -> Cgroup {
@@ -90,18 +97,20 @@ impl<'h> CgroupBuilder<'h> {
 
     fn with(&mut self, controller: &str) -> Option<(CgroupVersion, PathBuf)> {
         let (version, base) = self.hierarchy.enable(controller)?;
-        Some((version, self.make_in(base).ok()?))
+        Some((version, self.make_in(base)?))
     }
 
-    fn make_in(&mut self, base: &Path) -> io::Result<PathBuf> {
+    fn make_in(&mut self, base: &Path) -> Option<PathBuf> {
         let folder = base.join(&self.name);
         if !self.cgroup.folders.contains(&folder) {
-            fs::create_dir(&folder)?;
             // A job's programs read their limits here, to size their heaps and thread pools.
-            fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            let readable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+            let made =
+                fs::create_dir(&folder).and_then(|()| fs::set_permissions(&folder, readable));
+            made.or_log(format_args!("make the cgroup {}", folder.display()))?;
             self.cgroup.folders.push(folder.clone());
         }
-        Ok(folder)
+        Some(folder)
     }
 }
 
@@ -113,10 +122,7 @@ impl Cgroup {
     pub fn pin(&self, cpus: &[u32]) {
         let list: Vec<_> = cpus.iter().map(u32::to_string).collect();
         // Refused, it leaves the job on the CPUs that it had.
-        let _ = self
-            .cpuset
-            .as_ref()
-            .map(|folder| fs::write(folder.join("cpuset.cpus"), list.join(",")));
+        self.cpuset.as_ref().and_then(|folder| set(folder, "cpuset.cpus", &list.join(",")));
     }
 
     /// How many of its processes the kernel has killed for want of memory.
@@ -155,6 +161,12 @@ impl Cgroup {
     }
 }
 
+fn set(folder: &Path, file: &str, value: &str) -> Option<()> {
+    let path = folder.join(file);
+    fs::write(&path, value).or_log(format_args!("write {value} to {}", path.display()))
+}
+
+/// None where this kernel does not keep it.
 fn figure(folder: &Path, file: &str, label: &str) -> Option<u64> {
     fs::read_to_string(folder.join(file))
         .ok()?
@@ -164,25 +176,43 @@ fn figure(folder: &Path, file: &str, label: &str) -> Option<u64> {
 
 /// Puts this process in a cgroup.
 pub(crate) fn join(folders: &[PathBuf]) -> io::Result<()> {
-    folders.iter().try_for_each(|folder| fs::write(folder.join("cgroup.procs"), "0"))
+    folders.iter().try_for_each(|folder| {
+        fs::write(folder.join("cgroup.procs"), "0").map_err(errors::naming(folder))
+    })
+}
+
+/// The processes in a cgroup and in those that its job has made below it. One that was never made,
+/// or has been removed, has none.
+pub fn members(folder: &Path) -> BTreeSet<u32> {
+    let listed = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
+    // One in another PID namespace is listed as 0.
+    let own = listed.lines().flat_map(str::parse).filter(|&pid| pid != 0);
+    own.chain(below(folder).iter().flat_map(|child| members(child))).collect()
+}
+
+fn below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|it| it.file_type().is_ok_and(|it| it.is_dir())).map(|it| it.path()).collect()
 }
 
 /// Sends SIGKILL to all that is in a cgroup. False if nothing was.
 pub fn kill(folders: &[PathBuf]) -> bool {
     let mut found = false;
     for folder in folders {
-        // Where there is this file, not even a fork in progress escapes.
+        // Where there is this file, not even a fork in progress escapes. Older kernels lack it.
         let _ = fs::write(folder.join("cgroup.kill"), "1");
-        let members = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
-        members
-            .lines()
-            .filter_map(|pid| pid.parse().ok())
-            .for_each(|pid| signals::send(pid, signals::KILL));
-        found |= !members.is_empty();
+        let members = members(folder);
+        members.iter().for_each(|&pid| signals::send(pid, signals::KILL));
+        found |= !members.is_empty()
+            || fs::read(folder.join("cgroup.procs")).is_ok_and(|listed| !listed.is_empty());
     }
     found
 }
 
 pub fn remove(folders: &[PathBuf]) {
-    folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    for folder in folders {
+        remove(&below(folder));
+        let removed = errors::unless_missing(fs::remove_dir(folder));
+        removed.or_log(format_args!("remove the cgroup {}", folder.display()));
+    }
 }

@@ -1,7 +1,7 @@
 //! Starts a plain batch script without copying the supervisor.
 //!
 //! After a `fork` each page that either side writes is a fault, which together cost more than a
-//! brief job does. Here the child borrows the supervisor's memory until its `execve`, as after
+//! short job does. Here the child borrows the supervisor's memory until its `execve`, as after
 //! `vfork`. It may then make only system calls, so this is only for a script that needs no other
 //! user, cgroup or login. If anything fails, the general way tries again and says why.
 
@@ -19,7 +19,7 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{self, Pid};
 
 use super::{StartStatus, Streams, Task, create};
-use crate::detach::{assignments, c_string};
+use crate::exec::{assignments, c_string};
 use crate::{limits, signals};
 
 const STACK_BYTES: usize = 64 << 10;
@@ -70,13 +70,14 @@ impl Task<'_> {
             unsafe { sched::clone(run, &mut vec![0; STACK_BYTES], flags, Some(libc::SIGCHLD)) }
                 .ok()?;
         if failed {
+            // It has exited, and the general way will find the cause again.
             let _ = waitpid(pid, None);
             return None;
         }
         let [_, _, error] = streams;
         Some((
             pid.as_raw().cast_unsigned(),
-            StartStatus { socket: None, failed, error_stream: Some(error) },
+            StartStatus { socket: None, failure: None, error_stream: Some(error) },
         ))
     }
 

@@ -10,7 +10,8 @@ use std::process::{Command, Stdio};
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
-use super::Environment;
+use crate::errors::OrLog;
+use crate::exec::Environment;
 use crate::users::Login;
 
 /// Parts what a profile prints from the variables.
@@ -35,7 +36,9 @@ impl LoginShell {
         ];
         let mut environment: Environment =
             given.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        environment.extend(variables(&self.listing(&environment).unwrap_or_default()));
+        environment.extend(variables(
+            &self.listing(&environment).or_log("run a login shell").unwrap_or_default(),
+        ));
         if let (Some(commands), Some(path)) =
             (&self.commands, environment.get_mut(OsStr::new("PATH")))
         {

@@ -7,7 +7,6 @@ mod direct;
 mod login;
 mod program;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -23,13 +22,13 @@ use nix::unistd::{self, ForkResult, Pid};
 use slotline_model::{Gid, OpenMode, SoftLimit, Uid};
 
 use crate::descriptors::{self, Interest};
-use crate::detach::exit_now;
+use crate::errors::{self, OrLog};
+use crate::exec::exit_now;
 use crate::processes::Mark;
 use crate::{cgroup, limits, signals, sockets, terminal};
 
+pub use crate::exec::Environment;
 pub use login::LoginShell;
-
-pub type Environment = BTreeMap<OsString, OsString>;
 
 /// The descriptor that a task finds its [`Task::channel`] on.
 pub const CHANNEL: i32 = 3;
@@ -87,15 +86,15 @@ pub enum Streams {
 pub struct StartStatus {
     /// None if it is already known.
     socket: Option<UnixStream>,
-    failed: bool,
+    failure: Option<String>,
     error_stream: Option<File>,
 }
 
 impl StartStatus {
-    /// Whether it has ended for want of its files or its identity, with its program never tried.
-    pub fn failed(&mut self) -> bool {
+    /// Why it has ended with its program never tried, if it has: for want of its files or identity.
+    pub fn failure(&mut self) -> Option<&str> {
         self.read();
-        self.failed
+        self.failure.as_deref()
     }
 
     /// Writes a line to its standard error, unless that would mean waiting.
@@ -104,16 +103,18 @@ impl StartStatus {
         let open =
             |stream: &&File| descriptors::ready_within(stream, Interest::Write, Duration::ZERO);
         if let Some(mut stream) = self.error_stream.as_ref().filter(open) {
+            // The job's file is its owner's business, and may be full or closed.
             let _ = stream.write_all(format!("{line}\n").as_bytes());
         }
     }
 
     fn read(&mut self) {
-        let (mut word, mut passed) = ([0], Vec::new());
-        if let Some(Ok(1)) =
-            self.socket.as_ref().map(|it| sockets::receive(it, &mut word, &mut passed))
+        let (mut bytes, mut passed) = ([0; 1024], Vec::new());
+        if let Some(Ok(count @ 1..)) =
+            self.socket.as_ref().map(|it| sockets::receive(it, &mut bytes, &mut passed))
         {
-            self.failed = word == [FAILED];
+            let cause = bytes[..count].strip_prefix(&[FAILED]);
+            self.failure = cause.map(|cause| String::from_utf8_lossy(cause).into());
             self.error_stream = passed.pop().map(File::from);
         }
     }
@@ -130,18 +131,22 @@ impl Task<'_> {
         let supervisor = Pid::this();
         // SAFETY: there is no other thread to leave a lock held. The child never returns from here.
         if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
-            let status = StartStatus { socket: Some(socket), failed: false, error_stream: None };
+            let status = StartStatus { socket: Some(socket), failure: None, error_stream: None };
             return Ok((child.as_raw().cast_unsigned(), status));
         }
         self.mark.apply();
-        let Ok(status) = self.arrange_descriptors(null.as_fd(), childs_end.as_fd()) else {
+        let arranged = self.arrange_descriptors(null.as_fd(), childs_end.as_fd());
+        let Some(status) = arranged.or_log("arrange the descriptors of a task") else {
             exit_now(1);
         };
-        if self.assume_identity(supervisor).and_then(|()| self.open_streams()).is_err() {
-            let _ = sockets::send(&status, &[FAILED], &[]);
+        // Sending fails only if the supervisor has not kept its end, and so does not want to know.
+        if let Err(error) = self.assume_identity(supervisor).and_then(|()| self.open_streams()) {
+            let _ =
+                sockets::send(&status, &[&[FAILED], error.to_string().as_bytes()].concat(), &[]);
             exit_now(1);
         }
-        // The supervisor holds the error stream only where no one waits for it to close.
+        // The supervisor holds the error stream only where no one waits for it to close. Without
+        // it the job only lacks the line that says why it was ended.
         if matches!(self.streams, Streams::Files { .. }) {
             let _ = sockets::send(&status, &[READY], &[io::stderr().as_fd()]);
         }
@@ -170,7 +175,7 @@ impl Task<'_> {
 
     fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
         unistd::setsid()?;
-        cgroup::join(self.cgroup)?;
+        cgroup::join(self.cgroup).inspect_err(|error| tracing::error!("cannot join {error}"))?;
         if let Some(user) = self.user {
             unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
             unistd::setgid(user.gid.0.into())?;
@@ -187,16 +192,16 @@ impl Task<'_> {
             Streams::Null | Streams::Open(_) => Ok(()),
             Streams::Terminal(_) => terminal::control(&io::stdin()),
             Streams::Files { input, output, error, mode } => {
-                unistd::dup2_stdout(create(output, *mode)?)?;
+                unistd::dup2_stdout(create(output, *mode).map_err(errors::naming(output))?)?;
                 if error == output {
                     unistd::dup2_stderr(io::stdout())?;
                 } else {
-                    unistd::dup2_stderr(create(error, *mode)?)?;
+                    unistd::dup2_stderr(create(error, *mode).map_err(errors::naming(error))?)?;
                 }
                 let opened = File::open(input).inspect_err(|error| {
                     self.complain(&format!("Could not open stdin file {}", input.display()), error);
                 });
-                Ok(unistd::dup2_stdin(opened?)?)
+                Ok(unistd::dup2_stdin(opened.map_err(errors::naming(input))?)?)
             }
         }
     }
@@ -221,6 +226,7 @@ impl Task<'_> {
         if let Err(error) = std::env::set_current_dir(self.work_dir) {
             let (folder, cause) = (self.work_dir.display(), describe(&error));
             self.say(&format!("couldn't chdir to `{folder}': {cause}: going to /tmp instead"));
+            // Failing that too, it runs in the root folder.
             let _ = std::env::set_current_dir("/tmp");
         }
     }
@@ -230,6 +236,7 @@ impl Task<'_> {
     }
 
     fn say(&self, message: &str) {
+        // There is nowhere else that its owner would look.
         let _ = io::stderr().write_all(format!("{}{message}\n", self.error_prefix).as_bytes());
     }
 }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{self, AccessFlags};
 
-use super::Environment;
-use crate::detach::{assignments, c_string};
+use crate::exec::Environment;
+use crate::exec::{assignments, c_string};
 
 /// Returns only on failure, with what to blame and why.
-pub fn execute(command: &[OsString], environment: &Environment) -> (String, io::Error) {
+pub(super) fn execute(command: &[OsString], environment: &Environment) -> (String, io::Error) {
     let name = command.first().map_or(OsStr::new(""), OsString::as_os_str);
     let program = find(name, environment);
     let attempt = || -> io::Result<_> {

@@ -1,29 +1,19 @@
 //! Holding an attempt to its time and its memory.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
-
-use slotline_model::Outcome;
-use slotline_runtime::processes::{self, Mark, Usage};
-use slotline_runtime::signals;
+use std::time::Instant;
 
 use slotline_controller::attempts::AttemptEvent;
+use slotline_model::Outcome;
 use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
+use slotline_runtime::processes::Usage;
+use slotline_runtime::signals;
 
 use super::Attempt;
-use crate::claimed_job::{ClaimedJob, error_line, signal_where};
-use crate::countdown::{Milestone, duration};
-
-/// The longest that a job may go unmeasured where that is what enforces its memory.
-const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
-
-pub(crate) fn next_sample(claimed: &ClaimedJob) -> Option<Instant> {
-    let execution = &claimed.config.execution;
-    let enforcing = execution.over_memory_kill.then_some(ENFORCING_PERIOD);
-    let period = execution.sample_period.map(duration).into_iter().chain(enforcing).min()?;
-    Some(Instant::now() + period)
-}
+use crate::claimed_job::error_line;
+use crate::countdown::Milestone;
+use crate::job_processes::SCRIPT_SERIAL;
 
 impl Attempt {
     pub(super) fn watch_clock(&mut self) {
@@ -32,11 +22,11 @@ impl Attempt {
         {
             match milestone {
                 Milestone::Warning => self.warn(),
-                Milestone::Used(percent) => self.reports.push(AttemptEvent::TimeUsed(percent)),
+                Milestone::Used(percent) => self.events.push(AttemptEvent::TimeUsed(percent)),
                 Milestone::End => {
                     let preempted =
                         self.claimed.job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());
-                    self.reports.push(AttemptEvent::TimedOut);
+                    self.events.push(AttemptEvent::TimedOut);
                     self.terminate(if preempted { Outcome::Preempted } else { Outcome::Timeout });
                 }
             }
@@ -55,7 +45,7 @@ impl Attempt {
         if self.next_sample.is_none_or(|time| time > Instant::now()) {
             return;
         }
-        self.next_sample = next_sample(&self.claimed);
+        self.next_sample = self.claimed.next_sample();
         let allowed: u64 = self.claimed.job.nodes().iter().map(|grant| grant.memory.bytes()).sum();
         let held = self.sample();
         let enforced = self.claimed.config.execution.over_memory_kill && allowed > 0;
@@ -63,19 +53,23 @@ impl Attempt {
             let job = self.claimed.job.id;
             let line =
                 format!("Job {job} exceeded memory limit ({held} > {allowed}), being killed");
-            self.script.iter_mut().for_each(|(_, report)| report.tell(&error_line(&line)));
+            self.script.iter_mut().for_each(|(_, status)| status.tell(&error_line(&line)));
             self.out_of_memory = true;
             self.terminate(Outcome::OutOfMemory);
-            signal_where(signals::KILL, |_| true);
+            self.claimed.processes().signal_all(signals::KILL);
         }
     }
 
     /// Measures every task. Returns the memory that all hold together.
     pub(super) fn sample(&mut self) -> u64 {
         let mut tasks = BTreeMap::<u64, Usage>::new();
-        for process in processes::descendants() {
-            let sum =
-                tasks.entry(process.mark.map_or(ClaimedJob::SCRIPT, Mark::serial)).or_default();
+        // Until there is a step every process is the script's, and no mark need be read.
+        let processes: Vec<_> = match (self.claimed.processes(), self.next_step) {
+            (job, 0) => job.list().into_iter().map(|it| (SCRIPT_SERIAL, it)).collect(),
+            (job, _) => job.by_task().collect(),
+        };
+        for (serial, process) in processes {
+            let sum = tasks.entry(serial).or_default();
             *sum = sum.combine(process.usage(), u64::saturating_add);
         }
         for (&serial, &living) in &tasks {

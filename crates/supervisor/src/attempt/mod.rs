@@ -9,26 +9,29 @@ mod requests;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use slotline_controller::attempts::{AttemptEvent, Ending};
+use slotline_controller::host::is_worth_retrying;
 use slotline_model::{Exit, Job, JobState, Outcome, StepId, Work};
 use slotline_runtime::children::{self, Children};
 use slotline_runtime::descriptors::{self, Interest};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::wake_pipe::Waker;
 use slotline_runtime::{cgroup, signals, task};
 
-use slotline_controller::{attempts::AttemptEvent, attempts::Ending};
-
-use crate::claimed_job::{ClaimedJob, signal_where};
+use crate::claimed_job::ClaimedJob;
 use crate::connection::Connection;
 use crate::countdown::{Countdown, duration};
 use crate::handles::Handles;
 use crate::hooks::Hooks;
 use crate::job_cgroup::JobCgroup;
+use crate::job_processes::SCRIPT_SERIAL;
 use crate::meter::{self, Meter};
+use crate::watcher::Watcher;
 
 /// How soon to look again at processes that were sent SIGKILL, which may have forked meanwhile.
 const SWEEP_PERIOD: Duration = Duration::from_millis(100);
-pub(crate) const SHORT_JOB: Duration = Duration::from_millis(100);
+const SHORT_JOB: Duration = Duration::from_millis(100);
 const LAUNCH_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 enum Phase {
@@ -56,7 +59,11 @@ pub(crate) struct Attempt {
     next_serial: u64,
     countdown: Countdown,
     next_sample: Option<Instant>,
-    reports: Vec<AttemptEvent>,
+    events: Vec<AttemptEvent>,
+    /// When starting the script first failed.
+    failing_since: Option<Instant>,
+    /// A watcher that is leaving has passed its duty to this supervisor.
+    pub new_watcher: Option<Watcher>,
 }
 
 impl Attempt {
@@ -64,8 +71,10 @@ impl Attempt {
         claimed.user = handles.credentials(&claimed.job.owner);
         claimed.cgroup = JobCgroup::build(&claimed.job, &claimed.config, handles);
         let leased = claimed.job.work == Work::Leased;
-        let lease = leased
-            .then(|| Waker::open(&handles.controller.state_dir.waiter(claimed.job.id)).ok()?);
+        let lease = leased.then(|| {
+            Waker::open(&handles.controller.state_dir.waiter(claimed.job.id))
+                .or_log("open the lease of a job")?
+        });
         Self {
             phase: Phase::Prolog(Hooks::before(&claimed)),
             script: None,
@@ -75,10 +84,12 @@ impl Attempt {
             lease: lease.flatten(),
             connections: Vec::new(),
             next_step: 0,
-            next_serial: ClaimedJob::SCRIPT + 1,
+            next_serial: SCRIPT_SERIAL + 1,
             countdown: Countdown::start(claimed.config.execution.over_time_limit),
-            next_sample: limits::next_sample(&claimed),
-            reports: Vec::new(),
+            next_sample: claimed.next_sample(),
+            events: Vec::new(),
+            failing_since: None,
+            new_watcher: None,
             claimed,
         }
     }
@@ -102,7 +113,7 @@ impl Attempt {
             self.advance_steps(handles);
             match self.next_phase(children, handles) {
                 Some(phase) => self.phase = phase,
-                None => return std::mem::take(&mut self.reports),
+                None => return std::mem::take(&mut self.events),
             }
         }
     }
@@ -115,10 +126,10 @@ impl Attempt {
         match (self.claimed.job.is_suspended(), job.is_suspended()) {
             (false, true) => {
                 // A command inside the job must not be stopped while it holds the writers' lock.
-                let _lock = handles.controller.lock();
-                signal_where(signals::STOP, |_| true);
+                let _lock = handles.controller.lock().or_log("take the writers' lock");
+                self.claimed.processes().signal_all(signals::STOP);
             }
-            (true, false) => signal_where(signals::CONTINUE, |_| true),
+            (true, false) => self.claimed.processes().signal_all(signals::CONTINUE),
             _ => {}
         }
         self.countdown.follow(&job);
@@ -165,16 +176,16 @@ impl Attempt {
         if !self.is_under_way() {
             return;
         }
-        if let Some((_, report)) = &mut self.script {
-            report.tell(
+        if let Some((_, status)) = &mut self.script {
+            status.tell(
                 &self.claimed.cancel_message(&format!("JOB {}", self.claimed.job.id), outcome),
             );
         }
         self.connections
             .iter_mut()
             .for_each(|connection| connection.tell_of_end(&self.claimed, outcome));
-        signal_where(signals::TERMINATE, |_| true);
-        signal_where(signals::CONTINUE, |_| true);
+        self.claimed.processes().signal_all(signals::TERMINATE);
+        self.claimed.processes().signal_all(signals::CONTINUE);
         self.lease = None;
         self.phase =
             Phase::Terminating(Instant::now() + duration(self.claimed.config.execution.kill_wait));
@@ -185,7 +196,7 @@ impl Attempt {
         if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &self.phase
             && hooks.deadline().is_some_and(|time| time <= now)
         {
-            signal_where(signals::KILL, |_| true);
+            self.claimed.processes().signal_all(signals::KILL);
         }
         match &mut self.phase {
             Phase::Prolog(hooks) => {
@@ -193,20 +204,13 @@ impl Attempt {
                 let Some(node) = hooks.failures.pop() else {
                     return done.then_some(Phase::Launch(now));
                 };
-                self.reports.push(AttemptEvent::PrologFailed(node));
+                self.events.push(AttemptEvent::PrologFailed(node));
                 Some(Phase::Terminating(now))
             }
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
-            Phase::Launch(_) => Some(match self.claimed.start_script(handles).transpose() {
-                Ok(script) => {
-                    self.script = script;
-                    Phase::Work
-                }
-                Err(_) => Phase::Launch(now + LAUNCH_RETRY_DELAY),
-            }),
+            Phase::Launch(_) => Some(self.launch(handles)),
             Phase::Work => {
-                let released =
-                    self.reports.iter().any(|it| matches!(it, AttemptEvent::Released(_)));
+                let released = self.events.iter().any(|it| matches!(it, AttemptEvent::Released(_)));
                 let done = released || self.claimed.job.is_batch() && self.script.is_none();
                 done.then_some(Phase::Terminating(now))
             }
@@ -219,7 +223,7 @@ impl Attempt {
             }
             Phase::Terminating(time) if *time <= now => {
                 cgroup::kill(self.claimed.cgroup.folders());
-                signal_where(signals::KILL, |_| true);
+                self.claimed.processes().signal_all(signals::KILL);
                 None
             }
             Phase::Epilog(hooks) => {
@@ -227,16 +231,34 @@ impl Attempt {
                     return None;
                 }
                 if children::poll() != Children::None {
-                    signal_where(signals::KILL, |_| true);
+                    self.claimed.processes().signal_all(signals::KILL);
                     return None;
                 }
-                self.reports
+                self.events
                     .extend(hooks.failures.drain(..).flatten().map(AttemptEvent::EpilogFailed));
                 self.conclude(handles);
                 Some(Phase::Over)
             }
             Phase::Terminating(_) | Phase::Over => None,
         }
+    }
+
+    fn launch(&mut self, handles: &Handles) -> Phase {
+        let error = match self.claimed.start_script(handles).transpose() {
+            Ok(script) => {
+                self.script = script;
+                return Phase::Work;
+            }
+            Err(error) => error,
+        };
+        tracing::error!("cannot launch job {}: {error}", self.claimed.job.id);
+        let now = Instant::now();
+        if is_worth_retrying(&error, now - *self.failing_since.get_or_insert(now)) {
+            return Phase::Launch(now + LAUNCH_RETRY_DELAY);
+        }
+        self.events.push(AttemptEvent::LaunchFailed(error.to_string()));
+        self.exit = Exit::NotLaunched;
+        Phase::Terminating(now)
     }
 
     fn conclude(&mut self, handles: &Handles) {
@@ -247,7 +269,7 @@ impl Attempt {
         }
         self.claimed.cgroup.remove(handles);
         let ending = Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory };
-        self.reports.push(AttemptEvent::Finished(Box::new(ending)));
+        self.events.push(AttemptEvent::Finished(Box::new(ending)));
         self.lease = None;
     }
 
@@ -260,14 +282,18 @@ impl Attempt {
             };
             let script = self.script.take_if(|(script, _)| *script == pid);
             let mark = script.as_ref().map_or_else(|| Mark::of_process(pid), |_| None);
-            let serial = mark.map_or(ClaimedJob::SCRIPT, Mark::serial);
+            let serial = mark.map_or(SCRIPT_SERIAL, Mark::serial);
             let killed_before_exec =
                 script.is_some() && signalled && processes::is_only_forked(pid);
             let (exit, used) = children::reap(pid);
-            if let Some((_, mut report)) = script {
-                self.exit = if report.failed() { Exit::NotLaunched } else { exit };
+            if let Some((_, mut status)) = script {
+                self.exit = exit;
+                if let Some(cause) = status.failure() {
+                    tracing::warn!("cannot run the script of job {}: {cause}", self.claimed.job.id);
+                    self.exit = Exit::NotLaunched;
+                }
                 if let Some(line) = self.claimed.oom_notice(StepId::Batch) {
-                    report.tell(&line);
+                    status.tell(&line);
                     self.out_of_memory = true;
                 } else if killed_before_exec
                     && exit == Exit::Signal(signals::KILL)
@@ -278,7 +304,7 @@ impl Attempt {
                 }
             }
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {
-                hooks.note_exit(pid, exit);
+                hooks.note_exit(pid, exit, self.claimed.job.id);
             } else if !self.connections.iter_mut().any(|it| it.note_exit(pid, serial, exit, used)) {
                 self.meter.add_reaped(used);
             }
@@ -290,7 +316,7 @@ impl Attempt {
             |lease: &Waker| descriptors::ready_within(lease, Interest::HangUp, Duration::ZERO);
         let leased = self.claimed.job.work == Work::Leased;
         if leased && self.is_under_way() && self.lease.as_ref().is_none_or(gone) {
-            self.reports.push(AttemptEvent::Abandoned);
+            self.events.push(AttemptEvent::Abandoned);
             self.terminate(Outcome::Cancelled(None));
         }
     }

@@ -2,21 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use slotline_model::{Outcome, Step, StepId};
-use slotline_runtime::{signals, sockets, users};
-
+use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::Channel;
-use slotline_controller::{Error, attempts::AttemptEvent, may_enter, steps, steps::batch_step};
+use slotline_controller::steps::{self, batch_step};
+use slotline_controller::{Error, may_enter};
+use slotline_model::{Outcome, Step, StepId};
 use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
+use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
+use slotline_runtime::errors::OrLog;
+use slotline_runtime::wake_pipe::WakePipe;
+use slotline_runtime::{signals, sockets, users};
 
 use super::{Attempt, Phase};
-use crate::claimed_job::{ClaimedJob, signal_where};
 use crate::connection::Connection;
 use crate::handles::Handles;
+use crate::job_processes::SCRIPT_SERIAL;
 use crate::step::RunningStep;
+use crate::watcher::Watcher;
 use crate::{meter, placement};
-use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 
 /// So many that have not yet said what they want keep the next waiting, and bound the memory.
 const MAX_SILENT_CONNECTIONS: usize = 16;
@@ -66,10 +70,16 @@ impl Attempt {
             SupervisorRequest::Changed(job) if from_cluster && job.id == id => {
                 // Two commands may tell of their changes out of order. The store has the last.
                 let stored = handles.controller.read(|tx| tx.job(id));
+                // It cannot be read once a later release has migrated it.
                 self.follow(stored.ok().flatten().unwrap_or(*job), handles);
             }
             SupervisorRequest::Deliver(delivery) if from_cluster && delivery.job == id => {
                 self.deliver(delivery)
+            }
+            SupervisorRequest::Watch if from_cluster => {
+                let pipe = WakePipe::listen(&handles.controller.state_dir.watcher_pipe());
+                self.new_watcher = pipe.and_then(Watcher::new).or_log("take the watcher's place");
+                self.new_watcher.iter().for_each(|_| connection.tell(&SupervisorReply::Watching));
             }
             SupervisorRequest::Open(ask) if ask.job == id => connection.ask_for(*ask),
             SupervisorRequest::Launch(launch) => connection.launch(launch, &self.claimed, handles),
@@ -94,7 +104,9 @@ impl Attempt {
             (Some(StepId::Batch), _) | (None, Recipients::BatchShell) => {
                 self.script.iter().for_each(|(pid, _)| signals::send(*pid, sent));
             }
-            (None, Recipients::All) => signal_where(sent, |serial| serial >= ClaimedJob::SCRIPT),
+            (None, Recipients::All) => {
+                self.claimed.processes().signal_tasks(sent, |serial| serial >= SCRIPT_SERIAL)
+            }
             _ => {
                 let named = |it: &RunningStep| step.is_none_or(|id| id == it.record.id);
                 for connection in
@@ -116,7 +128,7 @@ impl Attempt {
         for connection in &mut self.connections {
             connection.watch_clock(&self.claimed, &self.countdown);
             self.out_of_memory |= connection.check_memory(&mut self.claimed);
-            self.reports.extend(connection.close_step(false, handles));
+            self.events.extend(connection.close_step(false, handles));
         }
         self.connections.retain(|connection| !connection.has_left());
         for place in 0..self.connections.len() {
@@ -128,9 +140,9 @@ impl Attempt {
 
     /// For the steps whose tasks were never all launched.
     pub(super) fn close_steps(&mut self, handles: &Handles) {
-        let reports: Vec<AttemptEvent> =
+        let events: Vec<AttemptEvent> =
             self.connections.iter_mut().flat_map(|it| it.close_step(true, handles)).collect();
-        self.reports.extend(reports);
+        self.events.extend(events);
     }
 
     fn consider(&mut self, place: usize, handles: &Handles) {
@@ -150,14 +162,23 @@ impl Attempt {
             match handles.controller.write_unsynced(|tx| steps::begin_step(tx, &record)) {
                 Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
                 // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
-                Ok(()) | Err(Error::Store(_)) => Ok(Some((record, shares))),
+                noted => {
+                    noted.or_log(format_args!("record the start of step {}.{}", job.id, record.id));
+                    Ok(Some((record, shares)))
+                }
             }
         });
         let connection = &mut self.connections[place];
         match begun {
             Ok(Some((record, shares))) => {
                 self.next_step += 1;
-                connection.grant(record, shares, &mut self.next_serial, &self.countdown)
+                connection.grant(
+                    record,
+                    shares,
+                    &mut self.next_serial,
+                    &self.countdown,
+                    &self.claimed,
+                )
             }
             Ok(None) => connection.keep_waiting(),
             Err(refusal) => connection.refuse(refusal),

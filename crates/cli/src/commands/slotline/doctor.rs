@@ -4,14 +4,23 @@ use std::fmt::Display;
 use std::path::Path;
 
 use clap::Args;
-use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service};
+use itertools::Itertools;
+use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service, StateDir, log};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::Output;
-use slotline_model::{CgroupVersion, Config, Confinement, GPU, Uid};
-use slotline_protocol::{DescribeCluster, Refusal};
+use slotline_model::{
+    CgroupVersion, Config, Confinement, GPU, Hold, Job, JobState, Seconds, Status, Uid,
+};
+use slotline_protocol::{DescribeCluster, JobFilter, ListJobs, Refusal};
 use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::{host, systemd, users};
 use slotline_syntax::conf::Source;
+
+/// How far back the log is shown, and how many of its lines.
+const RECENT: Seconds = Seconds(24 * 60 * 60);
+const SHOWN_FAILURES: usize = 10;
+/// A job that has had its resources for so long should have a supervisor.
+const LAUNCH_TIME: Seconds = Seconds(10);
 
 /// Check the set-up: the mode, the store, what is enforced, and settings that have no effect
 #[derive(Args)]
@@ -74,9 +83,12 @@ impl Findings {
             }
         };
         let mut client = Client::connect()?;
-        let config = client.call(DescribeCluster)?.header.config;
-        client.state_dir().into_iter().for_each(|folder| self.state(folder.path.as_path()));
+        let described = client.call(DescribeCluster);
+        // The log is most wanted when the store does not answer.
+        client.state_dir().into_iter().for_each(|state_dir| self.state(state_dir));
+        let config = described?.header.config;
         self.store()?;
+        self.launches(&mut client)?;
         self.configuration(&config)?;
         self.enforcement(&config);
         if !self.shared && systemd::is_running() && !systemd::user_manager_lingers() {
@@ -89,7 +101,8 @@ impl Findings {
         Ok(())
     }
 
-    fn state(&mut self, folder: &Path) {
+    fn state(&mut self, state_dir: &StateDir) {
+        let folder = state_dir.path.as_path();
         self.fact("State", folder.display());
         if host::forbids_programs(folder) {
             self.problem(
@@ -97,6 +110,60 @@ impl Findings {
                 "Name another folder in SLOTLINE_STATE or StateSaveLocation.",
             );
         }
+        if host::is_full(folder) {
+            self.problem("its disk is full, so no job can be launched", "Free some space there.");
+        }
+        self.failures(state_dir);
+    }
+
+    /// What has failed is no problem in itself: it may have been mended since.
+    fn failures(&mut self, state_dir: &StateDir) {
+        let file = state_dir.log();
+        match log::lines_since(state_dir, host::now() - RECENT) {
+            Err(error) => self.fact("Log", format_args!("cannot read {}: {error}", file.display())),
+            Ok(lines) if lines.is_empty() => self.fact("Log", "no failure in the last day"),
+            Ok(lines) => {
+                self.fact(
+                    "Log",
+                    format_args!(
+                        "failures in the last day: {}, in {}",
+                        lines.len(),
+                        file.display()
+                    ),
+                );
+                lines.iter().tail(SHOWN_FAILURES).for_each(|line| self.fact("", line));
+            }
+        }
+    }
+
+    fn launches(&mut self, client: &mut Client) -> Result<(), Refusal> {
+        let filter =
+            JobFilter { statuses: vec![Status::Pending, Status::Running], ..JobFilter::default() };
+        let list = client.call(ListJobs { filter, steps: false, unplanned: true })?;
+        let ids = |test: &dyn Fn(&Job) -> bool| {
+            list.jobs
+                .iter()
+                .filter(|it| test(&it.job))
+                .map(|it| it.job.id)
+                .take(SHOWN_FAILURES)
+                .join(",")
+        };
+        let held = ids(&|job| job.hold == Some(Hold::LaunchFailed));
+        if !held.is_empty() {
+            self.problem(
+                format_args!("jobs are held because their launch failed: {held}"),
+                format_args!("Mend what the log names, then: scontrol release {held}"),
+            );
+        }
+        let overdue = |job: &Job| job.elapsed(list.header.now) > LAUNCH_TIME;
+        let stuck = ids(&|job| job.state == JobState::Starting && overdue(job));
+        if !stuck.is_empty() {
+            self.problem(
+                format_args!("jobs have their resources and no supervisor: {stuck}"),
+                "Mend what the log names. They are launched again by themselves.",
+            );
+        }
+        Ok(())
     }
 
     fn store(&mut self) -> Result<(), Refusal> {
