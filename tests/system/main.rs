@@ -17,6 +17,7 @@ mod manual;
 mod processes;
 mod queue;
 mod shared;
+mod streams;
 mod terminal;
 mod upgrades;
 mod views;

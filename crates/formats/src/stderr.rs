@@ -9,9 +9,14 @@ use crate::output::Output;
 
 /// One line on standard error. If that is closed, there is nowhere left to complain.
 pub fn say(text: impl Display) {
+    let _ = io::stderr().write_all(&line(text));
+}
+
+/// The bytes that [`say`] writes.
+pub fn line(text: impl Display) -> Vec<u8> {
     let mut out = Output::for_stream(&io::stderr());
     out.line(text);
-    let _ = io::stderr().write_all(out.bytes());
+    out.bytes().to_vec()
 }
 
 pub fn info(text: impl Display) {

@@ -1,7 +1,8 @@
 //! What is said on a supervisor's socket.
 //!
 //! srun sends [`SupervisorRequest::Open`], and on [`SupervisorReply::Granted`] one [`SupervisorRequest::Launch`] for each task. It then
-//! hears of each task's exit, and last [`SupervisorReply::Ended`]. If it hangs up, its tasks are killed.
+//! hears of each task's exit, answers [`SupervisorReply::TasksEnded`] with [`SupervisorRequest::Flushed`],
+//! and last hears [`SupervisorReply::Ended`]. If it hangs up, its tasks are killed.
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
@@ -22,6 +23,10 @@ pub enum SupervisorRequest {
     Signal(Signal),
     /// SIGTERM, and SIGKILL after `KillWait`.
     Cancel,
+    /// srun has no more output to write. If some was `lost`, the step has failed.
+    Flushed {
+        lost: bool,
+    },
     /// Asks for [`SupervisorReply::Measured`].
     Measure(JobId),
     /// From a watcher that is leaving: take its place. Asks for [`SupervisorReply::Watching`].
@@ -53,6 +58,9 @@ pub struct StepAsk {
     pub cyclic: bool,
     /// The job was made for this step, and ends with it.
     pub ends_job: bool,
+    /// It will answer [`SupervisorReply::TasksEnded`]. An srun of an earlier release does not.
+    #[serde(default)]
+    pub confirms_output: bool,
     pub context: Context,
     pub work_dir: RawText,
     pub submit_line: RawText,
@@ -82,6 +90,8 @@ pub enum SupervisorReply {
     Aborted(String),
     /// A line for its standard error.
     Notice(String),
+    /// The step ends once its output has been written, or when it is ended from outside.
+    TasksEnded,
     Ended,
     /// The running steps, with what they have used so far.
     Measured(Vec<Step>),

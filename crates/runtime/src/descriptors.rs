@@ -1,4 +1,4 @@
-//! PollSet on descriptors, and arranging them for a new program.
+//! Waiting on descriptors, and arranging them for a new program.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -70,6 +70,16 @@ pub fn set_nonblocking(descriptor: &impl AsFd) -> io::Result<()> {
     let flags = OFlag::from_bits_retain(fcntl(descriptor, FcntlArg::F_GETFL)?);
     fcntl(descriptor, FcntlArg::F_SETFL(flags | OFlag::O_NONBLOCK))?;
     Ok(())
+}
+
+pub fn is_nonblocking(descriptor: &impl AsFd) -> bool {
+    fcntl(descriptor, FcntlArg::F_GETFL).is_ok_and(|flags| flags & libc::O_NONBLOCK != 0)
+}
+
+/// Whether it was opened for reading.
+pub fn is_readable(descriptor: &impl AsFd) -> bool {
+    fcntl(descriptor, FcntlArg::F_GETFL)
+        .is_ok_and(|flags| flags & libc::O_ACCMODE != libc::O_WRONLY)
 }
 
 /// Takes charge of the descriptors after standard error that the parent passed on purpose. Call

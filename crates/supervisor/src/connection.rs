@@ -16,7 +16,7 @@ use slotline_runtime::signals;
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::Countdown;
 use crate::handles::Handles;
-use crate::step::RunningStep;
+use crate::step::{Output, RunningStep};
 
 pub(crate) struct Connection {
     pub uid: Uid,
@@ -178,6 +178,10 @@ impl Connection {
             return Vec::new();
         };
         step.signal(signals::KILL);
+        if more_may_come && matches!(step.output, Output::Flowing | Output::Flushing) {
+            self.ask_to_flush();
+            return Vec::new();
+        }
         let record = step.concluded();
         let (job, exit, ended) =
             (record.job, record.exit, AttemptEvent::StepEnded(Box::new(record)));
@@ -192,6 +196,19 @@ impl Connection {
         self.tell(&SupervisorReply::Ended);
         // If it could not be, the supervisor's own transaction tries again and logs why.
         noted.map_or(vec![ended], |()| Vec::new())
+    }
+
+    fn ask_to_flush(&mut self) {
+        if let Some(step) = self.step_mut().filter(|step| step.output == Output::Flowing) {
+            step.output = Output::Flushing;
+            self.tell(&SupervisorReply::TasksEnded);
+        }
+    }
+
+    pub(crate) fn note_flushed(&mut self, lost: bool) {
+        if let Some(step) = self.step_mut() {
+            step.output = if lost { Output::Lost } else { Output::Settled };
+        }
     }
 
     pub(crate) fn close(mut self, deadline: Instant) {

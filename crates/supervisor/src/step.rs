@@ -31,6 +31,18 @@ pub(crate) struct RunningStep {
     ends_at: Option<Duration>,
     kill_at: Option<Instant>,
     ending: bool,
+    pub output: Output,
+}
+
+/// What srun has done with the tasks' output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Output {
+    Flowing,
+    /// srun has been told that the tasks have ended.
+    Flushing,
+    /// It is written, or is not waited for.
+    Settled,
+    Lost,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +71,7 @@ impl RunningStep {
                 .map(|limit| clock.used().saturating_add(duration(limit))),
             kill_at: None,
             ending: false,
+            output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
             record,
             shares,
             ask,
@@ -131,6 +144,7 @@ impl RunningStep {
     /// Starts no more tasks. Returns the line that says why.
     pub(crate) fn mark_ending(&mut self, claimed: &ClaimedJob, outcome: Outcome) -> String {
         self.ending = true;
+        self.output = Output::Settled;
         self.record.outcome = Some(outcome).filter(|&it| it == Outcome::OutOfMemory);
         claimed.cancel_message(&format!("STEP {}.{}", self.record.job, self.record.id), outcome)
     }
@@ -175,12 +189,13 @@ impl RunningStep {
         Step { consumed: meter::consumption(tasks), ..self.record.clone() }
     }
 
-    /// Its exit is its tasks' worst.
+    /// Its exit is its tasks' worst, and a failure if their output was lost.
     pub(crate) fn concluded(&self) -> Step {
         let exits = self.tasks.iter().map(|task| match task.0 {
             Progress::Exited(exit) => exit,
             _ => Exit::Signal(signals::KILL),
         });
+        let exits = (self.output == Output::Lost).then_some(Exit::Code(1)).into_iter().chain(exits);
         let exit = exits.max_by_key(|exit| exit.status()).unwrap_or_default();
         Step { exit, ended: Some(host::now()), ..self.measured() }
     }

@@ -89,6 +89,7 @@ impl Attempt {
             SupervisorRequest::Cancel => {
                 connection.step_mut().into_iter().for_each(|step| step.cancel(&self.claimed))
             }
+            SupervisorRequest::Flushed { lost } => connection.note_flushed(lost),
             SupervisorRequest::Measure(job) if job == id => {
                 let steps = self.measure();
                 self.connections[place].tell(&SupervisorReply::Measured(steps));

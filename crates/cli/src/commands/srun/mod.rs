@@ -4,11 +4,13 @@
 //! their input, output and signals.
 
 mod flags;
+mod input;
+mod output;
 mod pmi;
 mod programs;
-mod relay;
 mod request;
 mod session;
+mod sink;
 mod streams;
 
 use std::ffi::OsString;

@@ -9,8 +9,6 @@ use std::ops::ControlFlow;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
-use slotline_formats::stderr;
-
 const LENGTH_DIGITS: usize = 6;
 
 type Message = BTreeMap<String, String>;
@@ -21,6 +19,8 @@ pub(super) struct PmiServer {
     ranks: Vec<Rank>,
     /// All ranks are on one host, so a node's attributes are here with the job's and the rest.
     values: BTreeMap<String, String>,
+    /// What is to be said on standard error.
+    pub(super) errors: Vec<String>,
 }
 
 #[derive(Default)]
@@ -32,6 +32,8 @@ struct Rank {
     at_barrier: bool,
     /// A node attribute that no rank has put yet.
     awaited: Option<String>,
+    /// Why it was hung up on.
+    error: Option<String>,
 }
 
 impl PmiServer {
@@ -44,6 +46,7 @@ impl PmiServer {
             name,
             size,
             ranks: Vec::new(),
+            errors: Vec::new(),
             values: known.map(|(key, value)| (key.into(), value)).into(),
         }
     }
@@ -65,6 +68,7 @@ impl PmiServer {
         while let Some(message) = self.ranks[rank].next_message() {
             self.answer(rank, &message)?;
         }
+        self.errors.extend(self.ranks[rank].error.take());
         if self.ranks.iter().all(|rank| rank.at_barrier) {
             self.ranks.iter_mut().for_each(Rank::leave_barrier);
         }
@@ -114,9 +118,8 @@ impl PmiServer {
             }
             "abort" => return ControlFlow::Break(()),
             _ => {
-                stderr::error(format_args!(
-                    "task {number}: the PMI command '{command}' is not supported"
-                ));
+                self.errors
+                    .push(format!("task {number}: the PMI command '{command}' is not supported"));
                 return ControlFlow::Break(());
             }
         };
@@ -167,9 +170,7 @@ impl Rank {
         if let Ok(length) = digits.trim().parse() {
             return Some(length);
         }
-        stderr::error(format_args!(
-            "a PMI message starts with {digits:?}, and not with its length"
-        ));
+        self.error = Some(format!("a PMI message starts with {digits:?}, and not with its length"));
         (self.socket, self.received) = (None, Vec::new());
         None
     }

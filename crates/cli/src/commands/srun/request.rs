@@ -30,6 +30,7 @@ pub(super) fn step(
         memory: options.request.memory,
         time_limit: options.request.time_limit.filter(|_| !alone).unwrap_or(TimeLimit::Unlimited),
         ends_job: alone,
+        confirms_output: true,
         context: options.context()?,
         work_dir: options.work_dir()?,
         submit_line: job_options::submit_line(),

@@ -1,6 +1,6 @@
 //! A step from srun's side: launching its tasks, then relaying until it has ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
-use slotline_formats::stderr;
 use slotline_model::{Exit, Signal, TaskSet};
 use slotline_protocol::supervisor::{Launch, StepGrant, SupervisorReply, SupervisorRequest};
 use slotline_runtime::descriptors::{Interest, PollSet};
@@ -18,20 +17,29 @@ use slotline_runtime::terminal::{self, RawMode};
 use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
+use super::input::InputRelay;
+use super::output::Flow;
 use super::pmi::PmiServer;
 use super::programs::CommandLine;
-use super::relay::Flow;
 use super::streams::Streams;
-use crate::allocation::Allocation;
+use crate::allocation::{Allocation, CANCELLING_SIGNALS};
 use crate::job_options::JobOptions;
 
 /// The signals that srun takes beside those that end it.
-pub(super) const RELAYED: [Signal; 5] =
-    [signals::USER1, signals::USER2, signals::ALARM, signals::WINDOW_CHANGE, signals::CONTINUE];
+pub(super) const RELAYED: [Signal; 6] = [
+    signals::USER1,
+    signals::USER2,
+    signals::ALARM,
+    signals::WINDOW_CHANGE,
+    signals::CONTINUE,
+    signals::FILE_TOO_LARGE,
+];
 /// A second Ctrl-C within this time ends the step.
 const SECOND_INTERRUPT: Duration = Duration::from_secs(1);
 /// A shell that brings a running job to the foreground does not tell it.
 const BACKGROUND_PAUSE: Duration = Duration::from_millis(250);
+/// How long a reader may stall once srun has been told to end.
+const READER_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session<'a> {
     flags: &'a Srun,
@@ -46,12 +54,32 @@ pub(super) struct Session<'a> {
     /// `--wait`: when the tasks that are left are ended.
     stragglers_end: Option<Instant>,
     cancelled: bool,
+    phase: Phase,
+    /// Some input or output did not arrive.
+    lost: bool,
+    /// A signal has told srun itself to end.
+    quitting: bool,
+    /// When it then stops waiting for its readers.
+    patience_ends: Option<Instant>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Running,
+    /// The tasks have ended, and the supervisor waits to hear that their output has been written.
+    Flushing,
+    /// It has been told.
+    Flushed,
+    Ended,
+    /// The supervisor went before the step ended.
+    Dropped,
 }
 
 enum Event {
     Input,
     Output(usize),
     Rank(usize),
+    Written,
     Other,
 }
 
@@ -88,6 +116,7 @@ impl<'a> Session<'a> {
             );
         }
         let (status, interrupted, stragglers_end, cancelled) = Default::default();
+        let (lost, quitting, patience_ends) = Default::default();
         Ok(Self {
             flags,
             allocation,
@@ -99,92 +128,174 @@ impl<'a> Session<'a> {
             interrupted,
             stragglers_end,
             cancelled,
+            phase: Phase::Running,
+            lost,
+            quitting,
+            patience_ends,
         })
     }
 
     /// Returns srun's exit status.
     pub(super) fn run(mut self, signals: &SignalFd) -> Result<u8, EarlyExit> {
-        let mut raw = self.flags.pty.then(RawMode::enter).flatten();
+        self.streams.raw_mode = self.flags.pty.then(RawMode::enter).flatten();
         loop {
-            let (mut exits, mut lines) = (Vec::new(), Vec::new());
-            let end = loop {
-                match self.channel.poll() {
-                    Ok(None) => break None,
-                    Ok(Some(SupervisorReply::Exited { task, exit })) => exits.push((task, exit)),
-                    Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
-                    Ok(Some(SupervisorReply::Notice(line))) => stderr::say(line),
-                    Ok(Some(SupervisorReply::Ended)) => break Some(Ok(())),
-                    _ => break Some(Err(EarlyExit::error("the job has ended under this step"))),
+            self.hear_supervisor();
+            match (self.settle_output(), self.phase) {
+                (true, Phase::Flushing) => {
+                    self.tell(&SupervisorRequest::Flushed { lost: self.lost });
+                    self.phase = Phase::Flushed;
                 }
-            };
-            if end.is_some() || !exits.is_empty() || !lines.is_empty() {
-                self.flush(end.is_some());
-                raw.take_if(|_| end.is_some() || exits.iter().any(|&(task, _)| task == 0));
-                lines.into_iter().for_each(|line| self.announce_abort(&line));
-                self.note_exits(&exits);
-            }
-            if let Some(end) = end {
-                return end.map(|()| self.status);
+                (true, Phase::Ended) => return Ok(self.status.max(self.lost.into())),
+                (true, Phase::Dropped) => return Err(EarlyExit::silent(1)),
+                _ => {}
             }
             self.relay(signals);
         }
     }
 
-    fn relay(&mut self, signals: &SignalFd) {
-        let (mut waiting, input) = (PollSet::default(), &self.streams.input);
-        waiting.add(&self.channel, self.channel.interest(), Event::Other);
-        waiting.add(signals, Interest::Read, Event::Other);
-        let source = input.source.as_ref().filter(|_| input.needs_more());
-        let behind = source.is_some() && terminal::in_background();
-        source
-            .filter(|_| !behind)
-            .into_iter()
-            .for_each(|it| waiting.add(it, Interest::Read, Event::Input));
-        input.blocked().for_each(|sink| waiting.add(sink, Interest::Write, Event::Other));
-        // From the last, so that removing one moves none that is still to come.
-        for (place, relay) in self.streams.outputs.iter().enumerate().rev() {
-            waiting.add(&relay.source, Interest::Read, Event::Output(place));
-        }
-        self.pmi_server
-            .sockets()
-            .for_each(|(rank, it)| waiting.add(it, Interest::Read, Event::Rank(rank)));
-        let pause = behind.then(|| Instant::now() + BACKGROUND_PAUSE);
-        for event in waiting.until(pause.into_iter().chain(self.stragglers_end).min()) {
-            match event {
-                Event::Input if !terminal::in_background() => self.streams.input.fill(),
-                Event::Output(place) if self.streams.outputs[place].pump() == Flow::Closed => {
-                    self.streams.outputs.remove(place);
-                }
-                Event::Rank(rank) if self.pmi_server.receive(rank).is_break() => self.cancel(),
-                _ => {}
+    fn is_connected(&self) -> bool {
+        !matches!(self.phase, Phase::Ended | Phase::Dropped)
+    }
+
+    fn tell(&mut self, request: &SupervisorRequest) {
+        self.channel.send_or_queue(request);
+    }
+
+    fn hear_supervisor(&mut self) {
+        let (mut exits, mut lines, was_connected) = (Vec::new(), Vec::new(), self.is_connected());
+        while self.is_connected() {
+            match self.channel.poll() {
+                Ok(None) => break,
+                Ok(Some(SupervisorReply::Exited { task, exit })) => exits.push((task, exit)),
+                Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
+                Ok(Some(SupervisorReply::Notice(line))) => self.streams.say(line),
+                Ok(Some(SupervisorReply::TasksEnded)) => self.phase = Phase::Flushing,
+                Ok(Some(SupervisorReply::Ended)) => self.phase = Phase::Ended,
+                _ => self.phase = Phase::Dropped,
             }
         }
-        self.streams.input.feed();
+        // A task's last words come before the news of its end.
+        let exited: BTreeSet<u32> = exits.iter().map(|&(task, _)| task).collect();
+        self.streams.pump_where(|task| !lines.is_empty() || exited.contains(&task));
+        lines.into_iter().for_each(|line| self.announce_abort(&line));
+        self.note_exits(&exits);
+        if was_connected && self.phase == Phase::Dropped {
+            self.streams.error("the job has ended under this step");
+        }
+    }
+
+    /// Deals with output that cannot be written. True if none is left on its way.
+    fn settle_output(&mut self) -> bool {
+        if self.phase != Phase::Running {
+            self.streams.drain();
+            self.limit_patience();
+        }
+        // Asked first, since a sink that is still writing may yet fail.
+        let was_idle = self.streams.is_idle();
+        for failure in self.streams.sinks().filter_map(|sink| sink.take_failure()) {
+            self.streams.error(failure);
+            self.lost = true;
+        }
+        self.streams.outputs.retain(|relay| !relay.sink.has_failed());
+        let settled = was_idle && self.streams.outputs.is_empty() && self.streams.is_idle();
+        self.streams.raw_mode.take_if(|_| settled);
+        settled
+    }
+
+    fn limit_patience(&mut self) {
+        if self.patience_ends.take_if(|time| *time <= Instant::now()).is_some() {
+            self.streams.sinks().for_each(|sink| sink.give_up());
+        }
+        if self.quitting {
+            self.patience_ends.get_or_insert(Instant::now() + READER_PATIENCE);
+        }
+    }
+
+    fn relay(&mut self, signals: &SignalFd) {
+        for event in self.wait(signals) {
+            match event {
+                Event::Input if !terminal::in_background() => self.move_input(InputRelay::fill),
+                Event::Output(place) => self.pump(place),
+                Event::Rank(rank) => self.serve_rank(rank),
+                Event::Written => {
+                    self.streams.progress.clear();
+                    self.patience_ends = None;
+                }
+                Event::Input | Event::Other => {}
+            }
+        }
+        self.move_input(InputRelay::feed);
         while let Some(signal) = signals.take() {
             self.pass_on(signal);
         }
-        if self.stragglers_end.take_if(|time| *time <= Instant::now()).is_some() {
-            stderr::error("First task exited too long ago");
+        let late = self.stragglers_end.take_if(|time| *time <= Instant::now()).is_some();
+        if late && self.phase == Phase::Running {
+            self.streams.error("First task exited too long ago");
             self.cancel();
         }
     }
 
-    /// A task's last words come before the news of its end.
-    fn flush(&mut self, last: bool) {
-        for relay in &mut self.streams.outputs {
-            while relay.pump() == Flow::Moved && last {}
+    fn wait(&self, signals: &SignalFd) -> Vec<Event> {
+        let (mut waiting, input) = (PollSet::default(), &self.streams.input);
+        if self.is_connected() {
+            waiting.add(&self.channel, self.channel.interest(), Event::Other);
         }
-        if last {
-            self.streams.outputs.clear();
+        waiting.add(signals, Interest::Read, Event::Other);
+        waiting.add(&self.streams.progress, Interest::Read, Event::Written);
+        let source =
+            input.source.as_ref().filter(|_| input.needs_more() && self.phase == Phase::Running);
+        let behind = source.is_some() && terminal::in_background();
+        if let Some(source) = source.filter(|_| !behind) {
+            waiting.add(source, Interest::Read, Event::Input);
+        }
+        input.blocked().for_each(|pipe| waiting.add(pipe, Interest::Write, Event::Other));
+        // From the last, so that removing one moves none that is still to come.
+        let outputs = self.streams.outputs.iter().enumerate().rev();
+        let mut at_once = false;
+        for (place, relay) in outputs.filter(|(_, relay)| !relay.sink.is_full()) {
+            waiting.add(&relay.source, Interest::Read, Event::Output(place));
+            // No more is coming, so there is nothing to wait for.
+            at_once |= self.phase != Phase::Running;
+        }
+        for (rank, socket) in self.pmi_server.sockets() {
+            waiting.add(socket, Interest::Read, Event::Rank(rank));
+        }
+        let pause = behind.then(|| Instant::now() + BACKGROUND_PAUSE);
+        let deadlines =
+            [at_once.then(Instant::now), pause, self.stragglers_end, self.patience_ends];
+        waiting.until(deadlines.into_iter().flatten().min())
+    }
+
+    /// Every task that is ready has its turn, even if that overfills the sink, so that none starves.
+    fn pump(&mut self, place: usize) {
+        if self.streams.outputs[place].pump() == Flow::Closed {
+            self.streams.outputs.remove(place);
+        }
+    }
+
+    fn move_input(&mut self, step: fn(&mut InputRelay) -> Result<(), String>) {
+        if let Err(failure) = step(&mut self.streams.input) {
+            self.streams.error(failure);
+            self.streams.input.abandon();
+            self.lost = true;
+            self.cancel();
+        }
+    }
+
+    fn serve_rank(&mut self, rank: usize) {
+        let flow = self.pmi_server.receive(rank);
+        self.pmi_server.errors.drain(..).for_each(|error| self.streams.error(error));
+        if flow.is_break() {
+            self.cancel();
         }
     }
 
     fn announce_abort(&mut self, line: &str) {
         let wait = self.allocation.config.execution.kill_wait.0;
-        stderr::info(format_args!(
-            "Job step aborted: PollSet up to {wait} seconds for job step to finish."
+        self.streams.info(format_args!(
+            "Job step aborted: Waiting up to {wait} seconds for job step to finish."
         ));
-        stderr::say(line);
+        self.streams.say(line);
         self.cancelled = true;
     }
 
@@ -196,7 +307,7 @@ impl<'a> Session<'a> {
             failures.entry((node, exit.status())).or_insert((exit, Vec::new())).1.push(task);
         }
         for ((node, _), (exit, tasks)) in &failures {
-            stderr::error(format_args!(
+            self.streams.error(format_args!(
                 "{}: {}",
                 self.grant.nodes[*node as usize],
                 failure(tasks, *exit)
@@ -217,16 +328,21 @@ impl<'a> Session<'a> {
 
     fn pass_on(&mut self, signal: Signal) {
         match signal {
+            // The write that caused it has failed, and that is reported.
+            signals::FILE_TOO_LARGE => {}
+            _ if self.phase != Phase::Running => {
+                self.quitting |= CANCELLING_SIGNALS.contains(&signal)
+            }
             signals::INTERRUPT if self.flags.disable_status || self.flags.pty => {
-                self.channel.send_or_queue(&SupervisorRequest::Signal(signal))
+                self.tell(&SupervisorRequest::Signal(signal))
             }
             signals::INTERRUPT => self.interrupt(),
-            signals::TERMINATE | signals::HANGUP | signals::QUIT => self.cancel(),
+            signals::TERMINATE | signals::HANGUP | signals::QUIT => self.quit(),
             signals::WINDOW_CHANGE | signals::CONTINUE => {
                 let sized = self.streams.terminal.as_ref().zip(terminal::size(&io::stdin()));
                 sized.into_iter().for_each(|(pty, size)| terminal::resize(pty, size));
             }
-            _ => self.channel.send_or_queue(&SupervisorRequest::Signal(signal)),
+            _ => self.tell(&SupervisorRequest::Signal(signal)),
         }
     }
 
@@ -236,21 +352,26 @@ impl<'a> Session<'a> {
             .replace(Instant::now())
             .is_some_and(|it| it.elapsed() < SECOND_INTERRUPT);
         if !(again || self.flags.quit_on_interrupt) {
-            return stderr::info("interrupt (one more within 1 sec to abort)");
+            return self.streams.info("interrupt (one more within 1 sec to abort)");
         }
-        stderr::info(format_args!("sending Ctrl-C to {}", self.name()));
-        self.channel.send_or_queue(&SupervisorRequest::Signal(if self.cancelled {
+        self.streams.info(format_args!("sending Ctrl-C to {}", self.name()));
+        self.tell(&SupervisorRequest::Signal(if self.cancelled {
             signals::KILL
         } else {
             signals::INTERRUPT
         }));
+        self.quit();
+    }
+
+    fn quit(&mut self) {
+        self.quitting = true;
         self.cancel();
     }
 
     fn cancel(&mut self) {
         if !std::mem::replace(&mut self.cancelled, true) {
-            stderr::info(format_args!("Terminating {}", self.name()));
-            self.channel.send_or_queue(&SupervisorRequest::Cancel);
+            self.streams.info(format_args!("Terminating {}", self.name()));
+            self.tell(&SupervisorRequest::Cancel);
         }
     }
 
