@@ -50,7 +50,7 @@ parsers! { |bytes, text|
         (gres::parse_gpus(text), tres::parse(text), tres::parse_weights(text)),
     );
     "trace" => Trace::read(bytes)
-        .map(|trace| Summary::new(String::new(), &trace, &replay(&trace, pool(8), |_| {}).unwrap()));
+        .map(|trace| Summary::new(String::new(), &trace, &replay(&trace, pool(8), |_| {}).expect("every decision applies")));
 }
 
 fn round_trip<T: PartialEq + Debug, E: Debug>(

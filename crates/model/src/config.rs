@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Confinement, GpuDefaults, Memory, Node, OpenMode, Outage, Partition, Seconds, TimeLimit,
-    TresKind, TresWeights, sparse,
+    Confinement, GpuDefaults, Memory, Node, OpenMode, Outage, Partition, PreemptMode, Seconds,
+    TimeLimit, TresKind, TresWeights, sparse,
 };
 
 /// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
@@ -257,16 +257,6 @@ sparse! {
 pub enum PreemptBy {
     PartitionTier,
     Qos,
-}
-
-/// What happens to a job that is preempted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum PreemptMode {
-    #[default]
-    Off,
-    Cancel,
-    Requeue,
-    Suspend,
 }
 
 sparse! {

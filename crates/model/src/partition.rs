@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, Memory, PreemptMode, Seconds, TimeLimit, TresWeights, sparse};
+use crate::{Mebibytes, Memory, Seconds, TimeLimit, TresWeights, sparse};
 
 sparse! {
     pub struct Partition {
@@ -105,4 +105,14 @@ impl Access {
         let mut lists = |list: &[String]| names.any(|name| list.iter().any(|entry| entry == name));
         if self.allow.is_empty() { !lists(&self.deny) } else { lists(&self.allow) }
     }
+}
+
+/// What happens to a job that is preempted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PreemptMode {
+    #[default]
+    Off,
+    Cancel,
+    Requeue,
+    Suspend,
 }

@@ -108,7 +108,7 @@ impl Selection {
             && passes(&self.organizations, &account.organization)
     }
 
-    pub fn picks_user(&self, name: &str, user: &User) -> bool {
+    pub(crate) fn picks_user(&self, name: &str, user: &User) -> bool {
         passes(&self.users, name)
             && passes(&self.default_accounts, &user.default_account)
             && passes(&self.admin_levels, &user.admin_level)

@@ -30,7 +30,7 @@ pub struct Occupant {
 
 impl Planner<'_> {
     /// `behind` says that a job ahead waits for the same partition's nodes.
-    pub fn reason(&self, demand: &Demand, obstacle: &Obstacle, behind: bool) -> Reason {
+    pub(crate) fn reason(&self, demand: &Demand, obstacle: &Obstacle, behind: bool) -> Reason {
         match obstacle {
             Obstacle::Closed => Reason::Reservation,
             Obstacle::Limit(limit) => Reason::Limit(limit.clone()),
@@ -51,7 +51,7 @@ impl Planner<'_> {
     }
 
     /// Everything that is short, the obstacle itself first. `start` is when the job fits.
-    pub fn blockers(
+    pub(crate) fn blockers(
         &self,
         demand: &Demand,
         obstacle: &Obstacle,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use slotline_model::{Config, Node, Partition, Tres};
 
 /// A node's place in the configuration.
-pub type NodeIndex = usize;
+pub(crate) type NodeIndex = usize;
 
 pub struct Machine<'s> {
     pub nodes: &'s [Node],
@@ -62,7 +62,7 @@ impl<'s> Machine<'s> {
 }
 
 /// What some nodes have in all, billing aside.
-pub fn total<'n>(nodes: impl IntoIterator<Item = &'n Node>) -> Tres {
+pub(crate) fn total<'n>(nodes: impl IntoIterator<Item = &'n Node>) -> Tres {
     let mut total = Tres::default();
     for node in nodes {
         node.tres().iter().for_each(|(kind, amount)| total.add(kind.clone(), amount));

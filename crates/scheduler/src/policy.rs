@@ -69,7 +69,7 @@ impl<'s> JobPolicy<'s> {
         order.into_iter().flatten()
     }
 
-    pub fn qos_has(&self, flag: QosFlag) -> bool {
+    pub(crate) fn qos_has(&self, flag: QosFlag) -> bool {
         self.qos.is_some_and(|qos| qos.has(flag))
     }
 
@@ -113,7 +113,7 @@ impl<'s> JobPolicy<'s> {
     }
 
     /// Whether the job gets whole nodes.
-    pub fn is_exclusive(&self) -> bool {
+    pub(crate) fn is_exclusive(&self) -> bool {
         let sharing = self.partition.map(|partition| partition.oversubscribe);
         let forced = matches!(sharing, Some(OverSubscribe::Force(2..)));
         self.cluster.config.select.unit == Unit::Node

@@ -107,7 +107,7 @@ pub(crate) struct Search<'a, 's> {
 
 impl<'a, 's> Search<'a, 's> {
     /// None if the job could preempt nobody. `ending` lists this pass's victims so far.
-    pub fn new(
+    pub(crate) fn new(
         planner: &'a mut Planner<'s>,
         demand: &'a Demand<'a>,
         priority: u32,
@@ -142,14 +142,14 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// Whether preempting all that may be would let the job start.
-    pub fn is_possible(&mut self) -> bool {
+    pub(crate) fn is_possible(&mut self) -> bool {
         self.fits_without(&self.candidates.clone())
     }
 
     /// The cheapest victims: the fewest of the highest rank, then of the next, and so on; then
     /// the least work lost. None of them is spare, and there are none at all if it is enough
     /// that the jobs already on their way out go.
-    pub fn cheapest(&mut self) -> Option<Vec<Victim>> {
+    pub(crate) fn cheapest(&mut self) -> Option<Vec<Victim>> {
         let all = self.candidates.clone();
         let mut options = vec![self.spare_most(all.clone())?];
         if all.len() <= EXHAUSTIVE {

@@ -18,7 +18,7 @@ use crate::policy::JobPolicy;
 use crate::{Size, eligibility};
 
 /// A class's routes in one partition.
-pub struct Routes<'j> {
+pub(crate) struct Routes<'j> {
     /// Taken only if the job can start on one at once: into a magnetic reservation, or onto the
     /// nodes that it prefers.
     pub favoured: Vec<Route<'j>>,
@@ -26,7 +26,7 @@ pub struct Routes<'j> {
 }
 
 impl<'j> Routes<'j> {
-    pub fn new(planner: &mut Planner<'j>, job: &'j Job, partition: &str) -> Self {
+    pub(crate) fn new(planner: &mut Planner<'j>, job: &'j Job, partition: &str) -> Self {
         let (policy, now) =
             (JobPolicy::new(planner.state.cluster, job, partition), planner.state.now);
         let magnetic = policy.cluster.reservations.iter().filter(|it| {
@@ -41,12 +41,12 @@ impl<'j> Routes<'j> {
         Self { favoured: favoured.collect(), plain: Route::new(planner, policy, None) }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Route<'j>> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Route<'j>> {
         self.favoured.iter().chain(&self.plain)
     }
 }
 
-pub struct Route<'j> {
+pub(crate) struct Route<'j> {
     pub policy: JobPolicy<'j>,
     pub rules: Vec<Rule>,
     pub counters: JobCounters,
@@ -59,7 +59,7 @@ pub struct Route<'j> {
 
 /// A job of some size on a route that could one day run it.
 #[derive(Clone)]
-pub struct Demand<'r> {
+pub(crate) struct Demand<'r> {
     pub route: &'r Route<'r>,
     pub geometry: Geometry<'r>,
     pub time: TimeLimit,
@@ -69,7 +69,7 @@ pub struct Demand<'r> {
 
 impl Demand<'_> {
     /// Whether the job has its nodes to itself.
-    pub fn is_alone(&self) -> bool {
+    pub(crate) fn is_alone(&self) -> bool {
         self.geometry.unit == Unit::Node && self.route.policy.oversubscribe().is_none()
     }
 }
@@ -102,7 +102,7 @@ impl<'j> Route<'j> {
         Ok(Self { policy, rules, counters, nodes, required, least: RefCell::default() })
     }
 
-    pub fn demand(&self, planner: &Planner, size: Size) -> Result<Demand<'_>, Reason> {
+    pub(crate) fn demand(&self, planner: &Planner, size: Size) -> Result<Demand<'_>, Reason> {
         let (policy, memory) = (&self.policy, self.policy.memory.with_amount(size.memory));
         let mut cache = self.least.borrow_mut();
         let least =
@@ -123,7 +123,7 @@ impl<'j> Route<'j> {
     }
 
     /// The most of a resource that the limits let the job have on one node.
-    pub fn most_per_node(&self, kind: &TresKind) -> u64 {
+    pub(crate) fn most_per_node(&self, kind: &TresKind) -> u64 {
         let caps = limits::binding(&self.rules).filter(|it| {
             it.key.kind.measure() == Measure::TresPerNode && it.key.tres.as_ref() == Some(kind)
         });
@@ -184,11 +184,11 @@ fn overspent(planner: &Planner, policy: &JobPolicy, rules: &[Rule]) -> Option<Re
 }
 
 /// The first binding budget of minutes that is used up.
-pub fn spent_budget<'r>(planner: &Planner, rules: &'r [Rule]) -> Option<&'r Limit> {
+pub(crate) fn spent_budget<'r>(planner: &Planner, rules: &'r [Rule]) -> Option<&'r Limit> {
     limits::binding(rules).filter(|it| is_budget(it)).find(|it| planner.seconds_left(it) <= 0.0)
 }
 
-pub fn is_budget(limit: &Limit) -> bool {
+pub(crate) fn is_budget(limit: &Limit) -> bool {
     let kind = limit.key.kind;
     kind.scope() == Scope::Group && matches!(kind.measure(), Measure::TresMinutes | Measure::Wall)
 }

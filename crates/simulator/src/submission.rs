@@ -9,7 +9,7 @@ use slotline_model::{
 
 use crate::trace::Record;
 
-pub struct Submitters<'t> {
+pub(crate) struct Submitters<'t> {
     uids: HashMap<&'t str, Uid>,
     /// Who owns a job makes no difference here. Jobs with no owner fall into fewer classes.
     anonymous: bool,
@@ -17,7 +17,7 @@ pub struct Submitters<'t> {
 
 impl<'t> Submitters<'t> {
     /// Adds the log's users that the cluster does not know to its root account.
-    pub fn new(cluster: &mut Cluster, records: &'t [Record]) -> Self {
+    pub(crate) fn new(cluster: &mut Cluster, records: &'t [Record]) -> Self {
         let (mut uids, anonymous) = (HashMap::new(), cluster.accounts.associations.is_empty());
         for user in records.iter().map(|record| record.user.as_str()).filter(|_| !anonymous) {
             let next = Uid(uids.len() as u32 + 1);
@@ -30,7 +30,7 @@ impl<'t> Submitters<'t> {
     }
 
     /// The job as it would be submitted.
-    pub fn job(&self, cluster: &Cluster, record: &Record) -> Job {
+    pub(crate) fn job(&self, cluster: &Cluster, record: &Record) -> Job {
         let mut job = Job {
             request: Some(Box::new(request(cluster, record))),
             ask: Ask { nice: record.nice, fixed_priority: record.fixed_priority, ..Ask::default() },

@@ -5,6 +5,7 @@ use slotline_model::{Job, JobId, Timestamp};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
+use crate::transaction::{Counted, record};
 use crate::{Result, Transaction, alike, tallies};
 
 // An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
@@ -33,10 +34,9 @@ impl Transaction<'_> {
         let (seconds, memory) = stored_size(entry.size);
         let class = filing.class.as_ref().map(class_id).transpose()?;
         let family = alike::id(job, class)?;
-        let sql = "SELECT tally, count, holding FROM jobs WHERE id = ?";
-        let stored = self.rows(sql, [job.id.0], |row| Ok(row.try_into()?))?.pop();
+        let stored = self.take_stored(job.id)?;
         let sql = if stored.is_some() { UPDATE } else { INSERT };
-        let (tally_was, count_was, was_holding): (_, i64, bool) = stored.unwrap_or_default();
+        let (tally_was, count_was, was_holding) = stored.unwrap_or_default();
         match job.run.as_ref().filter(|_| job.state.holds_resources()) {
             Some(run) => self.put_allocation(job, run)?,
             None if was_holding => self.remove_allocation(job.id)?,
@@ -69,7 +69,21 @@ impl Transaction<'_> {
     }
 
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
-        Ok(self.records("SELECT record FROM jobs WHERE id = ?", [id.0])?.pop())
+        let sql = "SELECT record, tally, count, holding FROM jobs WHERE id = ?";
+        let mut found = self.rows(sql, [id.0], |row| {
+            self.last_read.set(Some((id, (row.get(1)?, row.get(2)?, row.get(3)?))));
+            record(row)
+        })?;
+        Ok(found.pop())
+    }
+
+    /// A job is mostly saved just after it was read, which spares a second look at its row.
+    fn take_stored(&self, id: JobId) -> Result<Option<Counted>> {
+        if let Some((_, stored)) = self.last_read.take().filter(|(last, _)| *last == id) {
+            return Ok(Some(stored));
+        }
+        let sql = "SELECT tally, count, holding FROM jobs WHERE id = ?";
+        Ok(self.rows(sql, [id.0], |row| Ok(row.try_into()?))?.pop())
     }
 
     pub fn last_job_id(&self) -> Result<Option<JobId>> {

@@ -1,13 +1,18 @@
 //! A transaction, and the few ways in which the queries use one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
+use slotline_model::JobId;
 
 use crate::{Error, Result, schema};
+
+/// How a job's row is counted elsewhere: under which tally, as how many, and whether it has an
+/// allocation.
+pub(crate) type Counted = (Option<String>, i64, bool);
 
 /// Rolls back unless it is committed.
 pub struct Transaction<'s> {
@@ -16,13 +21,15 @@ pub struct Transaction<'s> {
     changed_before: u64,
     /// What is still to be added to each tally.
     pub(crate) uncounted: RefCell<BTreeMap<String, i64>>,
+    pub(crate) last_read: Cell<Option<(JobId, Counted)>>,
 }
 
 impl<'s> Transaction<'s> {
     /// The format is checked every time: a newer release may have migrated it meanwhile.
     pub(crate) fn begin(connection: &'s Connection, begin: &str) -> Result<Self> {
         let changed_before = connection.total_changes();
-        let transaction = Self { connection, changed_before, uncounted: RefCell::default() };
+        let (uncounted, last_read) = Default::default();
+        let transaction = Self { connection, changed_before, uncounted, last_read };
         transaction.run(begin, [])?;
         match schema::version(connection)? {
             schema::CURRENT => Ok(transaction),

@@ -169,7 +169,7 @@ fn stop_unlaunched(
 }
 
 /// A command that waited for this job has died. That ends the job only if it was its lease.
-pub fn abandon(tx: &mut Transaction, id: JobId) -> Result<()> {
+pub(crate) fn abandon(tx: &mut Transaction, id: JobId) -> Result<()> {
     records::with_job(tx, id, |tx, job| match job.work == Work::Leased && job.is_undecided() {
         true => lifecycle::stop(tx, job, Outcome::Cancelled(None).into()),
         false => Ok(()),

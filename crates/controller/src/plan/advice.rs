@@ -35,7 +35,7 @@ pub(crate) fn advise(
     holders: &[Job],
     outlook: &Outlook,
 ) -> Result<Vec<Suggestion>> {
-    let adviser = Adviser { tx: tx, caller, job, holders, outlook };
+    let adviser = Adviser { tx, caller, job, holders, outlook };
     let mut found = match &outlook.reason {
         None => Vec::new(),
         Some(_) if job.state != JobState::Pending => Vec::new(),

@@ -13,7 +13,7 @@ use crate::route::Demand;
 use crate::timeline::{Claim, Window};
 
 #[derive(Clone, Debug)]
-pub struct Placement {
+pub(crate) struct Placement {
     pub window: Window,
     pub pieces: Vec<Piece>,
     pub tres: Tres,
@@ -21,7 +21,7 @@ pub struct Placement {
 
 /// What keeps a job from starting at some time.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub(crate) enum Obstacle {
     /// Its reservation is not open.
     Closed,
     /// The counter of this one of its caps, which has room again no sooner than that.
@@ -33,7 +33,7 @@ pub enum Obstacle {
 
 impl Planner<'_> {
     /// Places a job at exactly this time.
-    pub fn fit_at(&self, demand: &Demand, start: Timestamp) -> Result<Placement, Obstacle> {
+    pub(crate) fn fit_at(&self, demand: &Demand, start: Timestamp) -> Result<Placement, Obstacle> {
         let window =
             self.window(demand, start).filter(|it| it.start == start).ok_or(Obstacle::Closed)?;
         self.check_least(demand, &window)?;
@@ -51,7 +51,7 @@ impl Planner<'_> {
     ///
     /// It leaps to the first time at which the job's least needs are met on every counter and on
     /// enough nodes. Only if the job cannot be laid out even then does it step to the next end.
-    pub fn earliest(&self, demand: &Demand, from: Timestamp) -> Option<Placement> {
+    pub(crate) fn earliest(&self, demand: &Demand, from: Timestamp) -> Option<Placement> {
         let mut claims: SmallVec<[Claim; 4]> = self.least_claims(demand).collect();
         claims.push(self.total_claim(&demand.route.counters, demand.least.cpus));
         let mut ready: SmallVec<[Timestamp; 8]> =
@@ -79,13 +79,13 @@ impl Planner<'_> {
     }
 
     /// Fails if a counter that is no node's lacks room for the least that the job needs.
-    pub fn check_least(&self, demand: &Demand, window: &Window) -> Result<(), Obstacle> {
+    pub(crate) fn check_least(&self, demand: &Demand, window: &Window) -> Result<(), Obstacle> {
         self.check_caps(self.least_claims(demand), &[], window)
     }
 
     /// The time that the job would take if it started as soon after `from` as its reservation
     /// allows.
-    pub fn window(&self, demand: &Demand, from: Timestamp) -> Option<Window> {
+    pub(crate) fn window(&self, demand: &Demand, from: Timestamp) -> Option<Window> {
         let length = demand.time.planned().max(Seconds(1));
         let Some(reservation) = demand.route.policy.binding_reservation() else {
             return Some(from..from + length);

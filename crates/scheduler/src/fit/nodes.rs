@@ -25,7 +25,7 @@ impl Planner<'_> {
     }
 
     /// Lays the job out on what `room` says that each node has, whatever the limits on sums say.
-    pub fn place(
+    pub(crate) fn place(
         &self,
         demand: &Demand,
         window: &Window,
@@ -75,7 +75,7 @@ impl Planner<'_> {
         self.within_limits(demand, layout.place(&nodes, room)?, window).ok()
     }
 
-    pub fn layout<'a>(&'a self, demand: &Demand<'a>, geometry: &'a Geometry) -> Layout<'a> {
+    pub(crate) fn layout<'a>(&'a self, demand: &Demand<'a>, geometry: &'a Geometry) -> Layout<'a> {
         let (required, busy_gpus) = (&demand.route.required, self.state.busy_gpus);
         Layout { geometry, nodes: self.machine.nodes, required, busy_gpus }
     }

@@ -11,7 +11,7 @@ use slotline_model::{
     AssocId, Holder, Limit, LimitKey, LimitKind, Measure, Qos, QosFlag, Scope, Uid,
 };
 
-pub use per_job::{broken_by, longest_time};
+pub(crate) use per_job::{broken_by, longest_time};
 
 use crate::machine;
 use crate::policy::JobPolicy;

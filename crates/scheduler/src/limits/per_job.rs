@@ -5,7 +5,7 @@ use slotline_model::{Limit, Measure, Scope, Seconds, TimeLimit, Tres, TresKind};
 use super::{Rule, binding};
 
 /// The first limit that a job of this size would break even if it were the only job.
-pub fn broken_by<'r>(rules: &'r [Rule], tres: &Tres, time: TimeLimit) -> Option<&'r Limit> {
+pub(crate) fn broken_by<'r>(rules: &'r [Rule], tres: &Tres, time: TimeLimit) -> Option<&'r Limit> {
     let minutes = time.planned().minutes().unsigned_abs();
     let breaks = |limit: &&Limit| match limit.key.kind.measure() {
         Measure::RunningJobs => limit.value == 0,
@@ -19,7 +19,7 @@ pub fn broken_by<'r>(rules: &'r [Rule], tres: &Tres, time: TimeLimit) -> Option<
 }
 
 /// The time limit that the rules give a job that sets none.
-pub fn longest_time(rules: &[Rule], tres: &Tres) -> TimeLimit {
+pub(crate) fn longest_time(rules: &[Rule], tres: &Tres) -> TimeLimit {
     let minutes = binding(rules).filter_map(|limit| allowed_minutes(limit, tres)).min();
     minutes.map_or(TimeLimit::Unlimited, |minutes| {
         TimeLimit::Limited(Seconds::from_minutes(minutes.try_into().unwrap_or(i64::MAX).max(1)))

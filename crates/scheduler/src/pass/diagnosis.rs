@@ -2,9 +2,8 @@
 
 use slotline_model::{Advantage, Outlook, Reason};
 
-use super::Pass;
 use super::order::{Subqueue, Turn};
-use super::waiting::Wait;
+use super::{Pass, Wait};
 use crate::fit::{Obstacle, Placement};
 use crate::route::{Demand, Route};
 use crate::{Ahead, Decision, Diagnosis};

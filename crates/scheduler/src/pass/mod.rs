@@ -11,12 +11,12 @@ mod waiting;
 
 use std::collections::{HashMap, HashSet};
 
-use order::{Line, Order, Subqueue, Turn};
+use order::{Line, Order, Precedence, Subqueue, Turn};
 pub use outlooks::{Depth, diagnose, outlooks, outlooks_of_entries, plan};
 use quota::Quota;
 use slotline_model::{Job, JobId, Measure, Reason, Seconds};
-use waiting::Wait;
 
+use crate::fit::Placement;
 use crate::planner::Planner;
 use crate::route::Route;
 use crate::{Decisions, Diagnosis, Queue, Size, State};
@@ -51,6 +51,19 @@ enum Skip {
     Nothing,
     /// They can neither start nor hold a slot.
     NoSmaller,
+}
+
+/// A slot that a job, or one task of an array, holds.
+struct Wait<'j> {
+    /// Its place among the holdings.
+    holding: usize,
+    partition: &'j str,
+    placement: Placement,
+    precedence: Precedence,
+    priority: u32,
+    reason: Reason,
+    /// Jobs are being preempted for it.
+    promised: bool,
 }
 
 struct Pass<'j> {

@@ -17,7 +17,7 @@ const PAGES: std::ops::Range<usize> = 4..512;
 
 /// What comes before priority in the order of the queue. Greater goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Precedence {
+pub(super) struct Precedence {
     promised: bool,
     preemption: u32,
     reserved: bool,
@@ -26,7 +26,7 @@ pub struct Precedence {
 
 impl Precedence {
     /// None if it is for priority to decide.
-    pub fn advantage(self, other: Self) -> Option<Advantage> {
+    pub(crate) fn advantage(self, other: Self) -> Option<Advantage> {
         let rules = [
             (self.promised != other.promised, Advantage::Promise),
             (self.preemption != other.preemption, Advantage::Preemption),
@@ -38,10 +38,10 @@ impl Precedence {
 }
 
 /// A partition, and perhaps a reservation: jobs in the same line want the same nodes.
-pub type Line<'j> = (&'j str, Option<&'j str>);
+pub(super) type Line<'j> = (&'j str, Option<&'j str>);
 
 /// The jobs of one class, as they stand in one partition.
-pub struct Subqueue<'j> {
+pub(super) struct Subqueue<'j> {
     /// None for the job in focus, which has subqueues to itself.
     class: Option<ClassId>,
     pub policy: JobPolicy<'j>,
@@ -55,7 +55,7 @@ pub struct Subqueue<'j> {
 }
 
 impl<'j> Subqueue<'j> {
-    pub fn all_of(
+    pub(crate) fn all_of(
         planner: &Planner<'j>,
         class: Option<ClassId>,
         job: &'j Job,
@@ -88,33 +88,33 @@ impl<'j> Subqueue<'j> {
         })
     }
 
-    pub fn of_class(planner: &Planner<'j>, class: &'j Class) -> impl Iterator<Item = Self> {
+    pub(crate) fn of_class(planner: &Planner<'j>, class: &'j Class) -> impl Iterator<Item = Self> {
         Self::all_of(planner, Some(class.id), &class.first, class.least)
     }
 
     /// Worked out only for a subqueue that the pass comes to.
-    pub fn routes(&self, planner: &mut Planner<'j>) -> &Routes<'j> {
+    pub(crate) fn routes(&self, planner: &mut Planner<'j>) -> &Routes<'j> {
         self.routes.get_or_init(|| Routes::new(planner, self.policy.job, self.partition))
     }
 
-    pub fn priority(&self, planner: &Planner, entry: &Entry) -> u32 {
+    pub(super) fn priority(&self, planner: &Planner, entry: &Entry) -> u32 {
         planner.priorities.priority(self.score, entry.position.since)
     }
 
-    pub fn size(&self, entry: &Entry) -> Size {
+    pub(super) fn size(&self, entry: &Entry) -> Size {
         self.own_size.unwrap_or(entry.size)
     }
 
-    pub fn line(&self) -> Line<'j> {
+    pub(super) fn line(&self) -> Line<'j> {
         (self.partition, self.policy.job.ask.reservation.as_deref())
     }
 
-    pub fn is_focus(&self) -> bool {
+    pub(crate) fn is_focus(&self) -> bool {
         self.class.is_none()
     }
 
     /// Among a job's subqueues, the greatest is the one that it is first considered in.
-    pub fn rank(&self, planner: &Planner, entry: &Entry) -> impl Ord + use<> {
+    pub(super) fn rank(&self, planner: &Planner, entry: &Entry) -> impl Ord + use<> {
         (self.precedence, self.priority(planner, entry))
     }
 }
@@ -134,13 +134,13 @@ struct Cursor {
 
 /// A job's turn in one of its subqueues.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub(super) struct Turn {
     pub subqueue: usize,
     pub entry: Entry,
     pub priority: u32,
 }
 
-pub struct Order<'a, 'j, Q> {
+pub(super) struct Order<'a, 'j, Q> {
     queue: &'a Q,
     subqueues: &'a [Subqueue<'j>],
     cursors: Vec<Cursor>,
@@ -149,7 +149,7 @@ pub struct Order<'a, 'j, Q> {
 }
 
 impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
-    pub fn new(
+    pub(super) fn new(
         planner: &Planner,
         queue: &'a Q,
         subqueues: &'a [Subqueue<'j>],
@@ -173,7 +173,7 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     }
 
     /// The subqueue of the turn that this gives stays out of the order until it is [`advance`](Self::advance)d.
-    pub fn next(&mut self, planner: &Planner) -> Result<Option<Turn>, Q::Error> {
+    pub(super) fn next(&mut self, planner: &Planner) -> Result<Option<Turn>, Q::Error> {
         while let Some((_, priority, Reverse((_, subqueue)))) = self.heads.pop() {
             let Some(&entry) = self.cursors[subqueue].ahead.front() else { continue };
             if self.subqueues[subqueue].is_focus() || self.focus != Some(entry.position.id) {
@@ -185,7 +185,7 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     }
 
     /// Moves a subqueue on to its next job that is not too large.
-    pub fn advance(&mut self, planner: &Planner, index: usize) -> Result<(), Q::Error> {
+    pub(super) fn advance(&mut self, planner: &Planner, index: usize) -> Result<(), Q::Error> {
         let cursor = &mut self.cursors[index];
         cursor.ahead.pop_front();
         loop {
@@ -215,18 +215,18 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     }
 
     /// No later job of the subqueue that is at least this size needs a turn.
-    pub fn rule_out(&mut self, subqueue: usize, size: Size) {
+    pub(crate) fn rule_out(&mut self, subqueue: usize, size: Size) {
         let too_large = &mut self.cursors[subqueue].too_large;
         too_large.retain(|it| !it.covers(size));
         too_large.push(size);
     }
 
-    pub fn close(&mut self, subqueue: usize) {
+    pub(super) fn close(&mut self, subqueue: usize) {
         self.cursors[subqueue].ahead.clear();
     }
 
     /// A subqueue's next job, unless it has none or is closed.
-    pub fn head(&self, subqueue: usize) -> Option<Entry> {
+    pub(super) fn head(&self, subqueue: usize) -> Option<Entry> {
         self.cursors[subqueue].ahead.front().copied()
     }
 

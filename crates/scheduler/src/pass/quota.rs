@@ -17,7 +17,7 @@ enum Group<'j> {
     Partition(Option<&'j str>),
 }
 
-pub struct Quota<'j> {
+pub(super) struct Quota<'j> {
     config: &'j SchedulerConfig,
     now: Timestamp,
     taken: u32,
@@ -25,11 +25,11 @@ pub struct Quota<'j> {
 }
 
 impl<'j> Quota<'j> {
-    pub fn new(config: &'j SchedulerConfig, now: Timestamp) -> Self {
+    pub(super) fn new(config: &'j SchedulerConfig, now: Timestamp) -> Self {
         Self { config, now, taken: 0, taken_by: HashMap::new() }
     }
 
-    pub fn allows(&self, route: &Route<'j>, turn: &Turn) -> bool {
+    pub(super) fn allows(&self, route: &Route<'j>, turn: &Turn) -> bool {
         let waited = (self.now - turn.entry.position.since).max(Seconds::ZERO);
         let threshold =
             limits::binding(&route.rules).find(|it| it.key.kind == LimitKind::MinPrioThreshold);
@@ -44,14 +44,14 @@ impl<'j> Quota<'j> {
                 .all(|(group, cap)| self.taken_by.get(&group).is_none_or(|&it| it < cap))
     }
 
-    pub fn take(&mut self, route: &Route<'j>) {
+    pub(super) fn take(&mut self, route: &Route<'j>) {
         self.taken += 1;
         for (group, _) in self.caps(route) {
             *self.taken_by.entry(group).or_default() += 1;
         }
     }
 
-    pub fn is_untouched(&self) -> bool {
+    pub(crate) fn is_untouched(&self) -> bool {
         self.taken == 0
     }
 

@@ -2,25 +2,12 @@
 
 use slotline_model::{Outlook, Reason, Slot};
 
-use super::order::{Precedence, Subqueue, Turn};
-use super::{Pass, Skip, rules_out_larger};
+use super::order::{Subqueue, Turn};
+use super::{Pass, Skip, Wait, rules_out_larger};
 use crate::Decision;
 use crate::fit::Placement;
 use crate::planner::{Cause, Extent};
 use crate::route::{Demand, Route};
-
-/// A slot that a job, or one task of an array, holds.
-pub(super) struct Wait<'j> {
-    /// Its place among the holdings.
-    pub holding: usize,
-    pub partition: &'j str,
-    pub placement: Placement,
-    pub precedence: Precedence,
-    pub priority: u32,
-    pub reason: Reason,
-    /// Jobs are being preempted for it.
-    pub promised: bool,
-}
 
 impl<'j> Pass<'j> {
     /// Finds room for each task that has not started, as far as the quota goes.

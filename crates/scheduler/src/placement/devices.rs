@@ -7,11 +7,11 @@ use slotline_model::{Device, GPU, GresAsk, Node};
 use smallvec::SmallVec;
 
 /// An amount for each of a node's devices.
-pub type Amounts = SmallVec<[u64; 8]>;
+pub(crate) type Amounts = SmallVec<[u64; 8]>;
 
 /// Some of one device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pick {
+pub(crate) struct Pick {
     /// Its place in the node's list.
     pub device: usize,
     pub count: u64,
@@ -21,22 +21,22 @@ pub struct Pick {
 
 impl Pick {
     /// How much of the device's counter this takes.
-    pub fn amount(self, device: &Device) -> u64 {
+    pub(crate) fn amount(self, device: &Device) -> u64 {
         if self.shares { self.count } else { self.count.saturating_mul(unit(device)) }
     }
 }
 
-pub fn capacity(device: &Device) -> u64 {
+pub(crate) fn capacity(device: &Device) -> u64 {
     device.count.saturating_mul(unit(device))
 }
 
 /// How much of its counter one whole unit of a device takes.
-pub fn unit(device: &Device) -> u64 {
+pub(crate) fn unit(device: &Device) -> u64 {
     device.shares.as_ref().map_or(1, |shares| shares.count.max(1))
 }
 
 /// Whether a device can serve a request, and if so whether by its shares.
-pub fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
+pub(crate) fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
     let shares = device.shares.as_ref().is_some_and(|shares| shares.name == ask.name);
     let kind = ask.kind.as_ref().is_none_or(|wanted| {
         device.kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case(wanted))
@@ -45,7 +45,7 @@ pub fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
 }
 
 /// Takes the first devices that are free, but the `busy` GPUs last. None if there are too few.
-pub fn pick<'a>(
+pub(crate) fn pick<'a>(
     node: &Node,
     free: &[u64],
     asks: impl Iterator<Item = (&'a GresAsk, u64)> + Clone,
@@ -82,7 +82,7 @@ pub fn pick<'a>(
 }
 
 /// Every device of a node, as a job that has the node to itself gets them.
-pub fn all(node: &Node) -> Vec<Pick> {
+pub(crate) fn all(node: &Node) -> Vec<Pick> {
     let whole = |(device, it): (usize, &Device)| Pick { device, count: it.count, shares: false };
     node.devices.iter().enumerate().map(whole).collect()
 }

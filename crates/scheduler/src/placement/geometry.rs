@@ -6,10 +6,10 @@ use slotline_model::{GPU, GresAsk, Mebibytes, Memory, Node, Shape, Unit};
 use smallvec::SmallVec;
 
 /// For each of the shape's `gres_per_job`, an amount.
-pub type Portions = SmallVec<[u64; 2]>;
+pub(crate) type Portions = SmallVec<[u64; 2]>;
 
 #[derive(Clone, Debug)]
-pub struct Geometry<'s> {
+pub(crate) struct Geometry<'s> {
     pub shape: &'s Shape,
     pub memory: Memory,
     pub unit: Unit,
@@ -23,13 +23,13 @@ pub struct Geometry<'s> {
 
 /// What some tasks need on one node, devices aside.
 #[derive(Clone, Copy, Debug)]
-pub struct Need {
+pub(crate) struct Need {
     pub cpus: u32,
     pub memory: Mebibytes,
 }
 
 impl<'s> Geometry<'s> {
-    pub fn new(shape: &'s Shape, memory: Memory, unit: Unit) -> Self {
+    pub(crate) fn new(shape: &'s Shape, memory: Memory, unit: Unit) -> Self {
         let named = u32::try_from(shape.required_nodes.len()).unwrap_or(u32::MAX);
         let by_gpus =
             shape.tasks_per_gpu.map(|each| each.saturating_mul(gpus(&shape.gres_per_job)));
@@ -59,7 +59,7 @@ impl<'s> Geometry<'s> {
     }
 
     /// On no fewer nodes than this, as far as the job allows.
-    pub fn at_least(mut self, nodes: u32) -> Self {
+    pub(crate) fn at_least(mut self, nodes: u32) -> Self {
         let (least, most) = self.nodes.into_inner();
         let open = self.shape.nodes.is_none() && self.tasks.is_none();
         let most = if open { most.max(nodes) } else { most };
@@ -67,30 +67,30 @@ impl<'s> Geometry<'s> {
         self
     }
 
-    pub fn at_most(mut self, nodes: u32) -> Self {
+    pub(crate) fn at_most(mut self, nodes: u32) -> Self {
         self.nodes = *self.nodes.start()..=nodes.min(*self.nodes.end());
         self
     }
 
     /// On as few nodes as will do.
-    pub fn narrow(self) -> Self {
+    pub(crate) fn narrow(self) -> Self {
         Self { wide: false, ..self }
     }
 
     /// One of each resource that is counted by the job: every node must have some.
-    pub fn least_portions(&self) -> Portions {
+    pub(crate) fn least_portions(&self) -> Portions {
         self.shape.gres_per_job.iter().map(|ask| ask.amount().min(1)).collect()
     }
 
     /// The fewest tasks that any one node can have.
-    pub fn least_tasks(&self) -> u32 {
+    pub(crate) fn least_tasks(&self) -> u32 {
         let elsewhere =
             self.nodes.end().saturating_sub(1).saturating_mul(*self.tasks_per_node.end());
         self.tasks.unwrap_or(0).saturating_sub(elsewhere).max(*self.tasks_per_node.start())
     }
 
     /// The fewest CPUs that the job can have in all.
-    pub fn least_cpus(&self) -> u64 {
+    pub(crate) fn least_cpus(&self) -> u64 {
         let nodes = u64::from(*self.nodes.start());
         let tasks = match (self.shape.overcommit, self.tasks) {
             (true, _) => nodes,
@@ -101,7 +101,7 @@ impl<'s> Geometry<'s> {
     }
 
     /// Each generic resource that these tasks need, with its amount.
-    pub fn gres(
+    pub(crate) fn gres(
         &self,
         tasks: u32,
         portions: &[u64],
@@ -112,7 +112,7 @@ impl<'s> Geometry<'s> {
         per_node.chain(per_task).chain(self.shape.gres_per_job.iter().zip(portions.iter().copied()))
     }
 
-    pub fn need(&self, node: &Node, tasks: u32, portions: &[u64]) -> Need {
+    pub(crate) fn need(&self, node: &Node, tasks: u32, portions: &[u64]) -> Need {
         let gres = self.gres(tasks, portions);
         let gpus =
             gres.filter(|(ask, _)| ask.name == GPU).fold(0, |sum, (_, n)| n.saturating_add(sum));

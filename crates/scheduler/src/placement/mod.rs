@@ -1,27 +1,27 @@
 //! Where a job goes, given how much room each node has. It knows nothing of time.
 
-pub mod devices;
+pub(crate) mod devices;
 mod geometry;
 mod pieces;
 
 use std::cmp::Reverse;
 
-pub use geometry::{Geometry, Portions};
-pub use pieces::{Piece, total};
+pub(crate) use geometry::{Geometry, Portions};
+pub(crate) use pieces::{Piece, total};
 use slotline_model::{Mebibytes, Node, Unit};
 
 use crate::machine::NodeIndex;
 
 /// What is free on a node.
 #[derive(Clone, Debug)]
-pub struct Room {
+pub(crate) struct Room {
     pub cpus: u32,
     pub memory: Mebibytes,
     pub devices: devices::Amounts,
 }
 
 impl Room {
-    pub fn all_of(node: &Node) -> Self {
+    pub(crate) fn all_of(node: &Node) -> Self {
         let devices = node.devices.iter().map(devices::capacity).collect();
         Self { cpus: node.usable_cpus(), memory: node.usable_memory(), devices }
     }
@@ -44,7 +44,7 @@ impl Offer {
 }
 
 /// Lays one job out.
-pub struct Layout<'a> {
+pub(crate) struct Layout<'a> {
     pub geometry: &'a Geometry<'a>,
     pub nodes: &'a [Node],
     /// Sorted.
@@ -54,7 +54,7 @@ pub struct Layout<'a> {
 
 impl Layout<'_> {
     /// Uses the first of the `candidates` that will do. The pieces are in the cluster's order.
-    pub fn place(
+    pub(crate) fn place(
         &self,
         candidates: &[NodeIndex],
         room: impl Fn(NodeIndex) -> Room,
@@ -71,7 +71,7 @@ impl Layout<'_> {
     }
 
     /// As [`place`](Self::place) on idle nodes, but on as few as can be.
-    pub fn place_tightly(&self, candidates: &[NodeIndex]) -> Option<Vec<Piece>> {
+    pub(crate) fn place_tightly(&self, candidates: &[NodeIndex]) -> Option<Vec<Piece>> {
         let room = |node: NodeIndex| Room::all_of(&self.nodes[node]);
         let mut largest_first = candidates.to_vec();
         if self.geometry.nodes.start() < self.geometry.nodes.end() {
@@ -82,7 +82,7 @@ impl Layout<'_> {
     }
 
     /// The least of the job that a node could be given, if it has room for that.
-    pub fn least_piece(&self, index: NodeIndex, room: &Room) -> Option<Piece> {
+    pub(crate) fn least_piece(&self, index: NodeIndex, room: &Room) -> Option<Piece> {
         self.piece(index, room, self.geometry.least_tasks(), &self.geometry.least_portions())
     }
 
@@ -204,7 +204,7 @@ impl<'a> Selection<'a> {
 }
 
 /// The greatest number from `least` to `most` that passes a test which smaller numbers pass too.
-pub fn greatest(least: u64, most: u64, mut passes: impl FnMut(u64) -> bool) -> Option<u64> {
+pub(crate) fn greatest(least: u64, most: u64, mut passes: impl FnMut(u64) -> bool) -> Option<u64> {
     if least > most || !passes(least) {
         return None;
     }

@@ -8,7 +8,7 @@ use crate::policy::JobPolicy;
 use crate::priority::usage;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Piece {
+pub(crate) struct Piece {
     pub node: NodeIndex,
     pub tasks: u32,
     pub cpus: u32,
@@ -18,7 +18,7 @@ pub struct Piece {
 
 impl Piece {
     /// What has since left the configuration is left out.
-    pub fn of(grant: &NodeGrant, machine: &Machine) -> Option<Self> {
+    pub(crate) fn of(grant: &NodeGrant, machine: &Machine) -> Option<Self> {
         let node = machine.node(&grant.node)?;
         let pick = |it: &DeviceGrant| {
             let device = machine.nodes[node].device(&it.name, it.index)?;
@@ -28,7 +28,7 @@ impl Piece {
         Some(Self { node, tasks: grant.tasks, cpus: grant.cpus, memory: grant.memory, devices })
     }
 
-    pub fn grant(&self, nodes: &[Node]) -> NodeGrant {
+    pub(crate) fn grant(&self, nodes: &[Node]) -> NodeGrant {
         NodeGrant {
             node: nodes[self.node].name.clone(),
             cpus: self.cpus,
@@ -54,7 +54,7 @@ impl Piece {
 }
 
 /// All that a job with these pieces has, licenses and billing included.
-pub fn total(pieces: &[Piece], policy: &JobPolicy) -> Tres {
+pub(crate) fn total(pieces: &[Piece], policy: &JobPolicy) -> Tres {
     let config = &policy.cluster.config;
     let mut tres = Tres { nodes: pieces.len() as u64, ..Tres::default() };
     for piece in pieces {

@@ -1,14 +1,14 @@
 //! The cluster as counters on the timeline, and the jobs and reservations that hold them.
 
+mod caps;
 mod counters;
 mod nodes;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use counters::Key;
-pub use counters::{Cause, JobCounters};
-use nodes::NodeCounters;
+use counters::{CPU, Key, NodeCounters};
+pub(crate) use counters::{Cause, JobCounters};
 use slotline_model::{Job, JobId, Reservation, Seconds, TimeLimit, Timestamp, Tres};
 
 use crate::machine::{Machine, NodeIndex};
@@ -18,11 +18,7 @@ use crate::priority::Priorities;
 use crate::timeline::{Claim, Counter, Sum, Timeline, Window};
 use crate::{State, limits};
 
-/// How much of a counter one CPU is. A job that shares its CPUs `n` ways takes `CPU / n` for
-/// each, which is exact up to 16.
-const CPU: u64 = 720_720;
-
-pub struct Planner<'s> {
+pub(crate) struct Planner<'s> {
     pub state: State<'s>,
     pub machine: Machine<'s>,
     pub priorities: Priorities<'s>,
@@ -39,7 +35,7 @@ pub struct Planner<'s> {
 
 /// What a job holds, now or in the plan.
 #[derive(Clone, Debug)]
-pub struct Holding {
+pub(crate) struct Holding {
     pub job: JobId,
     pub window: Window,
     pub nodes: Vec<NodeIndex>,
@@ -51,7 +47,7 @@ pub struct Holding {
 
 /// How much of a holding is on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
+pub(crate) enum Extent {
     All,
     /// That of a suspended job.
     AllButCpus,
@@ -60,7 +56,7 @@ pub enum Extent {
 }
 
 impl Holding {
-    pub fn claims(&self, extent: Extent) -> &[Claim] {
+    pub(crate) fn claims(&self, extent: Extent) -> &[Claim] {
         match extent {
             Extent::All => &self.claims,
             Extent::AllButCpus => &self.claims[self.cpu_claims..],
@@ -69,13 +65,13 @@ impl Holding {
         }
     }
 
-    pub fn extent(&self) -> Extent {
+    pub(crate) fn extent(&self) -> Extent {
         self.extent
     }
 }
 
 impl<'s> Planner<'s> {
-    pub fn open(state: State<'s>) -> Self {
+    pub(crate) fn open(state: State<'s>) -> Self {
         let (machine, mut timeline) = (Machine::new(&state.cluster.config), Timeline::default());
         let mut planner = Self {
             state,
@@ -98,7 +94,7 @@ impl<'s> Planner<'s> {
     }
 
     /// The claims of a job with these pieces, not yet on the timeline.
-    pub fn holding(
+    pub(crate) fn holding(
         &self,
         job: JobId,
         counters: &JobCounters,
@@ -120,7 +116,7 @@ impl<'s> Planner<'s> {
 
     /// For a holding that overlaps others on the same CPUs. The sum over all nodes would count
     /// those twice, and so keep jobs off idle nodes.
-    pub fn leave_out_of_pool(&self, holding: &mut Holding) {
+    pub(crate) fn leave_out_of_pool(&self, holding: &mut Holding) {
         holding
             .claims
             .iter_mut()
@@ -129,13 +125,13 @@ impl<'s> Planner<'s> {
     }
 
     /// Puts a holding on the timeline, and returns its place among the others.
-    pub fn enter(&mut self, holding: Holding, extent: Extent) -> usize {
+    pub(crate) fn enter(&mut self, holding: Holding, extent: Extent) -> usize {
         self.holdings.push(Holding { extent: Extent::Nothing, ..holding });
         self.set_extent(self.holdings.len() - 1, extent);
         self.holdings.len() - 1
     }
 
-    pub fn set_extent(&mut self, index: usize, extent: Extent) {
+    pub(crate) fn set_extent(&mut self, index: usize, extent: Extent) {
         let holding = &mut self.holdings[index];
         if holding.extent != extent {
             self.timeline.remove(holding.claims(holding.extent), &holding.nodes, &holding.window);
@@ -145,7 +141,7 @@ impl<'s> Planner<'s> {
     }
 
     /// Brings a holding's end forward.
-    pub fn cut_short(&mut self, index: usize, end: Timestamp) {
+    pub(crate) fn cut_short(&mut self, index: usize, end: Timestamp) {
         let extent = self.holdings[index].extent;
         self.set_extent(index, Extent::Nothing);
         let window = &mut self.holdings[index].window;
@@ -154,7 +150,7 @@ impl<'s> Planner<'s> {
     }
 
     /// When a reservation's jobs are ended, if its window closes then.
-    pub fn cut_off(&self, closes: Timestamp) -> Timestamp {
+    pub(crate) fn cut_off(&self, closes: Timestamp) -> Timestamp {
         match self.state.cluster.config.reservation_overrun {
             TimeLimit::Limited(overrun) => closes + overrun,
             TimeLimit::Unlimited => Timestamp::NEVER,
@@ -162,7 +158,7 @@ impl<'s> Planner<'s> {
     }
 
     /// When a running job is ended for its reservation's sake.
-    pub fn cut_off_of(&self, policy: &JobPolicy) -> Timestamp {
+    pub(crate) fn cut_off_of(&self, policy: &JobPolicy) -> Timestamp {
         let Some((reservation, started)) = policy.binding_reservation().zip(policy.job.started())
         else {
             return Timestamp::NEVER;

@@ -1,39 +1,16 @@
-//! The counters of one node.
+//! What a job claims of one node, and what room that has.
 
-use slotline_model::{Mebibytes, Node, Timestamp};
+use slotline_model::{Mebibytes, Timestamp};
 
-use super::{CPU, JobCounters, Planner};
+use super::Planner;
+use super::counters::{CPU, JobCounters};
 use crate::machine::NodeIndex;
 use crate::placement::{Piece, Room, devices};
-use crate::timeline::{Claim, Counter, Timeline, Window};
-
-pub(super) struct NodeCounters {
-    cpus: Counter,
-    memory: Counter,
-    first_device: Counter,
-    /// Where reservations have some of the node: their CPUs and those of the jobs outside them.
-    /// It is apart from `cpus` because a reservation's own jobs use what it holds.
-    pub(super) unreserved: Option<Counter>,
-    /// No job may start on it before this.
-    opens: Timestamp,
-}
-
-impl NodeCounters {
-    pub(super) fn new(node: &Node, timeline: &mut Timeline) -> Self {
-        let cpus = timeline.levels(2 + node.devices.len());
-        Self {
-            cpus,
-            memory: cpus.nth(1),
-            first_device: cpus.nth(2),
-            unreserved: None,
-            opens: Timestamp(i64::MIN),
-        }
-    }
-}
+use crate::timeline::{Claim, Window};
 
 impl Planner<'_> {
     /// What a job could have of a node throughout a window.
-    pub fn room(&self, counters: &JobCounters, index: NodeIndex, window: &Window) -> Room {
+    pub(crate) fn room(&self, counters: &JobCounters, index: NodeIndex, window: &Window) -> Room {
         let node = &self.machine.nodes[index];
         let free = |claim: Claim| self.timeline.free(claim.counter, claim.capacity, window);
         let cpus = self.cpu_claims(counters, index, 0).map(|it| free(it) / counters.cpu_weight);
@@ -50,7 +27,7 @@ impl Planner<'_> {
 
     /// On the node itself, on the job's reservation or what reservations leave, and on its
     /// partition's part of the node.
-    pub fn cpu_claims(
+    pub(crate) fn cpu_claims(
         &self,
         counters: &JobCounters,
         node: NodeIndex,
@@ -71,19 +48,19 @@ impl Planner<'_> {
     }
 
     /// On the sum of all nodes' CPUs. A lone node's own counter serves as that.
-    pub fn total_claim(&self, counters: &JobCounters, cpus: u64) -> Claim {
+    pub(crate) fn total_claim(&self, counters: &JobCounters, cpus: u64) -> Claim {
         let counter = if let [only] = &self.nodes[..] { only.cpus } else { self.all_cpus };
         Claim { counter, amount: cpus * counters.cpu_weight, capacity: self.machine.cpus * CPU }
     }
 
     /// None where jobs do not use memory up.
-    pub fn memory_claim(&self, node: NodeIndex, memory: Mebibytes) -> Option<Claim> {
+    pub(crate) fn memory_claim(&self, node: NodeIndex, memory: Mebibytes) -> Option<Claim> {
         let capacity = self.machine.nodes[node].usable_memory().0;
         let claim = Claim { counter: self.nodes[node].memory, amount: memory.0, capacity };
         self.state.cluster.config.select.memory.then_some(claim)
     }
 
-    pub fn device_claim(&self, node: NodeIndex, device: usize, amount: u64) -> Claim {
+    pub(crate) fn device_claim(&self, node: NodeIndex, device: usize, amount: u64) -> Claim {
         let capacity = devices::capacity(&self.machine.nodes[node].devices[device]);
         Claim { counter: self.nodes[node].first_device.nth(device), amount, capacity }
     }
@@ -96,14 +73,14 @@ impl Planner<'_> {
 
     /// Lets no job start on these nodes before a time. Suspended jobs may still resume:
     /// the job that the nodes are closed for may be waiting for what they hold.
-    pub fn close(&mut self, nodes: &[NodeIndex], until: Timestamp) {
+    pub(crate) fn close(&mut self, nodes: &[NodeIndex], until: Timestamp) {
         for &node in nodes {
             self.nodes[node].opens = until.max(self.nodes[node].opens);
         }
         self.timeline.add(&[], &[], &(self.state.now..until));
     }
 
-    pub fn opens(&self, node: NodeIndex) -> Timestamp {
+    pub(crate) fn opens(&self, node: NodeIndex) -> Timestamp {
         self.nodes[node].opens
     }
 
@@ -113,12 +90,12 @@ impl Planner<'_> {
         Claim { counter: self.nodes[node].cpus, amount: all, capacity: all }
     }
 
-    pub fn is_idle(&self, node: NodeIndex, window: &Window) -> bool {
+    pub(crate) fn is_idle(&self, node: NodeIndex, window: &Window) -> bool {
         self.timeline.admits(&self.whole_node_claim(node), &[], window)
     }
 
     /// Whether any part of any CPU is free in a window.
-    pub fn has_free_cpu(&self, window: &Window) -> bool {
+    pub(crate) fn has_free_cpu(&self, window: &Window) -> bool {
         let open = (0..self.nodes.len()).filter(|&node| self.opens(node) <= window.start);
         let mut nodes = open.map(|node| self.whole_node_claim(node));
         nodes.any(|claim| self.timeline.free(claim.counter, claim.capacity, window) > 0)

@@ -29,7 +29,7 @@ impl Size {
     }
 
     /// Whether this needs at least as much as `other` in every way.
-    pub fn covers(self, other: Self) -> bool {
+    pub(crate) fn covers(self, other: Self) -> bool {
         self.time >= other.time && self.memory >= other.memory
     }
 }

@@ -4,17 +4,17 @@
 
 use slotline_model::{Seconds, Timestamp};
 
-use super::Window;
+use super::level::Window;
 
 #[derive(Clone, Debug, Default)]
-pub struct Backlog(Vec<(Window, u64)>);
+pub(crate) struct Backlog(Vec<(Window, u64)>);
 
 impl Backlog {
-    pub fn add(&mut self, window: &Window, rate: u64) {
+    pub(crate) fn add(&mut self, window: &Window, rate: u64) {
         self.0.push((window.clone(), rate));
     }
 
-    pub fn remove(&mut self, window: &Window, rate: u64) {
+    pub(crate) fn remove(&mut self, window: &Window, rate: u64) {
         if let Some(index) = self.0.iter().position(|span| span.0 == *window && span.1 == rate) {
             self.0.swap_remove(index);
         }
@@ -22,7 +22,7 @@ impl Backlog {
 
     /// The first time from `from` at which a span can begin without the sum passing `capacity`,
     /// then or later. Each try is quadratic in the number of spans that it overlaps.
-    pub fn first_fit(
+    pub(crate) fn first_fit(
         &self,
         rate: u64,
         capacity: u64,

@@ -1,16 +1,15 @@
 //! How many distinct members are present over time. One that is there twice counts once.
 
-use super::Window;
-use super::level::Level;
+use super::level::{Level, Window};
 
 #[derive(Clone, Debug, Default)]
-pub struct DistinctCount {
+pub(crate) struct DistinctCount {
     pub(super) distinct: Level,
     presence: Vec<Level>,
 }
 
 impl DistinctCount {
-    pub fn add(&mut self, members: &[usize], window: &Window) {
+    pub(crate) fn add(&mut self, members: &[usize], window: &Window) {
         self.count_absences(members, window, 1);
         for &member in members {
             if self.presence.len() <= member {
@@ -20,19 +19,19 @@ impl DistinctCount {
         }
     }
 
-    pub fn remove(&mut self, members: &[usize], window: &Window) {
+    pub(crate) fn remove(&mut self, members: &[usize], window: &Window) {
         members.iter().for_each(|&member| self.presence[member].shift(window, -1));
         self.count_absences(members, window, -1);
     }
 
-    pub fn admits(&self, members: &[usize], window: &Window, capacity: u64) -> bool {
+    pub(crate) fn admits(&self, members: &[usize], window: &Window, capacity: u64) -> bool {
         let absent = self.absent(members, window);
         let mut stretches = absent.stretches(window);
         stretches.all(|(stretch, new)| new == 0 || self.distinct.peak(&stretch) + new <= capacity)
     }
 
     /// For how many seconds of a window a member is not there.
-    pub fn absence(&self, member: usize, window: &Window) -> u64 {
+    pub(crate) fn absence(&self, member: usize, window: &Window) -> u64 {
         self.gaps(member, window).map(|gap| (gap.end - gap.start).unsigned()).sum()
     }
 

@@ -1,11 +1,14 @@
 //! An amount in use over time, as a step function.
 
-use super::Window;
+use std::ops::Range;
+
 use slotline_model::{Seconds, Timestamp};
+
+pub(crate) type Window = Range<Timestamp>;
 
 /// Sorted, and no step repeats the amount of the one before. Before the first the amount is zero.
 #[derive(Clone, Debug, Default)]
-pub struct Level(Vec<Step>);
+pub(crate) struct Level(Vec<Step>);
 
 #[derive(Clone, Copy, Debug)]
 struct Step {
@@ -14,10 +17,10 @@ struct Step {
 }
 
 impl Level {
-    pub const EMPTY: Self = Self(Vec::new());
+    pub(crate) const EMPTY: Self = Self(Vec::new());
 
     /// Raises or lowers the amount throughout a window. Linear in the number of steps.
-    pub fn shift(&mut self, window: &Window, by: i64) {
+    pub(crate) fn shift(&mut self, window: &Window, by: i64) {
         if window.is_empty() || by == 0 {
             return;
         }
@@ -30,7 +33,7 @@ impl Level {
     }
 
     /// The most that is in use in a window. Linear in the steps within it.
-    pub fn peak(&self, window: &Window) -> u64 {
+    pub(crate) fn peak(&self, window: &Window) -> u64 {
         let next = self.after(window.start);
         let within = self.0[next..].iter().take_while(|step| step.from < window.end);
         within.map(|step| step.used).fold(self.before(next), u64::max)
@@ -38,7 +41,7 @@ impl Level {
 
     /// The first time from `from` after which no more than `ceiling` is in use for `length`. One
     /// forward scan.
-    pub fn first_below(&self, ceiling: u64, from: Timestamp, length: Seconds) -> Timestamp {
+    pub(crate) fn first_below(&self, ceiling: u64, from: Timestamp, length: Seconds) -> Timestamp {
         let next = self.after(from);
         let mut start = (self.before(next) <= ceiling).then_some(from);
         for step in &self.0[next..] {
@@ -52,7 +55,7 @@ impl Level {
     }
 
     /// A window cut into the stretches of equal use, with the amount in each.
-    pub fn stretches(&self, window: &Window) -> impl Iterator<Item = (Window, u64)> {
+    pub(crate) fn stretches(&self, window: &Window) -> impl Iterator<Item = (Window, u64)> {
         let (mut next, mut from, end) = (self.after(window.start), window.start, window.end);
         std::iter::from_fn(move || {
             let until = self.0.get(next).map_or(end, |step| step.from.min(end));

@@ -6,28 +6,26 @@ mod distinct;
 mod level;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use backlog::Backlog;
-pub use distinct::DistinctCount;
+pub(crate) use distinct::DistinctCount;
 use level::Level;
+pub(crate) use level::Window;
 use slotline_model::{Seconds, Timestamp};
 
-pub type Window = Range<Timestamp>;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Counter(usize);
+pub(crate) struct Counter(usize);
 
 impl Counter {
     /// A later counter of the same [`Timeline::levels`].
-    pub const fn nth(self, offset: usize) -> Self {
+    pub(crate) const fn nth(self, offset: usize) -> Self {
         Self(self.0 + offset)
     }
 }
 
 /// How a counter adds its spans up.
 #[derive(Clone, Debug)]
-pub enum Sum {
+pub(crate) enum Sum {
     /// The amounts of those under way.
     Level(Level),
     /// Their amounts times the seconds that they have left.
@@ -41,14 +39,14 @@ pub enum Sum {
 /// An amount of a counter, wanted or held. The capacity goes with the claim and not with the
 /// counter, since a job counts against limits that do not bind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub(crate) struct Claim {
     pub counter: Counter,
     pub amount: u64,
     pub capacity: u64,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     sums: Vec<Sum>,
     /// Every time at which a span has ended or would have, sorted.
     ends: Vec<Timestamp>,
@@ -57,20 +55,20 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn counter(&mut self, sum: Sum) -> Counter {
+    pub(crate) fn counter(&mut self, sum: Sum) -> Counter {
         self.sums.push(sum);
         Counter(self.sums.len() - 1)
     }
 
     /// The first of `count` new plain counters.
-    pub fn levels(&mut self, count: usize) -> Counter {
+    pub(crate) fn levels(&mut self, count: usize) -> Counter {
         let first = self.sums.len();
         self.sums.resize(first + count, Sum::Level(Level::EMPTY));
         Counter(first)
     }
 
     /// Adds a span to each claim's counter, whether or not it fits. a count of distinct members takes `members`.
-    pub fn add(&mut self, claims: &[Claim], members: &[usize], window: &Window) {
+    pub(crate) fn add(&mut self, claims: &[Claim], members: &[usize], window: &Window) {
         if let Err(index) = self.ends.binary_search(&window.end) {
             self.ends.insert(index, window.end);
         }
@@ -85,7 +83,7 @@ impl Timeline {
     }
 
     /// Undoes an [`add`](Self::add).
-    pub fn remove(&mut self, claims: &[Claim], members: &[usize], window: &Window) {
+    pub(crate) fn remove(&mut self, claims: &[Claim], members: &[usize], window: &Window) {
         for claim in claims {
             match &mut self.sums[claim.counter.0] {
                 Sum::Level(level) => level.shift(window, -claim.amount.cast_signed()),
@@ -98,14 +96,14 @@ impl Timeline {
 
     /// Keeps a span that was added able to begin on time: no span that begins earlier may take
     /// the counter past this claim's capacity at that moment.
-    pub fn guard(&mut self, claim: &Claim, at: Timestamp) {
+    pub(crate) fn guard(&mut self, claim: &Claim, at: Timestamp) {
         if claim.amount > 0 && claim.capacity < u64::MAX {
             self.guards.entry(claim.counter).or_default().push((at, claim.capacity));
         }
     }
 
     /// How much of a plain counter is free throughout a window.
-    pub fn free(&self, counter: Counter, capacity: u64, window: &Window) -> u64 {
+    pub(crate) fn free(&self, counter: Counter, capacity: u64, window: &Window) -> u64 {
         match &self.sums[counter.0] {
             Sum::Level(level) => capacity.saturating_sub(level.peak(window)),
             _ => 0,
@@ -114,7 +112,7 @@ impl Timeline {
 
     /// The first time from `from` at which a claim fits for `length`, or [`Timestamp::NEVER`]. On
     /// a count of distinct members, the amount is of members that are not there yet.
-    pub fn first_fit(&self, claim: &Claim, from: Timestamp, length: Seconds) -> Timestamp {
+    pub(crate) fn first_fit(&self, claim: &Claim, from: Timestamp, length: Seconds) -> Timestamp {
         let mut start = self.first_room(claim, from, length);
         while let Some(guarded) = self.last_breach(claim, &[], &(start..start + length)) {
             start = self.first_room(claim, guarded, length);
@@ -138,7 +136,12 @@ impl Timeline {
     }
 
     /// The first time from `from` at which all the claims fit together.
-    pub fn first_fit_all(&self, claims: &[Claim], from: Timestamp, length: Seconds) -> Timestamp {
+    pub(crate) fn first_fit_all(
+        &self,
+        claims: &[Claim],
+        from: Timestamp,
+        length: Seconds,
+    ) -> Timestamp {
         let (mut start, mut agreed) = (from, 0);
         for claim in claims.iter().cycle() {
             if agreed == claims.len() || start == Timestamp::NEVER {
@@ -152,7 +155,7 @@ impl Timeline {
     }
 
     /// Whether a claim fits a window. a count of distinct members is asked about these members.
-    pub fn admits(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
+    pub(crate) fn admits(&self, claim: &Claim, members: &[usize], window: &Window) -> bool {
         self.has_room(claim, members, window) && self.last_breach(claim, members, window).is_none()
     }
 
@@ -180,7 +183,7 @@ impl Timeline {
         }
     }
 
-    pub fn distinct_count(&self, counter: Counter) -> Option<&DistinctCount> {
+    pub(crate) fn distinct_count(&self, counter: Counter) -> Option<&DistinctCount> {
         match &self.sums[counter.0] {
             Sum::DistinctCount(distinct_count) => Some(distinct_count),
             _ => None,
@@ -188,7 +191,7 @@ impl Timeline {
     }
 
     /// The next time at which something may come free, or [`Timestamp::NEVER`].
-    pub fn next_end(&self, after: Timestamp) -> Timestamp {
+    pub(crate) fn next_end(&self, after: Timestamp) -> Timestamp {
         let index = self.ends.partition_point(|&end| end <= after);
         self.ends.get(index).copied().unwrap_or(Timestamp::NEVER)
     }

@@ -16,7 +16,7 @@ const TRES: &[&str] = &["AllocTRES", "ReqTRES"];
 /// What sacct prints where there is nothing to.
 const ABSENT: [&str; 6] = ["", "Unknown", "None", "Partition_Limit", "INVALID", "0?"];
 
-pub struct Header(Vec<String>);
+pub(super) struct Header(Vec<String>);
 
 struct Row<'r> {
     header: &'r Header,
@@ -24,7 +24,7 @@ struct Row<'r> {
 }
 
 impl Header {
-    pub fn parse(line: &str) -> Result<Self, String> {
+    pub(super) fn parse(line: &str) -> Result<Self, String> {
         let header = Self(line.split('|').map(|name| name.trim().to_owned()).collect());
         let start: &[_] = if header.has(&LENGTH[..2]) { ID } else { &["Start"] };
         match [ID, ARRIVAL, LENGTH, start, &[CPUS, TRES].concat()]
@@ -39,7 +39,7 @@ impl Header {
         }
     }
 
-    pub fn read(&self, line: &str, trace: &mut Trace) -> Result<(), String> {
+    pub(super) fn read(&self, line: &str, trace: &mut Trace) -> Result<(), String> {
         let mut cells: Vec<_> = line.split('|').map(str::trim).collect();
         // sacct does not quote a `|` in a job's name.
         if let Some((name, extra)) =

@@ -9,7 +9,7 @@ const FIELDS: usize = 18;
 /// No field of a real log comes near it, and no sum of such times can overflow.
 const GREATEST: f64 = 1e12;
 
-pub fn read(line: &str, trace: &mut Trace) -> Result<(), String> {
+pub(super) fn read(line: &str, trace: &mut Trace) -> Result<(), String> {
     match line.strip_prefix(';').map(|comment| comment.split_once(':')) {
         Some(Some((key, value))) if key.trim().eq_ignore_ascii_case("MaxProcs") => {
             let count = value.split_whitespace().next().and_then(|count| count.parse().ok());

@@ -14,14 +14,14 @@ use slotline_scheduler::{
 
 /// A job's use of the cluster, real or planned.
 #[derive(Clone, Debug)]
-pub struct Span<'j> {
+pub(crate) struct Span<'j> {
     pub job: &'j Job,
     pub window: Range<Timestamp>,
     pub run: Run,
 }
 
 impl<'j> Span<'j> {
-    pub fn of_holders(virtual_cluster: &'j VirtualCluster) -> Vec<Self> {
+    pub(crate) fn of_holders(virtual_cluster: &'j VirtualCluster) -> Vec<Self> {
         let now = virtual_cluster.state().now;
         let span = |job: &'j Job| {
             let (run, end) = (job.run.clone().unwrap(), job.expected_end(now).unwrap());
@@ -34,7 +34,7 @@ impl<'j> Span<'j> {
         virtual_cluster.state().holders.iter().map(span).collect()
     }
 
-    pub fn of_slot(virtual_cluster: &'j VirtualCluster, slot: Slot) -> Self {
+    pub(crate) fn of_slot(virtual_cluster: &'j VirtualCluster, slot: Slot) -> Self {
         let job = virtual_cluster.queue().job(slot.job).unwrap();
         let Slot { start, end, partition, nodes, tres, .. } = slot;
         let oversubscribe =
@@ -59,7 +59,7 @@ impl<'j> Span<'j> {
 }
 
 /// Whatever a pass starts or resumes has room, and planning lazily has changed no decision.
-pub fn pass(before: &VirtualCluster, decisions: &Decisions) {
+pub(crate) fn pass(before: &VirtualCluster, decisions: &Decisions) {
     let Ok((_, thorough)) = outlooks(before.state(), before.queue(), &[]);
     assert_eq!(*decisions, thorough, "a lazy pass and a whole one differ");
     let mut virtual_cluster = before.clone();
@@ -101,7 +101,7 @@ fn is_allowed(virtual_cluster: &VirtualCluster, decided: &Decision) -> bool {
 }
 
 /// Another pass would do nothing, and every slot of the plan has room.
-pub fn settled(virtual_cluster: &VirtualCluster) {
+pub(crate) fn settled(virtual_cluster: &VirtualCluster) {
     let Ok(again) = decide(virtual_cluster.state(), virtual_cluster.queue());
     assert_eq!(again.list, [], "the last pass left something to do");
     let Ok(slots) = plan(virtual_cluster.state(), virtual_cluster.queue());
@@ -124,7 +124,7 @@ pub fn settled(virtual_cluster: &VirtualCluster) {
 }
 
 /// What is wrong with adding a span to others. Use only rises where something begins.
-pub fn clash(cluster: &Cluster, spans: &[Span], new: &Span) -> Option<String> {
+pub(crate) fn clash(cluster: &Cluster, spans: &[Span], new: &Span) -> Option<String> {
     let reserved =
         cluster.reservations.iter().flat_map(|it| it.occurrences(new.window.start).next());
     let beginnings = spans.iter().map(|span| span.window.start).chain(reserved.map(|it| it.start));

@@ -7,7 +7,7 @@ use super::{Lab, Spec, job};
 
 /// Seven jobs of 200 nodes run, with staggered ends. Behind them wait so many more, and the job
 /// named `wide`, of 1,400 nodes and top priority.
-pub fn crowded(pending: i64) -> Lab {
+pub(crate) fn crowded(pending: i64) -> Lab {
     let mut lab = Lab::new(
         "PriorityWeightPartition=1000; NodeName=n[0001-1628] CPUs=32; PartitionName=regular Nodes=ALL QOS=capped
          PartitionName=debug Nodes=ALL",

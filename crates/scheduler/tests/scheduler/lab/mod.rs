@@ -1,7 +1,7 @@
 //! A cluster to tell stories about. Times are minutes since it began, and jobs go by name.
 
-pub mod audit;
-pub mod full_size;
+pub(crate) mod audit;
+pub(crate) mod full_size;
 mod policy;
 mod spec;
 
@@ -15,17 +15,17 @@ use slotline_scheduler::{
 };
 use slotline_syntax::conf::Source;
 use slotline_syntax::hostlist;
-pub use spec::{Spec, USERS, job};
+pub(crate) use spec::{Spec, USERS, job};
 
 /// A Monday, at midnight.
-pub const BEGINNING: Timestamp = Timestamp(1_767_571_200);
+pub(crate) const BEGINNING: Timestamp = Timestamp(1_767_571_200);
 
-pub fn minute(minutes: i64) -> Timestamp {
+pub(crate) fn minute(minutes: i64) -> Timestamp {
     BEGINNING + Seconds::from_minutes(minutes)
 }
 
 #[derive(Clone)]
-pub struct Lab {
+pub(crate) struct Lab {
     pub virtual_cluster: VirtualCluster,
     /// Sees each pass, beside the audit that every pass gets.
     pub watch: fn(&VirtualCluster, &Decisions),
@@ -34,7 +34,7 @@ pub struct Lab {
 impl Lab {
     /// From the lines of a slurm.conf, which `;` may separate. Limits are enforced, a node has
     /// 4 CPUs and 4,000 MiB unless it says otherwise, and with no partition there is `main`.
-    pub fn new(conf: &str) -> Self {
+    pub(crate) fn new(conf: &str) -> Self {
         let main = if conf.contains("PartitionName") { "" } else { "PartitionName=main Nodes=ALL" };
         let text = format!(
             "SelectTypeParameters=CR_CPU_Memory; AccountingStorageEnforce=limits; GresTypes=gpu,shard
@@ -48,19 +48,19 @@ impl Lab {
         Self { virtual_cluster: VirtualCluster::new(cluster, BEGINNING), watch: |_, _| {} }
     }
 
-    pub fn submit(&mut self, spec: Spec) -> JobId {
+    pub(crate) fn submit(&mut self, spec: Spec) -> JobId {
         let id = self.enqueue(spec);
         self.settle();
         id
     }
 
     /// They arrive one after another.
-    pub fn submit_each(&mut self, specs: impl IntoIterator<Item = Spec>) {
+    pub(crate) fn submit_each(&mut self, specs: impl IntoIterator<Item = Spec>) {
         specs.into_iter().for_each(|spec| _ = self.submit(spec));
     }
 
     /// With no pass after it.
-    pub fn enqueue(&mut self, spec: Spec) -> JobId {
+    pub(crate) fn enqueue(&mut self, spec: Spec) -> JobId {
         let Spec { job, length } = self.complete(spec);
         let length = length.unwrap_or(job.ask.time_limit.planned());
         self.virtual_cluster.insert(job, length)
@@ -79,18 +79,18 @@ impl Lab {
         Spec { job, length }
     }
 
-    pub fn cancel(&mut self, name: &str) {
+    pub(crate) fn cancel(&mut self, name: &str) {
         self.virtual_cluster.cancel(self.find(name).id);
         self.settle();
     }
 
-    pub fn change(&mut self, change: impl FnOnce(&mut Cluster)) {
+    pub(crate) fn change(&mut self, change: impl FnOnce(&mut Cluster)) {
         change(&mut self.virtual_cluster.cluster);
         self.settle();
     }
 
     /// Lets all happen that does by itself until this minute.
-    pub fn run_until(&mut self, minutes: i64) {
+    pub(crate) fn run_until(&mut self, minutes: i64) {
         while self.now() < minute(minutes) {
             let next = self.virtual_cluster.next_event().unwrap_or(Timestamp::NEVER);
             self.virtual_cluster.advance(next.min(minute(minutes))).unwrap();
@@ -98,7 +98,7 @@ impl Lab {
         }
     }
 
-    pub fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         let mut passes = 0..20;
         self.virtual_cluster
             .settle(|virtual_cluster, decisions| {
@@ -110,35 +110,35 @@ impl Lab {
         audit::settled(&self.virtual_cluster);
     }
 
-    pub fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.virtual_cluster.state().now
     }
 
     /// The names of the jobs that run, in the order in which they started.
-    pub fn running(&self) -> String {
+    pub(crate) fn running(&self) -> String {
         let holders = self.virtual_cluster.state().holders.iter();
         holders.filter(|job| job.state.status() == Status::Running).map(|job| &job.name).join(" ")
     }
 
     /// The names of the jobs that hold slots, in the order of the queue.
-    pub fn planned(&self) -> String {
+    pub(crate) fn planned(&self) -> String {
         let queue = self.virtual_cluster.queue();
         self.slots().iter().map(|slot| &queue.job(slot.job).unwrap().name).join(" ")
     }
 
-    pub fn slots(&self) -> Vec<Slot> {
+    pub(crate) fn slots(&self) -> Vec<Slot> {
         let Ok(slots) = plan(self.virtual_cluster.state(), self.virtual_cluster.queue());
         slots
     }
 
     /// The minute at which a job last started, or else is planned to.
-    pub fn start(&self, name: &str) -> Option<i64> {
+    pub(crate) fn start(&self, name: &str) -> Option<i64> {
         let start = self.find(name).started().or_else(|| Some(self.outlook(name).slot?.start))?;
         Some((start - BEGINNING).minutes())
     }
 
     /// The nodes that a job has, or else is planned on.
-    pub fn nodes(&self, name: &str) -> String {
+    pub(crate) fn nodes(&self, name: &str) -> String {
         let nodes = match &self.find(name).run {
             Some(run) => run.nodes.clone(),
             None => self.outlook(name).slot.unwrap().nodes,
@@ -146,18 +146,18 @@ impl Lab {
         hostlist::fold(nodes.iter().map(|grant| &grant.node))
     }
 
-    pub fn reason(&self, name: &str) -> Reason {
+    pub(crate) fn reason(&self, name: &str) -> Reason {
         self.outlook(name).reason.unwrap()
     }
 
     /// The limit that a job waits for, as sacctmgr would set it.
-    pub fn limit(&self, name: &str) -> String {
+    pub(crate) fn limit(&self, name: &str) -> String {
         let Reason::Limit(limit) = self.reason(name) else { panic!("{:?}", self.reason(name)) };
         let tres = limit.key.tres.iter().map(|kind| format!("{kind}=")).join("");
         format!("{}={tres}{}", limit.key.kind.name(), limit.value)
     }
 
-    pub fn outlook(&self, name: &str) -> Outlook {
+    pub(crate) fn outlook(&self, name: &str) -> Outlook {
         let job = self.find(name);
         assert!(job.run.is_none(), "{name} has started");
         let Ok((mut outlooks, _)) =
@@ -165,14 +165,14 @@ impl Lab {
         outlooks.remove(0)
     }
 
-    pub fn diagnosis(&self, name: &str) -> Diagnosis {
+    pub(crate) fn diagnosis(&self, name: &str) -> Diagnosis {
         let Ok(diagnosis) =
             diagnose(self.virtual_cluster.state(), self.virtual_cluster.queue(), self.find(name));
         diagnosis
     }
 
     /// The waiting job of this name, or else the one that holds resources, or else its last attempt.
-    pub fn find(&self, name: &str) -> &Job {
+    pub(crate) fn find(&self, name: &str) -> &Job {
         let (virtual_cluster, holders) =
             (&self.virtual_cluster, self.virtual_cluster.state().holders);
         let mut jobs =

@@ -10,7 +10,7 @@ use super::{Lab, USERS, minute};
 
 impl Lab {
     /// Adds an account that every user is in.
-    pub fn account(&mut self, name: &str, parent: &str, limits: &str) {
+    pub(crate) fn account(&mut self, name: &str, parent: &str, limits: &str) {
         let accounts = &mut self.virtual_cluster.cluster.accounts;
         let blank = Association { account: name.into(), ..Association::default() };
         let parent = Some(accounts.of_account(parent).unwrap().id);
@@ -25,11 +25,11 @@ impl Lab {
     }
 
     /// Adds a QOS, or replaces its limits.
-    pub fn qos(&mut self, name: &str, limits: &str) {
+    pub(crate) fn qos(&mut self, name: &str, limits: &str) {
         self.edit_qos(name, |qos| qos.limits = parse(limits));
     }
 
-    pub fn edit_qos(&mut self, name: &str, edit: impl FnOnce(&mut Qos)) {
+    pub(crate) fn edit_qos(&mut self, name: &str, edit: impl FnOnce(&mut Qos)) {
         self.change(|cluster| {
             let qoses = &mut cluster.accounts.qoses;
             if qoses.iter().all(|qos| qos.name != name) {
@@ -40,7 +40,7 @@ impl Lab {
     }
 
     /// Reserves whole nodes, for anyone who names the reservation.
-    pub fn reserve(
+    pub(crate) fn reserve(
         &mut self,
         name: &str,
         nodes: &str,

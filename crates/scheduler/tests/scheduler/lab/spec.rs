@@ -6,17 +6,17 @@ use slotline_model::{
 };
 use slotline_syntax::{array, features, gres, hostlist, items, license};
 
-pub const USERS: [&str; 3] = ["ada", "bob", "cy"];
+pub(crate) const USERS: [&str; 3] = ["ada", "bob", "cy"];
 
 #[derive(Clone, Debug)]
-pub struct Spec {
+pub(crate) struct Spec {
     pub job: Job,
     /// Without one, it runs to its limit.
     pub length: Option<Seconds>,
 }
 
 /// Ada's, of one CPU and 10 MiB, with no time limit.
-pub fn job(name: &str) -> Spec {
+pub(crate) fn job(name: &str) -> Spec {
     let ask =
         Ask { qos: DEFAULT_QOS.into(), memory: Memory::PerCpu(Mebibytes(10)), ..Ask::default() };
     let job = Job { name: name.into(), ask, requeueable: true, ..Job::default() };
@@ -24,22 +24,22 @@ pub fn job(name: &str) -> Spec {
 }
 
 impl Spec {
-    pub fn with(mut self, change: impl FnOnce(&mut Ask)) -> Self {
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Ask)) -> Self {
         change(&mut self.job.ask);
         self
     }
 
-    pub fn by(mut self, user: &str) -> Self {
+    pub(crate) fn by(mut self, user: &str) -> Self {
         let uid = Uid(1000 + USERS.iter().position(|it| *it == user).unwrap() as u32);
         self.job.owner = Identity { uid, name: user.into(), ..Identity::default() };
         self
     }
 
-    pub fn lasting(self, minutes: i64) -> Self {
+    pub(crate) fn lasting(self, minutes: i64) -> Self {
         Self { length: Some(Seconds::from_minutes(minutes)), ..self }
     }
 
-    pub fn array(mut self, spec: &str) -> Self {
+    pub(crate) fn array(mut self, spec: &str) -> Self {
         let spec = array::parse(spec).unwrap();
         let (min, max) = (spec.tasks.first().unwrap(), spec.tasks.last().unwrap());
         let extent = ArrayExtent { count: spec.tasks.len(), min, max, step: spec.step };
@@ -48,65 +48,65 @@ impl Spec {
         self
     }
 
-    pub fn minutes(self, minutes: i64) -> Self {
+    pub(crate) fn minutes(self, minutes: i64) -> Self {
         self.with(|it| it.time_limit = TimeLimit::minutes(minutes))
     }
 
     /// For each task.
-    pub fn cpus(self, cpus: u32) -> Self {
+    pub(crate) fn cpus(self, cpus: u32) -> Self {
         self.with(|it| it.shape.cpus_per_task = Some(cpus))
     }
 
-    pub fn tasks(self, tasks: u32) -> Self {
+    pub(crate) fn tasks(self, tasks: u32) -> Self {
         self.with(|it| it.shape.tasks = Some(tasks))
     }
 
-    pub fn nodes(self, nodes: u32) -> Self {
+    pub(crate) fn nodes(self, nodes: u32) -> Self {
         self.with(|it| it.shape.nodes = Some(NodeRange::exactly(nodes)))
     }
 
-    pub fn whole_nodes(self, nodes: u32) -> Self {
+    pub(crate) fn whole_nodes(self, nodes: u32) -> Self {
         self.nodes(nodes).with(|it| it.shape.sharing = Sharing::Exclusive)
     }
 
     /// For each node.
-    pub fn memory(self, mebibytes: u64) -> Self {
+    pub(crate) fn memory(self, mebibytes: u64) -> Self {
         self.with(|it| it.memory = Memory::PerNode(Mebibytes(mebibytes)))
     }
 
-    pub fn gres(self, list: &str) -> Self {
+    pub(crate) fn gres(self, list: &str) -> Self {
         self.with(|it| it.shape.gres_per_node = gres::parse(list).unwrap())
     }
 
-    pub fn licenses(self, list: &str) -> Self {
+    pub(crate) fn licenses(self, list: &str) -> Self {
         self.with(|it| it.shape.licenses = license::parse(list).unwrap())
     }
 
-    pub fn on(self, nodes: &str) -> Self {
+    pub(crate) fn on(self, nodes: &str) -> Self {
         self.with(|it| it.shape.required_nodes = hostlist::expand(nodes).unwrap())
     }
 
-    pub fn constraint(self, text: &str) -> Self {
+    pub(crate) fn constraint(self, text: &str) -> Self {
         self.with(|it| it.shape.constraint = Some(features::parse(text).unwrap()))
     }
 
-    pub fn partition(self, list: &str) -> Self {
+    pub(crate) fn partition(self, list: &str) -> Self {
         self.with(|it| it.partitions = items(list).map(String::from).collect())
     }
 
-    pub fn account(self, name: &str) -> Self {
+    pub(crate) fn account(self, name: &str) -> Self {
         self.with(|it| it.account = Some(name.into()))
     }
 
-    pub fn qos(self, name: &str) -> Self {
+    pub(crate) fn qos(self, name: &str) -> Self {
         self.with(|it| it.qos = name.into())
     }
 
-    pub fn reservation(self, name: &str) -> Self {
+    pub(crate) fn reservation(self, name: &str) -> Self {
         self.with(|it| it.reservation = Some(name.into()))
     }
 
-    pub fn nice(self, nice: i32) -> Self {
+    pub(crate) fn nice(self, nice: i32) -> Self {
         self.with(|it| it.nice = nice)
     }
 }

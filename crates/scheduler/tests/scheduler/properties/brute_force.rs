@@ -8,7 +8,7 @@ use slotline_scheduler::{JobPolicy, VirtualCluster};
 
 use crate::lab::audit::{Span, clash};
 
-pub fn earliest<'j>(
+pub(super) fn earliest<'j>(
     virtual_cluster: &VirtualCluster,
     spans: &[Span],
     job: &'j Job,
@@ -23,12 +23,12 @@ pub fn earliest<'j>(
     starts.find_map(|start| fit_at(virtual_cluster, spans, job, start))
 }
 
-pub fn fits_idle_cluster(virtual_cluster: &VirtualCluster, job: &Job) -> bool {
+pub(super) fn fits_idle_cluster(virtual_cluster: &VirtualCluster, job: &Job) -> bool {
     fit_at(virtual_cluster, &[], job, virtual_cluster.state().now).is_some()
 }
 
 /// It tries only the fewest nodes that a job may have, with the same on each.
-pub fn fit_at<'j>(
+pub(super) fn fit_at<'j>(
     virtual_cluster: &VirtualCluster,
     spans: &[Span],
     job: &'j Job,

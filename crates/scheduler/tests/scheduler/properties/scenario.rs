@@ -10,7 +10,7 @@ use crate::lab::{Lab, Spec, USERS, job};
 
 /// What a scenario may have beside nodes, GPUs, licenses, tiers, limits and a reservation.
 #[derive(Clone, Copy, Debug)]
-pub struct Features {
+pub(super) struct Features {
     pub preemption: bool,
     /// Not every waiting job holds a slot.
     pub bounded: bool,
@@ -20,12 +20,12 @@ pub struct Features {
 }
 
 impl Features {
-    pub const PLAIN: Self = Self { preemption: false, bounded: false, intricate: false };
-    pub const ALL: Self = Self { preemption: true, bounded: true, intricate: true };
+    pub(super) const PLAIN: Self = Self { preemption: false, bounded: false, intricate: false };
+    pub(super) const ALL: Self = Self { preemption: true, bounded: true, intricate: true };
 }
 
 #[derive(Clone, Debug)]
-pub struct Scenario {
+pub(super) struct Scenario {
     settings: Vec<&'static str>,
     /// CPUs and GPUs.
     nodes: Vec<(u32, u32)>,
@@ -60,7 +60,7 @@ enum Quirk {
     TimeMin,
 }
 
-pub fn scenario(features: Features) -> impl Strategy<Value = Scenario> {
+pub(super) fn scenario(features: Features) -> impl Strategy<Value = Scenario> {
     let one_of = |allowed: bool, settings: &[&'static str]| {
         select([&[""][..], if allowed { settings } else { &[] }].concat())
     };
@@ -133,7 +133,7 @@ fn arrival(features: Features) -> impl Strategy<Value = Arrival> {
 
 impl Scenario {
     /// Runs until the last job has come, and for a while after.
-    pub fn play(&self, watch: fn(&VirtualCluster, &Decisions)) -> Lab {
+    pub(super) fn play(&self, watch: fn(&VirtualCluster, &Decisions)) -> Lab {
         let mut lab = Lab { watch, ..self.lab() };
         let mut minute = 0;
         for (number, arrival) in (1..).zip(&self.arrivals) {
