@@ -46,7 +46,7 @@ impl JobCgroup {
     }
 
     /// Nodes are logical and may add up to more than the host has. A job that finds too few CPUs
-    /// free shares others', and tries again each time that this is called.
+    /// free shares others', and tries again whenever it is measured or changed.
     pub(crate) fn pin(&mut self, job: &Job, handles: &Handles) {
         if job.is_suspended() {
             handles.locks.unlock_cpus();

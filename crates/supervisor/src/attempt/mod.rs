@@ -109,7 +109,7 @@ impl Attempt {
             self.serve_connections(handles);
             self.watch_lease();
             self.watch_clock();
-            self.watch_usage();
+            self.watch_usage(handles);
             self.advance_steps(handles);
             match self.next_phase(children, handles) {
                 Some(phase) => self.phase = phase,
