@@ -111,6 +111,33 @@ fn sacct_output_gives_jobs_and_not_their_steps() {
 }
 
 #[test]
+fn sacct_amounts_may_have_fractions() {
+    let trace = read(
+        "JobID|Submit|ElapsedRaw|NCPUS|ReqMem|AllocTRES
+         1|0|9|||bb/datawarp=1.25T,billing=1.50K,cpu=2,energy=7,fs/disk=2.50M,gres/gpumem=1.50G,mem=1.50G
+         2|0|9|1.50K|2.50Gc|
+         3|0|9|1|1.46G|",
+    );
+    let sizes: Vec<_> =
+        trace.records.iter().map(|it| (it.cpus, it.request.memory.unwrap())).collect();
+    let (node, cpu) = (|it| Memory::PerNode(Mebibytes(it)), |it| Memory::PerCpu(Mebibytes(it)));
+    assert_eq!(sizes, [(2, node(1536)), (1536, cpu(2560)), (1, node(1495))]);
+}
+
+#[test]
+fn the_runs_of_a_preempted_job_are_one_job() {
+    let rows =
+        [(1, 0, 30, 1), (1, 0, 10, 2), (1, -1, 20, 3), (2, 5, 7, 2), (3, 6, 9, 2), (2, -1, 8, 4)];
+    let row = |(id, arrives, length, status)| {
+        format!("{id} {arrives} 0 {length} 1 -1 -1 1 60 -1 {status} 1 1 -1 -1 -1 -1 -1\n")
+    };
+    let trace = read(&rows.map(row).concat());
+    let jobs: Vec<_> =
+        trace.records.iter().map(|it| (&*it.id, it.arrives.0, it.length.0)).collect();
+    assert_eq!((jobs, trace.skipped), (vec![("1", 0, 30), ("2", 5, 15)], 1));
+}
+
+#[test]
 fn a_bad_row_is_named() {
     let (good, header) = (swf(&[(0, 1, 1, 1)]), "JobID|Submit|Elapsed|NCPUS\n");
     let cases = [

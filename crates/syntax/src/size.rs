@@ -1,8 +1,8 @@
 //! Sizes and counts with a binary suffix: `500`, `4G`, `512MB`.
 
 use nom::Parser;
-use nom::character::complete::{one_of, u64 as number};
-use nom::combinator::opt;
+use nom::character::complete::{char, digit1, one_of, u64 as number};
+use nom::combinator::{opt, recognize};
 use nom::sequence::terminated;
 use slotline_model::Mebibytes;
 
@@ -35,9 +35,12 @@ impl Unit {
     }
 }
 
+fn suffix(input: &str) -> Parsed<'_, Unit> {
+    terminated(one_of("kKmMgGtTpP").map_opt(Unit::from_letter), opt(one_of("bB"))).parse(input)
+}
+
 fn suffixed(input: &str) -> Parsed<'_, (u64, Option<Unit>)> {
-    let letter = one_of("kKmMgGtTpP").map_opt(Unit::from_letter);
-    (number, opt(terminated(letter, opt(one_of("bB"))))).parse(input)
+    (number, opt(suffix)).parse(input)
 }
 
 /// A size, in mebibytes where it has no suffix. Kibibytes round up.
@@ -58,6 +61,17 @@ fn count(input: &str) -> Parsed<'_, u64> {
 /// A number of things, where `2k` is 2048.
 pub fn parse_count(text: &str) -> Result<u64, Invalid> {
     whole(count, text, "a count")
+}
+
+/// An amount as [`Scale`] writes it, such as `1.50G`, to the nearest whole `unit`. Only nothing
+/// comes to none. Flags and settings take no fractions.
+pub fn parse_written(text: &str, unit: Unit) -> Result<u64, Invalid> {
+    let number = recognize((digit1, opt((char('.'), digit1)))).map_res(str::parse::<f64>);
+    let amount = (number, opt(suffix)).map_opt(|(number, written)| {
+        let amount = number * written.unwrap_or(unit).factor() as f64 / unit.factor() as f64;
+        (amount < u64::MAX as f64).then(|| (amount.round() as u64).max((amount > 0.0).into()))
+    });
+    whole(amount, text, "an amount, such as 16, 500M or 1.50G")
 }
 
 /// How an amount picks its suffix.

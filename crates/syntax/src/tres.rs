@@ -44,6 +44,18 @@ pub fn parse(list: &str) -> Result<Vec<(TresKind, Option<u64>)>, Invalid> {
     pairs(list, parse_amount).collect()
 }
 
+/// A list as sacct writes it. Its amounts may have fractions, and its kinds may be ones that
+/// Slotline does not have, such as `bb/datawarp`, which are left out.
+pub fn parse_written(list: &str) -> Result<Vec<(TresKind, u64)>, Invalid> {
+    let item = |item: &str| {
+        let (name, text) = item.split_once('=').ok_or_else(|| Invalid::new(item, "NAME=VALUE"))?;
+        let Ok(kind) = parse_kind(name.trim()) else { return Ok(None) };
+        let unit = if kind == TresKind::Memory { Unit::Mebi } else { Unit::One };
+        Ok(Some((kind, size::parse_written(text.trim(), unit)?)))
+    };
+    items(list).map(item).filter_map(Result::transpose).collect()
+}
+
 /// `CPU=1.0,Mem=0.25G`, where a suffix makes a weight that of so many units.
 pub fn parse_weights(list: &str) -> Result<TresWeights, Invalid> {
     pairs(list, |kind, text| {

@@ -100,6 +100,9 @@ impl Trace {
             let line = text.trim_start_matches('\u{feff}').trim();
             trace.read_line(line, &mut format).map_err(|cause| TraceError::Row(number, cause))?;
         }
+        if let Some(Format::Swf(reader)) = format {
+            reader.finish(&mut trace);
+        }
         Ok(trace.sorted())
     }
 
@@ -114,9 +117,10 @@ impl Trace {
                 *format = Some(Format::Sacct(sacct::Header::parse(line)?));
             }
             Some(Format::Sacct(header)) => header.read(line, self)?,
-            None | Some(Format::Swf) => {
-                *format = Some(Format::Swf);
-                swf::read(line, self)?;
+            Some(Format::Swf(reader)) => reader.read(line, self)?,
+            None => {
+                *format = Some(Format::Swf(swf::Reader::default()));
+                self.read_line(line, format)?;
             }
         }
         Ok(())
@@ -134,7 +138,7 @@ impl Trace {
 }
 
 enum Format {
-    Swf,
+    Swf(swf::Reader),
     Sacct(sacct::Header),
 }
 

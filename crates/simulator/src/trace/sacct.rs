@@ -4,7 +4,8 @@ use slotline_model::{
     GresAsk, JobRequest, Mebibytes, Memory, NodeRange, Seconds, Shape, Timestamp, TresKind,
 };
 use slotline_syntax::date::{self, Toward};
-use slotline_syntax::{Invalid, gres, items, size, time, tres};
+use slotline_syntax::size::{self, Unit};
+use slotline_syntax::{Invalid, gres, items, time, tres};
 
 use super::{Record, Trace};
 
@@ -74,10 +75,12 @@ impl Header {
 
 impl Row<'_> {
     fn record(&self) -> Result<Option<Record>, String> {
-        let amounts = self.value(TRES, tres::parse)?.unwrap_or_default();
-        let amount = |wanted| amounts.iter().find(|(kind, _)| *kind == wanted).and_then(|it| it.1);
+        let amounts = self.value(TRES, tres::parse_written)?.unwrap_or_default();
+        let amount = |wanted| amounts.iter().find(|(kind, _)| *kind == wanted).map(|it| it.1);
         let count = |names, kind| -> Result<_, String> {
-            let count = self.value(names, size::parse_count)?.filter(|&count| count > 0);
+            let count = self
+                .value(names, |text| size::parse_written(text, Unit::One))?
+                .filter(|&count| count > 0);
             Ok(count
                 .or(amount(kind))
                 .and_then(|count| u32::try_from(count).ok())
@@ -177,7 +180,7 @@ impl Row<'_> {
 
 /// Before Slurm 21.08 it ended in `c` or `n`, for each CPU or node. Since, it is the job's whole.
 fn requested_memory(text: &str, each_node: impl Fn(u64) -> Memory) -> Result<Memory, Invalid> {
-    let amount = size::parse(text.trim_end_matches(['c', 'n']))?;
+    let amount = Mebibytes(size::parse_written(text.trim_end_matches(['c', 'n']), Unit::Mebi)?);
     Ok(match text.chars().last() {
         _ if amount == Mebibytes(0) => Memory::WholeNode,
         Some('c') => Memory::PerCpu(amount),
@@ -187,13 +190,13 @@ fn requested_memory(text: &str, each_node: impl Fn(u64) -> Memory) -> Result<Mem
 }
 
 /// A device is listed under its name and again under its type. Any type will do here.
-fn devices(amounts: &[(TresKind, Option<u64>)]) -> Vec<GresAsk> {
-    let device = |(kind, count): &(TresKind, Option<u64>)| {
+fn devices(amounts: &[(TresKind, u64)]) -> Vec<GresAsk> {
+    let device = |(kind, count): &(TresKind, u64)| {
         let name = kind
             .name()
             .strip_prefix("gres/")
             .filter(|name| !["gpumem", "gpuutil"].contains(name))?;
-        let ask = GresAsk { count: *count, ..gres::parse_one(name).ok()? };
+        let ask = GresAsk { count: Some(*count), ..gres::parse_one(name).ok()? };
         (ask.kind.is_none() && ask.amount() > 0).then_some(ask)
     };
     amounts.iter().filter_map(device).collect()
