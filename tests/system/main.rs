@@ -19,6 +19,7 @@ mod queue;
 mod shared;
 mod streams;
 mod terminal;
+mod time_zones;
 mod upgrades;
 mod views;
 mod watcher;

@@ -5,7 +5,7 @@ use slotline_model::{Accounts, Config, Identity, Timestamp};
 use crate::error::Result;
 use crate::jobs::{admission, records};
 use crate::transaction::{Clock, Transaction};
-use crate::{nodes, scheduling};
+use crate::{nodes, scheduling, usage_reset};
 
 /// Starts a cluster in an empty store, with `owner` as its administrator.
 pub fn create_cluster(
@@ -26,6 +26,7 @@ pub fn reconfigure(tx: &mut Transaction, config: Config) -> Result<()> {
     let before = std::mem::replace(&mut tx.cluster.config, config);
     tx.store.put_document(&tx.cluster.config)?;
     nodes::follow_config(tx, &before)?;
+    usage_reset::follow_config(tx)?;
     tx.set_clock(Clock { configured: tx.now, ..tx.clock.clone() })?;
     tx.unscheduled = true;
     admission::readmit_waiting(tx, |_| true)?;

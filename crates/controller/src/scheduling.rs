@@ -7,8 +7,8 @@ use slotline_syntax::hostlist;
 
 use crate::error::Result;
 use crate::jobs::{accrual, arrays, dependencies, lifecycle, notices, records};
-use crate::reservations;
 use crate::transaction::{Clock, Transaction};
+use crate::{reservations, usage_reset};
 
 /// Makes a pass if anything has changed since the last, or its time has come.
 pub fn schedule(tx: &mut Transaction) -> Result<()> {
@@ -48,6 +48,7 @@ fn catch_up(tx: &mut Transaction) -> Result<()> {
         records::with_job(tx, id, dependencies::wake)?;
     }
     reservations::retire_reservations(tx)?;
+    usage_reset::ensure_zone(tx)?;
     purge(tx)
 }
 

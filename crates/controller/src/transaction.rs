@@ -4,7 +4,9 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, Timestamp, Uid};
+use slotline_model::{
+    Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, TimeZone, Timestamp, Uid,
+};
 use slotline_protocol::ReplyHeader;
 use slotline_protocol::supervisor::Delivery;
 use slotline_scheduler::State;
@@ -60,6 +62,8 @@ pub(crate) struct Clock {
     pub founded: Timestamp,
     pub configured: Timestamp,
     pub purged: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage_reset_zone: Option<TimeZone>,
 }
 
 impl Document for Clock {
@@ -87,8 +91,8 @@ impl<'t> Transaction<'t> {
             outages: store.document()?.unwrap_or_default(),
             reservations: store.document()?.unwrap_or_default(),
         };
-        usage_reset::reset_usage_if_due(&mut cluster, now);
         let clock = store.document()?.unwrap_or_default();
+        usage_reset::reset_usage_if_due(&mut cluster, &clock, now);
         let (actor, effects, changes, unscheduled, stale, busy_gpus) = Default::default();
         Ok(Self {
             store,

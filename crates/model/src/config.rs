@@ -235,6 +235,8 @@ sparse! {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ResetPeriod {
+    /// Whenever the configuration is loaded.
+    Now,
     Daily,
     Weekly,
     Monthly,

@@ -30,6 +30,7 @@ mod step;
 mod supervisor;
 mod tally;
 mod text;
+mod time_zone;
 mod tres;
 mod usage;
 
@@ -60,6 +61,7 @@ pub use step::*;
 pub use supervisor::*;
 pub use tally::*;
 pub use text::*;
+pub use time_zone::*;
 pub use tres::*;
 pub use usage::*;
 

@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Seconds, Timestamp, sparse};
+use crate::{Access, Seconds, TimeZone, Timestamp, sparse};
 
 sparse! {
     pub struct Reservation {
         pub name: String,
-        /// Of the current occurrence, or else the next, if it repeats.
+        /// Of its first occurrence. A listing has the current one here, or else the next.
         pub start: Timestamp,
         pub duration: Seconds,
+        /// Whose wall clock it repeats by. With none, that of UTC.
+        pub zone: Option<TimeZone>,
         /// In the cluster's order.
         pub nodes: Vec<ReservedNode>,
         pub licenses: BTreeMap<String, u64>,
@@ -82,25 +84,44 @@ impl Reservation {
         self.occurrences(now).next().is_some_and(|window| window.contains(&now))
     }
 
+    /// Whether it repeats after so many days, which are not all of one length.
+    pub fn follows_wall_clock(&self) -> bool {
+        self.period().is_some_and(|period| period >= Seconds::DAY)
+    }
+
     /// The windows that have not ended by `now`, in order.
     pub fn occurrences(&self, now: Timestamp) -> impl Iterator<Item = Range<Timestamp>> {
+        use ReservationFlag::{Weekday, Weekend};
+        static UTC: TimeZone = TimeZone { changes: Vec::new(), offset: Seconds::ZERO };
+        let zone = self.zone.as_ref().filter(|_| self.follows_wall_clock()).unwrap_or(&UTC);
+        let (start, end) = (zone.wall_time(self.start), zone.wall_time(self.end()));
+        let period = self.period();
+        let passed = period.map_or(0, |period| (now - self.end()).0.max(0) / period.0 * period.0);
+        let window = move |shift: Seconds| {
+            let window = zone.moment(start.later_by(shift))..zone.moment(end.later_by(shift));
+            match shift {
+                Seconds::ZERO => self.start..self.end(),
+                // It lies in an hour that the clocks skip or repeat.
+                _ if window.is_empty() => window.start..window.start + self.duration,
+                _ => window,
+            }
+        };
+        std::iter::successors(Some(Seconds(passed)), move |&shift| Some(shift + period?))
+            .take(Self::OCCURRENCES)
+            .filter(move |&shift| {
+                !self.has(if start.later_by(shift).is_weekend() { Weekday } else { Weekend })
+            })
+            .map(window)
+            .filter(move |window| window.end > now)
+    }
+
+    fn period(&self) -> Option<Seconds> {
         use ReservationFlag::{Daily, Hourly, Weekday, Weekend, Weekly};
-        let period = self.flags.iter().find_map(|flag| match flag {
+        self.flags.iter().find_map(|flag| match flag {
             Hourly => Some(Seconds::HOUR),
             Daily | Weekday | Weekend => Some(Seconds::DAY),
             Weekly => Some(Seconds::WEEK),
             _ => None,
-        });
-        let passed = period.map_or(0, |period| (now - self.end()).0.max(0) / period.0 * period.0);
-        let on_its_day = |start: &Timestamp| {
-            // The epoch fell on a Thursday.
-            let weekend = matches!(start.0.div_euclid(Seconds::DAY.0).rem_euclid(7), 2 | 3);
-            !self.has(if weekend { Weekday } else { Weekend })
-        };
-        std::iter::successors(Some(self.start + Seconds(passed)), move |&at| Some(at + period?))
-            .take(Self::OCCURRENCES)
-            .filter(on_its_day)
-            .map(|start| start..start + self.duration)
-            .filter(move |window| window.end > now)
+        })
     }
 }

@@ -101,6 +101,9 @@ pub struct EditReservation {
     pub edit: Edit,
     pub start: Option<Timestamp>,
     pub length: Option<ReservationLength>,
+    /// The caller's, in which `start` was written.
+    #[serde(default)]
+    pub zone: Option<slotline_model::TimeZone>,
     pub nodes: Option<ListEdit<String>>,
     /// `Nodes=ALL`.
     pub all_nodes: bool,

@@ -10,7 +10,7 @@ use nom::character::complete::{alpha0, alpha1, char, i64 as integer, one_of, spa
 use nom::combinator::{not, opt, peek};
 use nom::multi::many0;
 use nom::sequence::{preceded, terminated};
-use slotline_model::{Seconds, Timestamp};
+use slotline_model::{OffsetChange, Seconds, Timestamp};
 
 use crate::{Parsed, abbreviates, lookup};
 
@@ -96,6 +96,28 @@ fn tokens(input: &str, now: Timestamp) -> Parsed<'_, Vec<Token>> {
 
 fn local(moment: Timestamp) -> Option<DateTime<Local>> {
     Local.timestamp_opt(moment.0, 0).single()
+}
+
+/// This process's time zone, from a year before one moment until 40 years after another.
+pub fn local_zone(from: Timestamp, to: Timestamp) -> slotline_model::TimeZone {
+    let offset =
+        |at| Seconds(local(Timestamp(at)).map_or(0, |it| it.offset().local_minus_utc().into()));
+    // No zone has changed its clocks and changed them back within it.
+    let (step, year) = (Seconds::WEEK.0, Seconds::YEAR.0);
+    let [from, to] = [from, to].map(|moment| moment.0.clamp(0, 10_000 * year));
+    let (mut changes, mut current) = (Vec::new(), offset(from - year));
+    for probe in (from - year..to + 40 * year).step_by(step as usize) {
+        let (mut before, mut after) = (probe - step, probe);
+        if offset(probe) != current {
+            while after - before > 1 {
+                let middle = before.midpoint(after);
+                *(if offset(middle) == current { &mut before } else { &mut after }) = middle;
+            }
+            changes.push(OffsetChange(Timestamp(after), current));
+            current = offset(probe);
+        }
+    }
+    slotline_model::TimeZone { changes, offset: current }
 }
 
 fn at(day: NaiveDate, time: NaiveTime) -> Option<Timestamp> {

@@ -83,7 +83,8 @@ pub(crate) fn visible_reservations(tx: &Transaction, caller: &Caller) -> Vec<Res
         .iter()
         .filter(|it| !hidden || authority::is_open_to(tx, caller, it));
     let current = |it: &Reservation| {
-        Some(Reservation { start: it.occurrences(tx.now).next()?.start, ..it.clone() })
+        let window = it.occurrences(tx.now).next()?;
+        Some(Reservation { start: window.start, duration: window.end - window.start, ..it.clone() })
     };
     visible.filter_map(current).collect()
 }

@@ -86,6 +86,7 @@ fn revise(tx: &Transaction, reservation: &mut Reservation, edit: &EditReservatio
         change.apply(&mut flags);
         reservation.flags = flags.into_iter().chain(chosen).collect();
     }
+    set_zone(reservation, edit);
     if let Some(licenses) = &edit.licenses {
         let exist = licenses
             .iter()
@@ -111,15 +112,27 @@ fn revise(tx: &Transaction, reservation: &mut Reservation, edit: &EditReservatio
 
 fn retime(tx: &Transaction, reservation: &mut Reservation, edit: &EditReservation) -> Result<()> {
     reservation.start = edit.start.unwrap_or(reservation.start);
+    let current = reservation.occurrences(tx.now).next().filter(|_| edit.start.is_none());
+    let current = current.map_or(reservation.start, |window| window.start);
+    // A zone that it is about to be given does not reach far back.
+    if reservation.zone.is_none() {
+        reservation.start = current;
+    }
     reservation.duration = match edit.length {
         Some(ReservationLength::Lasting(length)) => length,
-        Some(ReservationLength::Until(end)) => end - reservation.start,
+        Some(ReservationLength::Until(end)) => end - current,
         Some(ReservationLength::ChangedBy(more)) => reservation.duration + more,
         None => reservation.duration,
     };
     let lasts =
         reservation.duration > Seconds::ZERO && reservation.occurrences(tx.now).next().is_some();
     require(lasts, Refusal::ReservationTime)
+}
+
+/// An administrator in another zone moves it only by giving it a new start.
+fn set_zone(reservation: &mut Reservation, edit: &EditReservation) {
+    let kept = reservation.zone.take().filter(|_| edit.start.is_none());
+    reservation.zone = kept.or(edit.zone.clone()).filter(|_| reservation.follows_wall_clock());
 }
 
 fn open_to(tx: &Transaction, reservation: &mut Reservation, edit: &EditReservation) -> Result<()> {

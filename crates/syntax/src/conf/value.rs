@@ -213,11 +213,12 @@ pub(super) fn select_type(text: &str) -> Read<Select> {
 pub(super) fn reset_period(text: &str) -> Read<Option<ResetPeriod>> {
     let table = [
         ("NONE", None),
+        ("NOW", Some(ResetPeriod::Now)),
         ("DAILY", Some(ResetPeriod::Daily)),
         ("WEEKLY", Some(ResetPeriod::Weekly)),
         ("MONTHLY", Some(ResetPeriod::Monthly)),
         ("QUARTERLY", Some(ResetPeriod::Quarterly)),
         ("YEARLY", Some(ResetPeriod::Yearly)),
     ];
-    one_of(text, "NONE, DAILY, WEEKLY, MONTHLY, QUARTERLY or YEARLY", &table)
+    one_of(text, "NONE, NOW, DAILY, WEEKLY, MONTHLY, QUARTERLY or YEARLY", &table)
 }

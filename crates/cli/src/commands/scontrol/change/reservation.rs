@@ -7,8 +7,10 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::info::RESERVATION_FLAGS;
 use slotline_model::{ReservationFlag, TresKind};
 use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationLength};
-use slotline_runtime::users;
-use slotline_syntax::{Invalid, abbreviates, features, hostlist, license, lookup, time, tres};
+use slotline_runtime::{host, users};
+use slotline_syntax::{
+    Invalid, abbreviates, date, features, hostlist, license, lookup, time, tres,
+};
 
 use super::job::{increment, moment};
 use crate::keyword::{Setting, by_keyword};
@@ -25,6 +27,8 @@ pub(super) fn read(
     if edit == Edit::Create {
         complete(&mut it).map_err(|why| refuse(why.into()))?;
     }
+    let (now, start) = (host::now(), it.start.unwrap_or(host::now()));
+    it.zone = Some(date::local_zone(start, start.max(now)));
     Ok(it)
 }
 
