@@ -111,6 +111,17 @@ fn sacct_output_gives_jobs_and_not_their_steps() {
 }
 
 #[test]
+fn sacct_output_reads_the_same_with_another_delimiter_or_from_a_spreadsheet() {
+    let text = "JobID|Submit|ElapsedRaw|AllocTRES|Account\n1|0|9|cpu=2,mem=1G|\n||||\n";
+    let plain = read(text).records;
+    assert_eq!(plain[0].cpus, 2);
+    let commas = text.replace("cpu=2,mem=1G", "\"cpu=2,mem=1G\"").replace('|', ",");
+    for retyped in [text.replace('|', "\t"), text.replace('|', ";"), commas] {
+        assert_eq!(read(&retyped).records, plain, "{retyped}");
+    }
+}
+
+#[test]
 fn sacct_amounts_may_have_fractions() {
     let trace = read(
         "JobID|Submit|ElapsedRaw|NCPUS|ReqMem|AllocTRES

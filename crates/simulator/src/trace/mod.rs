@@ -97,7 +97,7 @@ impl Trace {
                 _ => {}
             }
             let text = String::from_utf8_lossy(&bytes);
-            let line = text.trim_start_matches('\u{feff}').trim();
+            let line = text.trim_start_matches('\u{feff}').trim_matches([' ', '\r', '\n']);
             trace.read_line(line, &mut format).map_err(|cause| TraceError::Row(number, cause))?;
         }
         if let Some(Format::Swf(reader)) = format {
@@ -109,15 +109,15 @@ impl Trace {
     /// The first line that says something tells the formats apart.
     fn read_line(&mut self, line: &str, format: &mut Option<Format>) -> Result<(), String> {
         match format {
-            _ if line.is_empty() => {}
+            _ if line.trim().is_empty() => {}
             None if line.contains('\r') => {
                 return Err("its lines end in a bare carriage return".into());
             }
-            None if line.contains('|') && !line.starts_with(';') => {
+            None if sacct::Header::delimiter(line).is_some() => {
                 *format = Some(Format::Sacct(sacct::Header::parse(line)?));
             }
             Some(Format::Sacct(header)) => header.read(line, self)?,
-            Some(Format::Swf(reader)) => reader.read(line, self)?,
+            Some(Format::Swf(reader)) => reader.read(line.trim(), self)?,
             None => {
                 *format = Some(Format::Swf(swf::Reader::default()));
                 self.read_line(line, format)?;

@@ -1,5 +1,7 @@
 //! The output of `sacct -P` or `sacct -p`, Slotline's or Slurm's, with any columns in any order.
 
+use std::borrow::Cow;
+
 use slotline_model::{
     GresAsk, JobRequest, Mebibytes, Memory, NodeRange, Seconds, Shape, Timestamp, TresKind,
 };
@@ -9,6 +11,8 @@ use slotline_syntax::{Invalid, gres, items, time, tres};
 
 use super::{Record, Trace};
 
+/// sacct's own, and those that `--delimiter` or a spreadsheet gives.
+const DELIMITERS: [u8; 4] = *b"|\t;,";
 const ID: &[&str] = &["JobID", "JobIDRaw"];
 const ARRIVAL: &[&str] = &["Eligible", "Submit"];
 const LENGTH: &[&str] = &["Elapsed", "ElapsedRaw", "End"];
@@ -17,16 +21,30 @@ const TRES: &[&str] = &["AllocTRES", "ReqTRES"];
 /// What sacct prints where there is nothing to.
 const ABSENT: [&str; 6] = ["", "Unknown", "None", "Partition_Limit", "INVALID", "0?"];
 
-pub(super) struct Header(Vec<String>);
+pub(super) struct Header {
+    names: Vec<String>,
+    delimiter: u8,
+    /// sacct never quotes, but a spreadsheet does.
+    quoted: bool,
+}
 
 struct Row<'r> {
     header: &'r Header,
-    cells: Vec<&'r str>,
+    cells: Vec<Cow<'r, str>>,
 }
 
 impl Header {
+    /// None if the line cannot be a header.
+    pub(super) fn delimiter(line: &str) -> Option<u8> {
+        let named = line.trim_start_matches('"').starts_with(char::is_alphabetic);
+        DELIMITERS.into_iter().find(|it| named && line.as_bytes().contains(it))
+    }
+
     pub(super) fn parse(line: &str) -> Result<Self, String> {
-        let header = Self(line.split('|').map(|name| name.trim().to_owned()).collect());
+        let delimiter = Self::delimiter(line).unwrap_or(b'|');
+        let quoted = delimiter != b'|' || line.starts_with('"');
+        let mut header = Self { names: Vec::new(), delimiter, quoted };
+        header.names = header.split(line)?.into_iter().map(Cow::into_owned).collect();
         let start: &[_] = if header.has(&LENGTH[..2]) { ID } else { &["Start"] };
         match [ID, ARRIVAL, LENGTH, start, &[CPUS, TRES].concat()]
             .into_iter()
@@ -41,17 +59,23 @@ impl Header {
     }
 
     pub(super) fn read(&self, line: &str, trace: &mut Trace) -> Result<(), String> {
-        let mut cells: Vec<_> = line.split('|').map(str::trim).collect();
-        // sacct does not quote a `|` in a job's name.
-        if let Some((name, extra)) =
-            self.place("JobName").zip(cells.len().checked_sub(self.0.len()))
-        {
+        let mut cells = self.split(line)?;
+        if cells.iter().all(|cell| cell.is_empty()) {
+            return Ok(());
+        }
+        // sacct does not quote a delimiter in a job's name. A comma may be in other columns too.
+        let name = self.place("JobName").filter(|_| self.delimiter != b',');
+        if let Some((name, extra)) = name.zip(cells.len().checked_sub(self.names.len())) {
             cells.drain(name..name + extra);
         }
-        if cells.len() != self.0.len() {
-            return Err(format!("it has {} fields, and the header {}", cells.len(), self.0.len()));
+        if cells.len() != self.names.len() {
+            return Err(format!(
+                "it has {} fields, and the header {}",
+                cells.len(),
+                self.names.len()
+            ));
         }
-        let is_header = cells == self.0;
+        let is_header = cells == self.names;
         let row = Row { header: self, cells };
         match row.text(ID).unwrap_or_default() {
             _ if is_header => {}
@@ -64,12 +88,25 @@ impl Header {
         Ok(())
     }
 
+    fn split<'l>(&self, line: &'l str) -> Result<Vec<Cow<'l, str>>, String> {
+        if !(self.quoted && line.contains('"')) {
+            return Ok(line.split(char::from(self.delimiter)).map(|it| it.trim().into()).collect());
+        }
+        let (mut builder, mut cells) = (csv::ReaderBuilder::new(), csv::StringRecord::new());
+        builder.delimiter(self.delimiter).has_headers(false);
+        builder
+            .from_reader(line.as_bytes())
+            .read_record(&mut cells)
+            .map_err(|it| it.to_string())?;
+        Ok(cells.iter().map(|it| it.trim().to_owned().into()).collect())
+    }
+
     fn has(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.place(name).is_some())
     }
 
     fn place(&self, name: &str) -> Option<usize> {
-        self.0.iter().position(|column| column.eq_ignore_ascii_case(name))
+        self.names.iter().position(|column| column.eq_ignore_ascii_case(name))
     }
 }
 
@@ -173,7 +210,7 @@ impl Row<'_> {
     /// The first of these columns that has a value, with its name.
     fn cell<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
         let mut cells =
-            names.iter().filter_map(|&name| Some((name, self.cells[self.header.place(name)?])));
+            names.iter().filter_map(|&name| Some((name, &*self.cells[self.header.place(name)?])));
         cells.find(|(_, text)| !ABSENT.contains(text))
     }
 }

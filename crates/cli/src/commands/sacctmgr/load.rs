@@ -40,8 +40,11 @@ impl Dump {
         let text = files::text(file).map_err(|error| {
             EarlyExit::plain(format_args!(" Unable to read \"{file}\": {error}"))
         })?;
-        let mut dump = Self::default();
-        for (line, entry) in dump::parse(&text) {
+        let (mut dump, mut entries) = (Self::default(), dump::parse(&text).peekable());
+        if entries.peek().is_none() {
+            return Err(EarlyExit::error(format_args!("{file} has no cluster, account or user")));
+        }
+        for (line, entry) in entries {
             let added = entry.map_err(|cause| cause.to_string()).and_then(|entry| dump.add(&entry));
             added
                 .map_err(|cause| EarlyExit::error(format_args!("{file}: line {line}: {cause}")))?;
