@@ -205,7 +205,7 @@ fn a_read_only_or_damaged_store_says_the_way_out() {
         lab.sh("umount ../state");
         for damage in ["true", "rm ../state/*-wal; yes | head -c 9000"] {
             let errors = lab.refused(&format!("{damage} >../state/slotline.db; squeue"));
-            assert!(errors.contains("damaged") && errors.contains("backup"), "{errors}");
+            assert!(errors.contains("damaged") && errors.contains("slotline restore"), "{errors}");
             let report = lab.sh("! slotline doctor");
             assert!(report.contains("backup") && !report.contains("systemctl"), "{report}");
         }

@@ -16,6 +16,7 @@ mod lab;
 mod manual;
 mod processes;
 mod queue;
+mod restore;
 mod shared;
 mod streams;
 mod terminal;

@@ -54,7 +54,7 @@ pub(crate) struct JobChange {
     pub ended_tasks: TaskSet,
 }
 
-/// The few times that the cluster as a whole keeps.
+/// The few times and marks that the cluster as a whole keeps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Clock {
@@ -64,6 +64,9 @@ pub(crate) struct Clock {
     pub purged: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage_reset_zone: Option<TimeZone>,
+    /// Lower ids were given before a backup was restored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_job_id: Option<JobId>,
 }
 
 impl Document for Clock {

@@ -37,6 +37,8 @@ pub enum JobEvent {
     NodeDown(String),
     /// Its supervisor was killed, or the host went down.
     SupervisorLost,
+    /// It was unfinished in a backup that was put in place of the store.
+    Restored,
     /// Its processes were told to end.
     Stopping(Outcome),
     /// An attempt that ended so was followed by another.

@@ -145,6 +145,8 @@ pub enum Hold {
     LaunchFailed,
     /// It has been requeued `MaxBatchRequeue` times by failures.
     TooManyRequeues,
+    /// It came back with a backup, and may have run since that was taken.
+    Restored,
 }
 
 /// How a process ended.

@@ -16,6 +16,7 @@ pub mod host;
 pub mod limits;
 pub mod locks;
 pub mod pidfds;
+pub mod process_search;
 pub mod processes;
 pub mod signals;
 pub mod sockets;

@@ -39,7 +39,11 @@ impl ByteLocks {
 
     /// Whether another description holds a byte. The kernel walks all of the file's locks to say.
     pub fn is_held(&self, byte: i64) -> io::Result<bool> {
-        let mut lock = span(libc::F_WRLCK, byte..byte + 1);
+        self.is_any_held(byte..byte + 1)
+    }
+
+    pub fn is_any_held(&self, bytes: Range<i64>) -> io::Result<bool> {
+        let mut lock = span(libc::F_WRLCK, bytes);
         fcntl(&self.0, FcntlArg::F_OFD_GETLK(&mut lock))?;
         Ok(i32::from(lock.l_type) != libc::F_UNLCK)
     }

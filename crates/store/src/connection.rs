@@ -19,8 +19,8 @@ const INSIST_AT_FRAMES: i64 = 1200;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Store {
-    connection: Connection,
-    folder: PathBuf,
+    pub(crate) connection: Connection,
+    pub(crate) folder: PathBuf,
 }
 
 impl Store {

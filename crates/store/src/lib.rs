@@ -15,6 +15,7 @@ mod events;
 mod jobs;
 mod purge;
 mod queue;
+mod restore;
 mod schema;
 mod steps;
 mod tallies;

@@ -158,7 +158,7 @@ impl Controller {
             Error::Unstorable(..) => return Refusal::BadSetting(cause.to_string()),
             Error::Full => "Free some space there and try again. Nothing was lost.",
             Error::Damaged(_) | Error::NotSetUp => {
-                "Put a backup in place of slotline.db and remove slotline.db-wal, \
+                "Go back to a backup with slotline restore FILE, \
                  or move the folder aside to start afresh."
             }
             Error::ReadOnly | Error::Sqlite(_) | Error::Io(_) => {

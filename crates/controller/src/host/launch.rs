@@ -45,7 +45,7 @@ pub struct SupervisorArgs {
 
 impl SupervisorArgs {
     /// Any of the binaries becomes a supervisor when it is run under this name.
-    const NAME: &str = "slotline-supervisor";
+    pub(super) const NAME: &str = "slotline-supervisor";
     const VARIABLE: &str = "SLOTLINE_MANDATE";
 
     /// Those of this process, if it is a supervisor.

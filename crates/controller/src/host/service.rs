@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use slotline_model::{Cluster, Identity, Origin, Uid};
+use slotline_model::{Cluster, Identity, JobId, Origin, Uid};
 use slotline_protocol::{Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::users;
@@ -12,6 +12,7 @@ use slotline_store::Store;
 use super::controller::Controller;
 use super::launch::Role;
 use super::location::Location;
+use super::restore::{self, Restored};
 use super::settings::Settings;
 use super::state_dir::StateDir;
 use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
@@ -84,6 +85,16 @@ impl Service {
     /// Writes a consistent copy of the store to a new file.
     pub fn back_up(&self, file: &Path) -> std::result::Result<(), Refusal> {
         self.with_store(|store| store.copy_to(file))
+    }
+
+    /// Puts a backup in place of the store. Ids go on from `next_id`, if that is given.
+    pub fn restore(
+        self,
+        backup: &Path,
+        next_id: Option<JobId>,
+    ) -> std::result::Result<Restored, Refusal> {
+        restore::restore(&self.controller, backup, next_id)
+            .map_err(|error| Controller::explain(self.state_dir(), error))
     }
 
     /// What SQLite finds wrong with the store.

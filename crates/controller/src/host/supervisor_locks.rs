@@ -37,6 +37,11 @@ impl SupervisorLocks {
         self.0.is_held(job.0.into())
     }
 
+    /// Whether any supervisor has a job or a folder.
+    pub(super) fn is_any_locked(&self) -> io::Result<bool> {
+        self.0.is_any_held(0..CPUS.start)
+    }
+
     pub fn lock_cpu(&self, cpu: u32) -> bool {
         self.0.take(CPUS.start + i64::from(cpu)).or_log("lock a CPU").unwrap_or(false)
     }

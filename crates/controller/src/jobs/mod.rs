@@ -10,6 +10,7 @@ pub(crate) mod lifecycle;
 pub(crate) mod notices;
 pub(crate) mod records;
 mod requeue;
+pub(crate) mod restored;
 pub(crate) mod selection;
 pub(crate) mod submit;
 mod subscriptions;

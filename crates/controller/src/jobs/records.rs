@@ -47,7 +47,8 @@ pub(crate) fn note(tx: &Transaction, job: JobId, what: JobEvent) -> Result<()> {
 
 pub(crate) fn next_job_id(tx: &Transaction) -> Result<JobId> {
     let after_last = tx.store.last_job_id()?.map_or(1, |last| last.0 + 1);
-    Ok(JobId(after_last.max(tx.cluster.config.first_job_id)))
+    let next = JobId(after_last.max(tx.cluster.config.first_job_id));
+    Ok(tx.clock.least_job_id.map_or(next, |least| least.max(next)))
 }
 
 pub(crate) fn settle_eligibility(tx: &Transaction, job: &mut Job) {

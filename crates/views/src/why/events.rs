@@ -72,6 +72,7 @@ impl Told for JobEvent {
             Self::SupervisorLost => {
                 ("supervisor_lost", "its supervisor was killed, or the host went down".into())
             }
+            Self::Restored => ("restored", "brought back from a backup, unfinished".into()),
             Self::Stopping(outcome) => ("stopping", format!("told to end as {}", state(*outcome))),
             Self::Requeued(Outcome::Requeued) => ("requeued", "requeued".into()),
             Self::Requeued(outcome) => ("requeued", format!("requeued after {}", state(*outcome))),
@@ -98,6 +99,7 @@ fn held(hold: Hold) -> &'static str {
         Hold::Admin => "held until an operator releases it",
         Hold::SpecialExit => "held for its exit code, by RequeueExitHold",
         Hold::LaunchFailed => "held, since it could not be launched",
+        Hold::Restored => "held, since it may have run after the backup",
         Hold::TooManyRequeues => "held, after MaxBatchRequeue failures",
     }
 }

@@ -145,6 +145,7 @@ fn held(hold: Hold) -> &'static str {
         Hold::Requeued => "It was requeued and held, with scontrol requeuehold.",
         Hold::SpecialExit => "Its script exited with a code that RequeueExitHold lists.",
         Hold::LaunchFailed => "It could not be launched, so it was requeued and held.",
+        Hold::Restored => "It came back with a backup, and may have run since that was taken.",
         Hold::TooManyRequeues => "Failures have requeued it MaxBatchRequeue times, so it is held.",
     }
 }

@@ -175,7 +175,7 @@ impl Findings {
             None => self.fact("Store", "sound"),
             Some(damage) => self.problem(
                 format_args!("the store is damaged: {damage}"),
-                "Put a backup in its place.",
+                "Go back to a backup with slotline restore FILE.",
             ),
         }
         Ok(())

@@ -6,6 +6,7 @@ mod doctor;
 mod export;
 
 mod plan;
+mod restore;
 mod serve;
 mod setup;
 mod simulate;
@@ -35,6 +36,7 @@ enum Slotline {
     Doctor(doctor::Doctor),
     Setup(setup::Setup),
     Backup(backup::Backup),
+    Restore(restore::Restore),
     #[command(hide = true)]
     Complete(complete::Complete),
     Serve(serve::Serve),
@@ -56,6 +58,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         Slotline::Doctor(it) => it.run(),
         Slotline::Setup(it) => it.run(),
         Slotline::Backup(it) => it.run(),
+        Slotline::Restore(it) => it.run(),
         Slotline::Serve(it) => it.run(),
     }
 }
