@@ -56,7 +56,7 @@ fn usage_is_forgotten_at_one_midnight_and_at_each_reconfigure_with_now() {
         assert!(used != "0" && usage(&zone(0)) == used);
         lab.sh(&format!("{} scontrol reconfigure", zone(0)));
         assert_eq!(usage(""), used);
-        lab.sh(&format!("{} scontrol reconfigure", zone(86_398)));
+        lab.sh(&format!("{} scontrol reconfigure", zone(86_390)));
         crate::harness::until("midnight", || usage("") == "0");
         configure("now");
         lab.sh("scontrol reconfigure; srun sleep 2");
