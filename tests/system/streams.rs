@@ -148,6 +148,15 @@ fn signals_pass_a_stalled_reader() {
 }
 
 #[test]
+fn a_signal_ends_the_wait_for_a_fifo() {
+    in_lab(|lab| {
+        lab.sh("mkfifo fifo; for flag in -i -o; do
+            srun $flag fifo true & eventually 1 sh -c 'squeue -hs | wc -l'; kill $!; drain; wait
+        done");
+    });
+}
+
+#[test]
 fn a_job_is_cancelled_past_a_stalled_reader_who_still_gets_its_output() {
     in_lab(|lab| {
         let (mut srun, reader) = stalled(lab, &["sh", "-c", "seq 40000; touch written"]);

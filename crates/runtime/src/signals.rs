@@ -87,6 +87,18 @@ pub fn unblock_in(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
 }
 
+/// Lets signals that a [`SignalFd`] has taken over act on the process, during a call that may wait.
+pub fn while_unblocked<T>(
+    signals: &[Signal],
+    call: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    let known = signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok());
+    let before = SigSet::from_iter(known).thread_swap_mask(signal::SigmaskHow::SIG_UNBLOCK)?;
+    let result = call();
+    before.thread_set_mask()?;
+    result
+}
+
 /// Puts off Ctrl-Z for as long as it lives.
 pub struct TerminalStopBlocked(Option<SigSet>);
 

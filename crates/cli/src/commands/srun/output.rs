@@ -41,16 +41,21 @@ impl OutputRelay {
 
     /// Passes on what the task has written, up to a pipeful.
     pub(super) fn pump(&mut self) -> Flow {
+        self.held.reserve(LONGEST_LINE);
         let flow = match (&self.source).take(LONGEST_LINE as u64).read_to_end(&mut self.held) {
             Ok(LONGEST_LINE) => Flow::Moved,
             Err(error) if error.kind() == ErrorKind::WouldBlock => Flow::WouldBlock,
             // A pseudo-terminal ends with an error.
             Ok(_) | Err(_) => Flow::Closed,
         };
-        let lines_end = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |it| it + 1);
-        let whole = !self.by_line || self.held.len() - lines_end >= LONGEST_LINE;
-        self.pass_on(if whole { self.held.len() } else { lines_end });
+        self.pass_on(if self.by_line { self.whole_lines() } else { self.held.len() });
         flow
+    }
+
+    /// How many of the held bytes need not wait for the end of their line.
+    fn whole_lines(&self) -> usize {
+        let end = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |it| it + 1);
+        if self.held.len() - end >= LONGEST_LINE { self.held.len() } else { end }
     }
 
     fn pass_on(&mut self, count: usize) {

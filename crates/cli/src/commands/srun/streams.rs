@@ -17,13 +17,14 @@ use std::sync::Arc;
 use slotline_formats::{invocation, stderr};
 use slotline_model::{Details, OpenMode, RawText};
 use slotline_runtime::terminal::{self, Pty, RawMode};
-use slotline_runtime::{descriptors, task};
+use slotline_runtime::{descriptors, signals, task};
 use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
 use super::input::InputRelay;
 use super::output::{Flow, OutputRelay};
 use super::sink::{Progress, Sink};
+use crate::allocation::CANCELLING_SIGNALS;
 
 /// What one of the three options names.
 enum Target {
@@ -147,7 +148,7 @@ impl<'a> Streams<'a> {
         match Target::of(self.details.stdin.as_ref()) {
             Target::File(pattern) => {
                 let path = self.path(task, &pattern);
-                File::open(path.as_path()).map(Into::into).map_err(|error| naming(&path, &error))
+                open_named(&path, || File::open(path.as_path())).map(Into::into)
             }
             Target::Ours(Some(only)) if only != task.task => null(),
             Target::Ours(only) => match direct_input(only.is_some() || self.tasks == 1)? {
@@ -231,8 +232,7 @@ impl<'a> Streams<'a> {
         if let Some(file) = self.files.get(&path) {
             return Ok(file.clone());
         }
-        let file =
-            task::create(path.as_path(), self.mode).map_err(|error| naming(&path, &error))?;
+        let file = open_named(&path, || task::create(path.as_path(), self.mode))?;
         let sink = Sink::new(path.to_string(), file, &self.progress)?;
         Ok(self.files.entry(path).or_insert(Rc::new(sink)).clone())
     }
@@ -269,8 +269,13 @@ fn direct_input(alone: bool) -> io::Result<Option<File>> {
     Ok(Some(theirs))
 }
 
-fn naming(path: &RawText, error: &io::Error) -> io::Error {
-    io::Error::other(format!("Could not open {path}: {}", task::describe(error)))
+/// Opening a FIFO waits for its other end. Ctrl-C then ends srun, and the step with it.
+fn open_named(path: &RawText, open: impl FnOnce() -> io::Result<File>) -> io::Result<File> {
+    let waits = fs::metadata(path.as_path()).is_ok_and(|it| it.file_type().is_fifo());
+    let opened = if waits { signals::while_unblocked(&CANCELLING_SIGNALS, open) } else { open() };
+    opened.map_err(|error| {
+        io::Error::other(format!("Could not open {path}: {}", task::describe(&error)))
+    })
 }
 
 fn copy(stream: impl AsFd) -> io::Result<File> {
