@@ -8,6 +8,7 @@ extern crate slotline_test_attribute;
 
 mod admission;
 mod cgroups;
+mod ends;
 mod events;
 mod faults;
 mod harness;
@@ -18,6 +19,7 @@ mod processes;
 mod queue;
 mod restore;
 mod shared;
+mod signals;
 mod streams;
 mod terminal;
 mod time_zones;

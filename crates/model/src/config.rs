@@ -296,6 +296,10 @@ sparse! {
 #[serde(default)]
 pub struct Execution {
     pub kill_wait: Seconds,
+    /// `UnkillableStepTimeout`: how long a process may outlast SIGKILL before its node is drained.
+    pub unkillable_timeout: Seconds,
+    /// `SignalChildrenProcesses`: a signal for a step also goes to all that its tasks have started.
+    pub signal_children: bool,
     pub over_time_limit: TimeLimit,
     pub append_output: bool,
     pub prolog: Vec<String>,
@@ -331,6 +335,8 @@ impl Default for Execution {
     fn default() -> Self {
         Self {
             kill_wait: Seconds(30),
+            unkillable_timeout: Seconds(60),
+            signal_children: false,
             over_time_limit: TimeLimit::Limited(Seconds::ZERO),
             append_output: false,
             prolog: Vec::new(),

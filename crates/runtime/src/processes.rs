@@ -94,6 +94,10 @@ pub struct Process {
     pub root: u32,
     /// It has ended, and only waits to be reaped.
     pub defunct: bool,
+    /// By a signal, or by a debugger.
+    pub stopped: bool,
+    /// The first 15 bytes of its program's name.
+    pub name: String,
     only_forked: bool,
     threads: i64,
     parent: u32,
@@ -127,6 +131,8 @@ impl Process {
             only_forked: stat.flags & libc::PF_FORKNOEXEC.cast_unsigned() != 0,
             threads: stat.num_threads,
             parent: stat.ppid.cast_unsigned(),
+            stopped: matches!(stat.state, 'T' | 't'),
+            name: stat.comm,
             usage,
         })
     }

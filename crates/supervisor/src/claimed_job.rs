@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use chrono::Local;
 use slotline_controller::attempts::Claimed;
 use slotline_controller::host::environment::Variables;
-use slotline_model::{Config, Context, Job, Outcome, RawText, StepId};
+use slotline_model::{Config, Context, Job, Outcome, RawText, Signal, StepId};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
-use slotline_runtime::users;
+use slotline_runtime::{signals, users};
 use slotline_syntax::pattern::{self, Writer};
 
 use crate::countdown::duration;
@@ -57,6 +57,11 @@ impl ClaimedJob {
 
     pub(crate) fn processes(&self) -> JobProcesses {
         JobProcesses { cgroup: self.cgroup.folders().first().cloned() }
+    }
+
+    /// A suspended job's CPUs may be another's, so only its resumption continues it.
+    pub(crate) fn may_get(&self, signal: Signal) -> bool {
+        signal != signals::CONTINUE || !self.job.is_suspended()
     }
 
     /// When its processes are next to be measured, if they ever are.

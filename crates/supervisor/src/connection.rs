@@ -73,7 +73,7 @@ impl Connection {
     pub(crate) fn next_request(&mut self) -> Option<SupervisorRequest> {
         self.channel.as_mut()?.poll().unwrap_or_else(|_| {
             self.channel = None;
-            self.step().into_iter().for_each(|step| step.signal(signals::KILL));
+            self.step().into_iter().for_each(|step| step.signal_all(signals::KILL));
             None
         })
     }
@@ -177,7 +177,7 @@ impl Connection {
         let Some(step) = self.step().filter(|step| step.is_done(more_may_come)) else {
             return Vec::new();
         };
-        step.signal(signals::KILL);
+        step.signal_all(signals::KILL);
         if more_may_come && matches!(step.output, Output::Flowing | Output::Flushing) {
             self.ask_to_flush();
             return Vec::new();

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use glob::MatchOptions;
 use slotline_controller::host::environment;
 use slotline_model::{Exit, JobId};
 use slotline_runtime::errors::OrLog;
@@ -14,7 +15,7 @@ use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
 
 struct Hook {
-    program: String,
+    program: PathBuf,
     /// None for one that runs once for the whole job.
     node: Option<String>,
     context: &'static str,
@@ -49,10 +50,11 @@ impl Hooks {
         while self.running.is_none() {
             let Some(hook) = self.waiting.pop_front() else { return true };
             let timeout = claimed.config.execution.script_timeout;
-            match hook
-                .start(claimed)
-                .or_log(format_args!("start {} for job {}", hook.program, claimed.job.id))
-            {
+            match hook.start(claimed).or_log(format_args!(
+                "start {} for job {}",
+                hook.program.display(),
+                claimed.job.id
+            )) {
                 Some(pid) => {
                     self.running =
                         Some((hook, pid, timeout.map(|it| Instant::now() + duration(it))))
@@ -66,7 +68,11 @@ impl Hooks {
     pub(crate) fn note_exit(&mut self, pid: u32, exit: Exit, job: JobId) {
         let ended = self.running.take_if(|(_, running, _)| *running == pid);
         if let Some((hook, ..)) = ended.filter(|_| exit != Exit::SUCCESS) {
-            tracing::error!("{} failed for job {job} with status {}", hook.program, exit.status());
+            tracing::error!(
+                "{} failed for job {job} with status {}",
+                hook.program.display(),
+                exit.status()
+            );
             self.failures.push(hook.node);
         }
     }
@@ -78,7 +84,27 @@ impl Hooks {
 }
 
 fn once(programs: &[String], context: &'static str) -> impl Iterator<Item = Hook> {
-    programs.iter().map(move |program| Hook { program: program.clone(), node: None, context })
+    programs.iter().flat_map(|it| expand(it)).map(move |program| Hook {
+        program,
+        node: None,
+        context,
+    })
+}
+
+/// A pattern's matches, in reverse order as Slurm runs them. It may have none. One that cannot be
+/// expanded is left as it is, and so fails as a missing program does.
+fn expand(program: &str) -> Vec<PathBuf> {
+    let is_pattern = program.contains(['*', '?', '[']);
+    let mut programs =
+        is_pattern.then(|| matches(program)).flatten().unwrap_or(vec![program.into()]);
+    programs.reverse();
+    programs
+}
+
+fn matches(pattern: &str) -> Option<Vec<PathBuf>> {
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let found = glob::glob_with(pattern, options).or_log(format_args!("expand {pattern}"))?;
+    found.collect::<Result<_, _>>().or_log(format_args!("expand {pattern}"))
 }
 
 fn on_each_node(

@@ -71,6 +71,10 @@ impl JobCgroup {
         }
     }
 
+    pub(crate) fn set_frozen(&self, frozen: bool) {
+        self.kernel.set_frozen(frozen);
+    }
+
     /// How many processes the kernel has killed since this was last asked.
     pub(crate) fn new_oom_kills(&mut self) -> u64 {
         let all = self.kernel.oom_kills();

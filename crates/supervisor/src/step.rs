@@ -135,8 +135,23 @@ impl RunningStep {
         self.tasks.get_mut(task).map(|task| &mut task.1)
     }
 
+    /// To its tasks alone, unless `SignalChildrenProcesses` is set.
+    pub(crate) fn signal(&self, signal: Signal, claimed: &ClaimedJob) {
+        if !claimed.may_get(signal) {
+            return;
+        }
+        if claimed.config.execution.signal_children || signal == signals::KILL {
+            return self.signal_all(signal);
+        }
+        for (progress, _) in &self.tasks {
+            if let Progress::Process(pid) = progress {
+                signals::send(*pid, signal);
+            }
+        }
+    }
+
     /// To its tasks and all that they have started.
-    pub(crate) fn signal(&self, signal: Signal) {
+    pub(crate) fn signal_all(&self, signal: Signal) {
         let serials = self.first_serial..self.serial_of(self.record.tasks);
         self.processes.signal_tasks(signal, |serial| serials.contains(&serial));
     }
@@ -153,14 +168,18 @@ impl RunningStep {
         if self.kill_at.is_none() {
             self.ending = true;
             self.kill_at = Some(Instant::now() + duration(claimed.config.execution.kill_wait));
-            [signals::TERMINATE, signals::CONTINUE].into_iter().for_each(|it| self.signal(it));
+            if claimed.job.is_suspended() {
+                // It could act on SIGTERM only by running.
+                return self.signal_all(signals::KILL);
+            }
+            [signals::TERMINATE, signals::CONTINUE].into_iter().for_each(|it| self.signal_all(it));
         }
     }
 
     /// Kills what has outstayed its cancellation. True, once, when its time is up.
     pub(crate) fn check_clock(&mut self, clock: &Countdown) -> bool {
         if self.kill_at.is_some_and(|time| time <= Instant::now()) {
-            self.signal(signals::KILL);
+            self.signal_all(signals::KILL);
         }
         self.ends_at.take_if(|end| *end <= clock.used()).is_some()
     }

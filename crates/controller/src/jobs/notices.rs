@@ -1,14 +1,13 @@
 //! Telling those who care that a job has started or ended: other jobs, waiting commands, mail.
 
-use slotline_model::{Job, MailEvent, Outcome, Signal};
+use slotline_model::{Job, MailEvent, Outcome};
 use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
+use slotline_runtime::signals;
 
 use crate::error::Result;
 use crate::jobs::subscriptions;
 use crate::transaction::Transaction;
-
-const SIGTERM: Signal = Signal(15);
 
 pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
     if job.array.as_ref().is_none_or(|array| job.task() == Some(array.extent.min))
@@ -40,10 +39,12 @@ pub(crate) fn announce_requeue(tx: &mut Transaction, job: &Job) {
     mail(tx, job, &[MailEvent::Requeue]);
 }
 
-/// A preempted job's steps get SIGTERM, so that they can save their work.
+/// A preempted job's tasks get SIGCONT and SIGTERM, so that they can save their work.
 pub(crate) fn announce_grace_time(tx: &mut Transaction, job: &Job) {
-    let (recipients, signal) = (Recipients::Steps, Some(SIGTERM));
-    tx.effects.signals.push(Delivery { job: job.id, step: None, recipients, signal });
+    for signal in [signals::CONTINUE, signals::TERMINATE].map(Some) {
+        let recipients = Recipients::Steps;
+        tx.effects.signals.push(Delivery { job: job.id, step: None, recipients, signal });
+    }
 }
 
 /// Sends one message, for the first of these events that the job asked to hear of.

@@ -125,6 +125,14 @@ impl Cgroup {
         self.cpuset.as_ref().and_then(|folder| set(folder, "cpuset.cpus", &list.join(",")));
     }
 
+    /// No signal but SIGKILL moves a frozen process. It takes cgroup v2 and Linux 5.2, and does
+    /// nothing without them.
+    pub fn set_frozen(&self, frozen: bool) {
+        let unified = self.accounts.as_ref().filter(|(_, it)| it.join("cgroup.freeze").exists());
+        unified
+            .and_then(|(_, folder)| set(folder, "cgroup.freeze", if frozen { "1" } else { "0" }));
+    }
+
     /// How many of its processes the kernel has killed for want of memory.
     pub fn oom_kills(&self) -> u64 {
         let file = |version| if version == V2 { "memory.events" } else { "memory.oom_control" };

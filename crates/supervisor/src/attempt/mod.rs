@@ -5,6 +5,7 @@
 
 mod limits;
 mod requests;
+mod signalling;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
@@ -111,6 +112,7 @@ impl Attempt {
             self.watch_clock();
             self.watch_usage(handles);
             self.advance_steps(handles);
+            self.keep_stopped(handles);
             match self.next_phase(children, handles) {
                 Some(phase) => self.phase = phase,
                 None => return std::mem::take(&mut self.events),
@@ -123,18 +125,18 @@ impl Attempt {
         if (job.id, job.restarts) != (self.claimed.job.id, self.claimed.job.restarts) {
             return;
         }
-        match (self.claimed.job.is_suspended(), job.is_suspended()) {
-            (false, true) => {
-                // A command inside the job must not be stopped while it holds the writers' lock.
-                let _lock = handles.controller.lock().or_log("take the writers' lock");
-                self.claimed.processes().signal_all(signals::STOP);
+        match (self.claimed.job.is_suspended(), job.state) {
+            (false, _) | (true, JobState::Suspended(_)) => {}
+            // Its CPUs may be another job's, so it is given no time to act on SIGTERM.
+            (true, JobState::Stopping(_)) if self.is_under_way() => {
+                self.claimed.processes().signal_all(signals::KILL)
             }
-            (true, false) => self.claimed.processes().signal_all(signals::CONTINUE),
-            _ => {}
+            (true, _) => self.resume(),
         }
         self.countdown.follow(&job);
         self.claimed.cgroup.pin(&job, handles);
         self.claimed.job = job;
+        self.keep_stopped(handles);
         if let JobState::Stopping(disposition) = self.claimed.job.state {
             self.terminate(disposition.outcome);
         }
@@ -184,6 +186,9 @@ impl Attempt {
         self.connections
             .iter_mut()
             .for_each(|connection| connection.tell_of_end(&self.claimed, outcome));
+        if self.claimed.job.is_suspended() {
+            self.claimed.processes().signal_all(signals::KILL);
+        }
         self.claimed.processes().signal_all(signals::TERMINATE);
         self.claimed.processes().signal_all(signals::CONTINUE);
         self.lease = None;

@@ -6,18 +6,15 @@ use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::Channel;
 use slotline_controller::steps::{self, batch_step};
 use slotline_controller::{Error, may_enter};
-use slotline_model::{Outcome, Step, StepId};
-use slotline_protocol::Recipients;
-use slotline_protocol::supervisor::Delivery;
+use slotline_model::Step;
 use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
-use slotline_runtime::{signals, sockets, users};
+use slotline_runtime::{sockets, users};
 
 use super::{Attempt, Phase};
 use crate::connection::Connection;
 use crate::handles::Handles;
-use crate::job_processes::SCRIPT_SERIAL;
 use crate::step::RunningStep;
 use crate::watcher::Watcher;
 use crate::{meter, placement};
@@ -84,7 +81,7 @@ impl Attempt {
             SupervisorRequest::Open(ask) if ask.job == id => connection.ask_for(*ask),
             SupervisorRequest::Launch(launch) => connection.launch(launch, &self.claimed, handles),
             SupervisorRequest::Signal(signal) => {
-                connection.step().into_iter().for_each(|step| step.signal(signal))
+                connection.step().into_iter().for_each(|step| step.signal(signal, &self.claimed))
             }
             SupervisorRequest::Cancel => {
                 connection.step_mut().into_iter().for_each(|step| step.cancel(&self.claimed))
@@ -95,32 +92,6 @@ impl Attempt {
                 self.connections[place].tell(&SupervisorReply::Measured(steps));
             }
             _ => connection.tell(&SupervisorReply::Refused(StepRefusal::JobEnded)),
-        }
-    }
-
-    pub(super) fn deliver(&mut self, delivery: Delivery) {
-        let Delivery { step, recipients, signal, .. } = delivery;
-        let sent = signal.unwrap_or(signals::TERMINATE);
-        match (step, recipients) {
-            (Some(StepId::Batch), _) | (None, Recipients::BatchShell) => {
-                self.script.iter().for_each(|(pid, _)| signals::send(*pid, sent));
-            }
-            (None, Recipients::All) => {
-                self.claimed.processes().signal_tasks(sent, |serial| serial >= SCRIPT_SERIAL)
-            }
-            _ => {
-                let named = |it: &RunningStep| step.is_none_or(|id| id == it.record.id);
-                for connection in
-                    self.connections.iter_mut().filter(|it| it.step().is_some_and(named))
-                {
-                    match signal {
-                        Some(signal) => {
-                            connection.step().into_iter().for_each(|it| it.signal(signal))
-                        }
-                        None => connection.abort(&self.claimed, Outcome::Cancelled(None)),
-                    }
-                }
-            }
         }
     }
 

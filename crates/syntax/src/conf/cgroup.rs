@@ -9,7 +9,7 @@ use super::value;
 use crate::Invalid;
 
 /// They say how Slurm's daemon finds or makes its own cgroups.
-const NEEDLESS: [&str; 9] = [
+const NEEDLESS: [&str; 8] = [
     "CgroupAutomount",
     "CgroupMountpoint",
     "CgroupReleaseAgentDir",
@@ -17,7 +17,6 @@ const NEEDLESS: [&str; 9] = [
     "EnableControllers",
     "IgnoreSystemd",
     "IgnoreSystemdOnFailure",
-    "SignalChildrenProcesses",
     "SystemdTimeout",
 ];
 const WARNED: [&str; 10] = [
@@ -41,6 +40,9 @@ pub(super) fn define(draft: &mut Draft, lines: &[Line]) -> Result<(), Problem> {
         draft.reading(line, |draft| {
             if setting.is("CgroupPlugin") && setting.value.eq_ignore_ascii_case("disabled") {
                 disabled = true;
+            } else if setting.is("SignalChildrenProcesses") {
+                draft.config.execution.signal_children = value::boolean(&setting.value)
+                    .map_err(|cause| format!("{}: {cause}", setting.key))?;
             } else if WARNED.iter().any(|key| setting.is(key)) {
                 if !value::is_off(&setting.value) {
                     draft.ignore(&setting.key, "Slotline does not apply it");

@@ -291,7 +291,7 @@ pub static KEYS: &[Key] = &[
     needless("TreeWidth", "16"),
     warned("UsePam", "no", NOT_APPLIED),
     warned("UnkillableStepProgram", NULL, NOT_RUN),
-    needless("UnkillableStepTimeout", "60 sec"),
+    works("UnkillableStepTimeout", Stated("60 sec"), set!(execution.unkillable_timeout = seconds)),
     needless("UrlParserType", NULL),
     warned("VSizeFactor", "0 percent", NOT_APPLIED),
     works("WaitTime", Stated("0 sec"), set!(execution.straggler_wait = timeout)),
