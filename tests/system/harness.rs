@@ -36,6 +36,12 @@ pub(crate) fn with_users(test: impl FnOnce(&Lab)) {
     });
 }
 
+/// Adds to the default configuration. `$PWD` is the working folder.
+pub(crate) fn add_to_default(lab: &Lab, lines: &str) {
+    let lines = lines.replace("$PWD", &lab.work().to_string_lossy());
+    lab.configure(&format!("{}{lines}", lab::DEFAULT_CONF));
+}
+
 pub(crate) fn until(what: &str, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !condition() {

@@ -19,6 +19,7 @@ mod processes;
 mod queue;
 mod restore;
 mod shared;
+mod shutdown;
 mod signals;
 mod streams;
 mod terminal;

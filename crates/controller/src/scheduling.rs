@@ -6,7 +6,7 @@ use slotline_scheduler::{Decision, Decisions, State, transitions};
 use slotline_syntax::hostlist;
 
 use crate::error::Result;
-use crate::jobs::{accrual, arrays, dependencies, lifecycle, notices, records};
+use crate::jobs::{accrual, arrays, dependencies, lifecycle, notices, records, shutdown};
 use crate::transaction::{Clock, Transaction};
 use crate::{reservations, usage_reset};
 
@@ -66,6 +66,11 @@ fn purge(tx: &mut Transaction) -> Result<()> {
 
 fn decide(tx: &Transaction) -> Result<Decisions> {
     let holders = tx.store.allocations()?;
+    if shutdown::is_under_way(tx, &holders) {
+        // The pass is put off, to whoever is still there in a moment or comes after the boot.
+        let has_work = !holders.is_empty() || !tx.store.is_queue_empty()?;
+        return Ok(Decisions { wake_at: has_work.then_some(tx.now), ..Decisions::default() });
+    }
     let decisions = slotline_scheduler::decide(tx.state(&holders), tx.store)?;
     let probe = tx
         .busy_gpus

@@ -15,7 +15,7 @@ pub fn begin_step(tx: &mut Transaction, step: &Step) -> Result<()> {
 
 /// Gives a step its end and its outcome, where it has none. Its job may have ended meanwhile.
 pub fn end_step(tx: &mut Transaction, step: Step) -> Result<()> {
-    tx.store.put_step(&ended(tx, step.clone()))?;
+    close_step(tx, step.clone())?;
     if step.exit == Exit::SUCCESS {
         return Ok(());
     }
@@ -33,9 +33,13 @@ pub fn end_step(tx: &mut Transaction, step: Step) -> Result<()> {
 
 pub(crate) fn close_steps(tx: &Transaction, job: &Job, close: impl Fn(Step) -> Step) -> Result<()> {
     for step in tx.store.open_steps(job)? {
-        tx.store.put_step(&ended(tx, close(step)))?;
+        close_step(tx, close(step))?;
     }
     Ok(())
+}
+
+pub(crate) fn close_step(tx: &Transaction, step: Step) -> Result<()> {
+    Ok(tx.store.put_step(&ended(tx, step))?)
 }
 
 fn ended(tx: &Transaction, step: Step) -> Step {

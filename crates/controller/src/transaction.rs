@@ -30,6 +30,8 @@ pub struct Transaction<'t> {
     pub(crate) unscheduled: bool,
     /// A reader has found that a pass would decide something.
     pub(crate) stale: bool,
+    /// This process has been told to go, and is to start nothing.
+    pub(crate) shutting_down: bool,
     /// Tells which GPUs a process outside the queue is using. It is asked only when a job is about
     /// to get some of this host's real GPUs.
     pub(crate) busy_gpus: Option<fn() -> Vec<u32>>,
@@ -107,6 +109,7 @@ impl<'t> Transaction<'t> {
             changes,
             unscheduled,
             stale,
+            shutting_down: false,
             busy_gpus,
         })
     }
@@ -127,6 +130,11 @@ impl<'t> Transaction<'t> {
     /// When the clock alone next calls for a pass, as of the last one.
     pub fn wake_at(&self) -> Option<Timestamp> {
         self.clock.wake_at
+    }
+
+    /// From now on this transaction starts no job and no supervisor.
+    pub fn start_nothing(&mut self) {
+        self.shutting_down = true;
     }
 
     /// Whether a pass is overdue.

@@ -77,6 +77,10 @@ sparse! {
         pub preempted: Option<Timestamp>,
         /// When its grace time after that runs out.
         pub grace_ends: Option<Timestamp>,
+        /// When its own work was over, if an Epilog or leftover processes have kept it longer.
+        pub exited: Option<Timestamp>,
+        /// When its supervisor was told to go, as at the host's shutdown.
+        pub shut_down: Option<Timestamp>,
         #[serde(rename = "custody")]
         pub supervisor: Option<SupervisorInfo>,
     }
@@ -167,6 +171,10 @@ impl Job {
         self.run.as_ref().map(|run| run.started)
     }
 
+    pub fn exited(&self) -> Option<Timestamp> {
+        self.run.as_ref()?.exited
+    }
+
     pub fn dependency_progress(&self) -> Progress {
         self.dependency.as_ref().map_or(Progress::Met, Dependency::progress)
     }
@@ -189,7 +197,7 @@ impl Job {
 
     /// How long it has run, suspensions aside.
     pub fn elapsed(&self, now: Timestamp) -> Seconds {
-        let until = self.ended.unwrap_or(now);
+        let until = self.ended.or(self.exited()).unwrap_or(now);
         let since_start = until - self.started().unwrap_or(until);
         (since_start - self.suspended_for(now)).max(Seconds::ZERO)
     }
@@ -278,7 +286,7 @@ impl Job {
             _ => unprompted,
         };
         self.toggle(self.state.outcome().is_none(), JobState::Ended(disposition.outcome), now)?;
-        self.ended = Some(now.max(self.started().unwrap_or(now)));
+        self.ended = self.started().max(self.exited().or(Some(now)));
         Ok(disposition)
     }
 

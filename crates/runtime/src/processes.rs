@@ -4,8 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::time::ClockId;
 use procfs::process::{Io, LimitValue, Limits, Stat};
 use procfs::{FromRead, ProcResult};
 
@@ -98,6 +100,8 @@ pub struct Process {
     pub stopped: bool,
     /// The first 15 bytes of its program's name.
     pub name: String,
+    /// Since the boot.
+    started: Duration,
     only_forked: bool,
     threads: i64,
     parent: u32,
@@ -112,7 +116,14 @@ impl Process {
         Usage { read_bytes, written_bytes, ..self.usage }
     }
 
-    fn read(pid: u32) -> Option<Self> {
+    pub fn age(&self) -> Duration {
+        // Linux has had this clock since 2.6.39.
+        let uptime = ClockId::CLOCK_BOOTTIME.now().map_or(Duration::MAX, Duration::from);
+        uptime.saturating_sub(self.started)
+    }
+
+    /// None if it has gone.
+    pub fn read(pid: u32) -> Option<Self> {
         let stat: Stat = read(pid, "stat")?;
         let tick_micros = 1_000_000 / procfs::ticks_per_second();
         let usage = Usage {
@@ -132,6 +143,7 @@ impl Process {
             threads: stat.num_threads,
             parent: stat.ppid.cast_unsigned(),
             stopped: matches!(stat.state, 'T' | 't'),
+            started: Duration::from_micros(stat.starttime * tick_micros),
             name: stat.comm,
             usage,
         })

@@ -133,7 +133,13 @@ impl SignalFd {
 
     /// A signal that has arrived, without waiting for one. Reading a signalfd cannot otherwise fail.
     pub fn take(&self) -> Option<Signal> {
-        Some(Signal(self.0.read_signal().ok()??.ssi_signo.cast_signed()))
+        self.take_with_sender().map(|(signal, _)| signal)
+    }
+
+    /// The same, with the id of the process that sent it.
+    pub fn take_with_sender(&self) -> Option<(Signal, u32)> {
+        let info = self.0.read_signal().ok()??;
+        Some((Signal(info.ssi_signo.cast_signed()), info.ssi_pid))
     }
 }
 

@@ -4,11 +4,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use slotline_model::Job;
+use slotline_controller::attempts::AttemptEvent;
+use slotline_model::{Config, Job};
 use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::{cgroup, signals};
 
 use crate::handles::Handles;
+use crate::survivors::Survivors;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
@@ -17,23 +19,28 @@ pub(crate) struct Cleanup {
     mark: Option<Mark>,
     cgroups: Vec<PathBuf>,
     began: Instant,
+    survivors: Survivors,
 }
 
 impl Cleanup {
-    pub(crate) fn of(job: &Job, handles: &Handles) -> Self {
+    pub(crate) fn of(job: &Job, config: &Config, handles: &Handles) -> Self {
         let supervisor = job.supervisor().filter(|supervisor| supervisor.boot == handles.boot);
         let cgroups =
             supervisor.iter().flat_map(|it| &it.cgroups).map(|it| it.as_path().into()).collect();
-        Self { mark: supervisor.map(|it| Mark(it.mark)), cgroups, began: Instant::now() }
+        let survivors = Survivors::new(job.id, config);
+        Self { mark: supervisor.map(|it| Mark(it.mark)), cgroups, began: Instant::now(), survivors }
     }
 
-    /// Kills what is left. True if nothing was.
-    pub(crate) fn sweep(&self) -> bool {
+    /// Kills what is left. Gives [`AttemptEvent::Lost`] when nothing was.
+    pub(crate) fn sweep(&mut self) -> Option<AttemptEvent> {
         let mut left = self.mark.map(processes::of_attempt).unwrap_or_default();
         left.retain(|process| !process.defunct);
         left.iter().for_each(|process| signals::send(process.pid, signals::KILL));
-        let clear = !cgroup::kill(&self.cgroups) && left.is_empty();
-        clear.then(|| cgroup::remove(&self.cgroups)).is_some()
+        if cgroup::kill(&self.cgroups) || !left.is_empty() {
+            return self.survivors.check(&left);
+        }
+        cgroup::remove(&self.cgroups);
+        Some(AttemptEvent::Lost)
     }
 
     /// When to sweep again. A process that is stuck in a driver may take any time to die.

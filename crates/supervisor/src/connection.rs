@@ -111,7 +111,7 @@ impl Connection {
         if let ConnectionState::Waiting { ask, .. } =
             std::mem::replace(&mut self.state, ConnectionState::None)
         {
-            let step = RunningStep::new(*ask, record, shares, *serial, clock, claimed.processes());
+            let step = RunningStep::new(*ask, record, shares, *serial, clock, claimed);
             *serial += u64::from(step.record.tasks);
             self.tell(&SupervisorReply::Granted(step.grant.clone()));
             self.state = ConnectionState::Running(Box::new(step));

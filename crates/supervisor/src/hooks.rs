@@ -11,6 +11,7 @@ use slotline_model::{Exit, JobId};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{Streams, Task};
 
+use crate::attempt::shutdown::{SIGTERM_SPREAD, looks_terminated};
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
 
@@ -21,9 +22,12 @@ struct Hook {
     context: &'static str,
 }
 
+#[derive(Default)]
 pub(crate) struct Hooks {
     waiting: VecDeque<Hook>,
     running: Option<(Hook, u32, Option<Instant>)>,
+    /// One has died of SIGTERM. If the supervisor gets it too by then, a shutdown was the cause.
+    paused_until: Option<Instant>,
     /// For each that has failed, its node if it has one.
     pub failures: Vec<Option<String>>,
 }
@@ -42,7 +46,25 @@ impl Hooks {
     }
 
     fn of(hooks: impl Iterator<Item = Hook>) -> Self {
-        Self { waiting: hooks.collect(), running: None, failures: Vec::new() }
+        Self { waiting: hooks.collect(), ..Self::default() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub(crate) fn is_paused(&mut self) -> bool {
+        self.paused_until = self.paused_until.filter(|&time| time > Instant::now());
+        self.paused_until.is_some()
+    }
+
+    /// Whether the one that runs has had its time, and is to be killed.
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.running.as_ref().and_then(|it| it.2).is_some_and(|time| time <= Instant::now())
+    }
+
+    pub(crate) fn failed_nodes(&self) -> Vec<String> {
+        self.failures.iter().flatten().cloned().collect()
     }
 
     /// Starts the next if none is running. True when all are done.
@@ -74,12 +96,13 @@ impl Hooks {
                 exit.status()
             );
             self.failures.push(hook.node);
+            self.paused_until = looks_terminated(exit).then(|| Instant::now() + SIGTERM_SPREAD);
         }
     }
 
-    /// When the one that runs is to be killed.
+    /// When a pause ends, or the one that runs is to be killed.
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.running.as_ref()?.2
+        self.paused_until.or_else(|| self.running.as_ref()?.2)
     }
 }
 

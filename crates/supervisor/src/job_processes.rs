@@ -36,12 +36,30 @@ impl JobProcesses {
     }
 
     pub(crate) fn signal_all(&self, signal: Signal) {
-        self.list().iter().for_each(|process| signals::send(process.pid, signal));
+        send(self.list(), signal);
+    }
+
+    /// Sends SIGKILL to all that descend from the `chosen` tasks, and returns them.
+    pub(crate) fn kill_tasks(&self, chosen: impl Fn(u64) -> bool) -> Vec<Process> {
+        send(self.of_tasks(chosen), signals::KILL)
+    }
+
+    /// Sends SIGKILL to all, and returns them.
+    pub(crate) fn kill_all(&self) -> Vec<Process> {
+        send(self.list(), signals::KILL)
     }
 
     pub(crate) fn signal_tasks(&self, signal: Signal, chosen: impl Fn(u64) -> bool) {
-        // All marks are read first: a process that has been killed and reaped has none.
-        let chosen = Vec::from_iter(self.by_task().filter(|(serial, _)| chosen(*serial)));
-        chosen.iter().for_each(|(_, process)| signals::send(process.pid, signal));
+        send(self.of_tasks(chosen), signal);
     }
+
+    /// All marks are read before any signal: a process that has been killed and reaped has none.
+    fn of_tasks(&self, chosen: impl Fn(u64) -> bool) -> Vec<Process> {
+        self.by_task().filter(|(serial, _)| chosen(*serial)).map(|(_, process)| process).collect()
+    }
+}
+
+fn send(processes: Vec<Process>, signal: Signal) -> Vec<Process> {
+    processes.iter().for_each(|process| signals::send(process.pid, signal));
+    processes
 }

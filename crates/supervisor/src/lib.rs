@@ -17,6 +17,7 @@ mod meter;
 mod placement;
 mod step;
 mod supervisor;
+mod survivors;
 mod watcher;
 
 use slotline_controller::host::{SupervisorArgs, log};

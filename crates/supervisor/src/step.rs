@@ -1,8 +1,10 @@
 //! A step that has been granted, and its tasks.
 
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
+use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::environment::{TaskPlace, Variables};
 use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
 use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
@@ -16,6 +18,7 @@ use crate::handles::Handles;
 use crate::job_processes::JobProcesses;
 use crate::meter::{self, Meter};
 use crate::placement;
+use crate::survivors::Survivors;
 
 pub(crate) struct RunningStep {
     pub record: Step,
@@ -30,6 +33,7 @@ pub(crate) struct RunningStep {
     /// Its time limit, on the job's clock.
     ends_at: Option<Duration>,
     kill_at: Option<Instant>,
+    survivors: Survivors,
     ending: bool,
     pub output: Output,
 }
@@ -59,7 +63,7 @@ impl RunningStep {
         shares: Vec<NodeGrant>,
         first_serial: u64,
         clock: &Countdown,
-        processes: JobProcesses,
+        claimed: &ClaimedJob,
     ) -> Self {
         let node_of_task = placement::deal(&shares, ask.cyclic);
         Self {
@@ -70,12 +74,13 @@ impl RunningStep {
                 .length()
                 .map(|limit| clock.used().saturating_add(duration(limit))),
             kill_at: None,
+            survivors: Survivors::new(record.job, &claimed.config),
             ending: false,
             output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
             record,
             shares,
             ask,
-            processes,
+            processes: claimed.processes(),
             first_serial,
         }
     }
@@ -152,8 +157,11 @@ impl RunningStep {
 
     /// To its tasks and all that they have started.
     pub(crate) fn signal_all(&self, signal: Signal) {
-        let serials = self.first_serial..self.serial_of(self.record.tasks);
-        self.processes.signal_tasks(signal, |serial| serials.contains(&serial));
+        self.processes.signal_tasks(signal, |serial| self.serials().contains(&serial));
+    }
+
+    fn serials(&self) -> Range<u64> {
+        self.first_serial..self.serial_of(self.record.tasks)
     }
 
     /// Starts no more tasks. Returns the line that says why.
@@ -176,11 +184,15 @@ impl RunningStep {
         }
     }
 
-    /// Kills what has outstayed its cancellation. True, once, when its time is up.
+    /// Kills what has outstayed its cancellation, and reports what outlasts even that.
+    pub(crate) fn sweep(&mut self) -> Option<AttemptEvent> {
+        self.kill_at.filter(|&time| time <= Instant::now())?;
+        let killed = self.processes.kill_tasks(|serial| self.serials().contains(&serial));
+        self.survivors.check(&killed)
+    }
+
+    /// True, once, when its time is up.
     pub(crate) fn check_clock(&mut self, clock: &Countdown) -> bool {
-        if self.kill_at.is_some_and(|time| time <= Instant::now()) {
-            self.signal_all(signals::KILL);
-        }
         self.ends_at.take_if(|end| *end <= clock.used()).is_some()
     }
 

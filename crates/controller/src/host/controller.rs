@@ -213,6 +213,9 @@ impl WritersLock<'_> {
     fn schedule_and_launch(&self, tx: &mut Transaction, liveness: &Liveness) -> Result<()> {
         let Controller { state_dir, role, .. } = self.controller;
         scheduling::schedule(tx)?;
+        if tx.shutting_down {
+            return Ok(());
+        }
         for (job, cause) in launch::ensure_supervisors(state_dir, *role, liveness, tx)? {
             attempts::launch_failed(tx, job, &cause)?;
         }

@@ -4,19 +4,22 @@
 use serde::{Deserialize, Serialize};
 use slotline_model::{
     AfterEnd, Consumption, Context, Disposition, Exit, Hold, Job, JobEvent, JobId, JobState,
-    MailEvent, Outcome, RawText, Refusal, Signal, Step, StepId, SupervisorInfo, Work,
+    MailEvent, Outcome, RawText, Refusal, Signal, Step, SupervisorInfo, Work,
 };
 use slotline_protocol::ReleaseAllocation;
 use slotline_scheduler::transitions;
 
 use crate::authority::Caller;
 use crate::error::Result;
-use crate::jobs::{lifecycle, notices, records};
+use crate::jobs::{lifecycle, notices, records, shutdown};
 use crate::transaction::Transaction;
 use crate::{authority, nodes, steps};
 
 /// Slurm's `0:125`, which scripts look for.
 const OUT_OF_MEMORY: Exit = Exit::Signal(Signal(125));
+
+/// How the reason of a node begins when a process on it cannot be killed.
+pub const KILL_TASK_FAILED: &str = "Kill task failed";
 
 pub struct Claimed {
     pub job: Job,
@@ -49,6 +52,14 @@ pub enum AttemptEvent {
     /// The step that it was made for has ended.
     Released(Exit),
     StepEnded(Box<Step>),
+    /// Its result is known, and an Epilog or leftover processes still keep its resources.
+    Exited(Box<Ending>),
+    /// Its supervisor has been told to go. Unless it was `launched`, nothing of it has run.
+    ShutDown {
+        launched: bool,
+    },
+    /// These of its processes have outlasted SIGKILL.
+    Unkillable(String),
     EpilogFailed(String),
     /// The last of its processes is gone.
     Finished(Box<Ending>),
@@ -68,6 +79,11 @@ pub fn record(tx: &mut Transaction, id: JobId, event: AttemptEvent) -> Result<()
         AttemptEvent::Abandoned => abandon(tx, id),
         AttemptEvent::Released(exit) => while_under_way(tx, id, |tx, job| give_back(tx, job, exit)),
         AttemptEvent::StepEnded(step) => steps::end_step(tx, *step),
+        AttemptEvent::Exited(ending) => note_exit(tx, id, *ending),
+        AttemptEvent::ShutDown { launched } => {
+            while_claimed(tx, id, |tx, job| shutdown::interrupt(tx, job, launched))
+        }
+        AttemptEvent::Unkillable(processes) => drain_for_unkillable(tx, id, &processes),
         AttemptEvent::EpilogFailed(node) => nodes::drain(tx, &node, "Epilog error"),
         AttemptEvent::Finished(ending) => finish(tx, id, *ending),
         AttemptEvent::Lost => lose(tx, id),
@@ -109,33 +125,58 @@ pub fn orphan(tx: &mut Transaction, id: JobId) -> Result<()> {
 
 fn lose(tx: &mut Transaction, id: JobId) -> Result<()> {
     while_claimed(tx, id, |tx, job| {
-        steps::close_steps(tx, &job, |step| Step {
-            outcome: Some(Outcome::Cancelled(None)),
-            ..step
-        })?;
+        close_unfinished_steps(tx, &job)?;
         let disposition = lifecycle::disposition_on_failure(tx, &job);
         lifecycle::conclude(tx, job, disposition)
     })
 }
 
+/// From here on the job is COMPLETING, and the death of its supervisor changes nothing.
+fn note_exit(tx: &mut Transaction, id: JobId, ending: Ending) -> Result<()> {
+    while_claimed(tx, id, |tx, mut job| {
+        job.run.iter_mut().for_each(|run| run.exited = run.exited.or(Some(tx.now)));
+        settle(tx, &mut job, ending)?;
+        records::save(tx, job)
+    })
+}
+
 fn finish(tx: &mut Transaction, id: JobId, ending: Ending) -> Result<()> {
     while_claimed(tx, id, |tx, mut job| {
-        let Ending { exit, consumed, out_of_memory } = ending;
-        let outcome = out_of_memory.then_some(Outcome::OutOfMemory);
-        let exit = if out_of_memory { OUT_OF_MEMORY } else { exit };
-        steps::close_steps(tx, &job, |step| match step.id {
-            StepId::Batch => Step { exit, outcome, consumed: consumed.clone(), ..step },
-            StepId::Numbered(_) => Step { outcome: Some(Outcome::Cancelled(None)), ..step },
-        })?;
-        if job.is_batch() {
-            job.exit = exit;
-        }
-        if out_of_memory && job.state == JobState::Stopping(Outcome::Failed.into()) {
-            job.stop(Outcome::OutOfMemory.into(), tx.now)?;
-        }
-        let disposition =
-            outcome.map_or_else(|| lifecycle::disposition_on_exit(tx, &job), Disposition::from);
+        let disposition = settle(tx, &mut job, ending)?;
+        close_unfinished_steps(tx, &job)?;
         lifecycle::conclude(tx, job, disposition)
+    })
+}
+
+/// Stops a job as its `ending` says, unless something else has decided that first. It may be done
+/// again, with what the leftover processes have used added.
+fn settle(tx: &mut Transaction, job: &mut Job, ending: Ending) -> Result<Disposition> {
+    let Ending { exit, consumed, out_of_memory } = ending;
+    let outcome = out_of_memory.then_some(Outcome::OutOfMemory);
+    let exit = if out_of_memory { OUT_OF_MEMORY } else { exit };
+    if job.is_batch() {
+        job.exit = exit;
+        let ended = job.exited();
+        steps::close_step(tx, Step { exit, outcome, consumed, ended, ..steps::batch_step(job) })?;
+    }
+    let disposition = match job.state {
+        JobState::Stopping(_) if shutdown::finished_in_time(job) => Outcome::Completed.into(),
+        JobState::Stopping(it) if !(out_of_memory && it == Outcome::Failed.into()) => it,
+        _ => outcome.map_or_else(|| lifecycle::disposition_on_exit(tx, job), Disposition::from),
+    };
+    job.stop(disposition, tx.now)?;
+    Ok(disposition)
+}
+
+fn close_unfinished_steps(tx: &Transaction, job: &Job) -> Result<()> {
+    steps::close_steps(tx, job, |step| Step { outcome: Some(Outcome::Cancelled(None)), ..step })
+}
+
+/// The job keeps its resources for as long as the processes last.
+fn drain_for_unkillable(tx: &mut Transaction, id: JobId, processes: &str) -> Result<()> {
+    let reason = format!("{KILL_TASK_FAILED} (JobId={id}: {processes})");
+    while_claimed(tx, id, |tx, job| {
+        job.nodes().iter().try_for_each(|grant| nodes::drain(tx, &grant.node, &reason))
     })
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod records;
 mod requeue;
 pub(crate) mod restored;
 pub(crate) mod selection;
+pub(crate) mod shutdown;
 pub(crate) mod submit;
 mod subscriptions;
 pub(crate) mod update;

@@ -18,7 +18,9 @@ use crate::job_processes::SCRIPT_SERIAL;
 
 impl Attempt {
     pub(super) fn watch_clock(&mut self) {
+        // A script that has exited has not run out of time, however late that is seen.
         while self.is_under_way()
+            && !self.exit_unreported
             && let Some(milestone) = self.countdown.take_due(&self.claimed.job)
         {
             match milestone {

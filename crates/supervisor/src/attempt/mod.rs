@@ -3,14 +3,16 @@
 //! It acts at once on what it sees, and only then has it recorded. So a store that cannot be
 //! written never keeps a job alive past its limit.
 
+mod ending;
 mod limits;
 mod requests;
+pub(crate) mod shutdown;
 mod signalling;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use slotline_controller::attempts::{AttemptEvent, Ending};
+use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::is_worth_retrying;
 use slotline_model::{Exit, Job, JobState, Outcome, StepId, Work};
 use slotline_runtime::children::{self, Children};
@@ -18,20 +20,22 @@ use slotline_runtime::descriptors::{self, Interest};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::wake_pipe::Waker;
-use slotline_runtime::{cgroup, signals, task};
+use slotline_runtime::{signals, task};
 
 use crate::claimed_job::ClaimedJob;
 use crate::connection::Connection;
-use crate::countdown::{Countdown, duration};
+use crate::countdown::Countdown;
 use crate::handles::Handles;
 use crate::hooks::Hooks;
 use crate::job_cgroup::JobCgroup;
 use crate::job_processes::SCRIPT_SERIAL;
-use crate::meter::{self, Meter};
+use crate::meter::Meter;
+use crate::survivors::Survivors;
 use crate::watcher::Watcher;
 
 /// How soon to look again at processes that were sent SIGKILL, which may have forked meanwhile.
 const SWEEP_PERIOD: Duration = Duration::from_millis(100);
+const UNKILLABLE_SWEEP_PERIOD: Duration = Duration::from_secs(1);
 const SHORT_JOB: Duration = Duration::from_millis(100);
 const LAUNCH_RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -40,8 +44,12 @@ enum Phase {
     /// The script is to be started then. On a full disk that takes more than one try.
     Launch(Instant),
     Work,
+    /// The script has failed. If the supervisor gets SIGTERM by then, a shutdown was the cause.
+    Failed(Instant),
     /// Whatever is left then gets SIGKILL.
     Terminating(Instant),
+    /// The Epilog waits until the result is durable.
+    Recording(Hooks),
     Epilog(Hooks),
     Over,
 }
@@ -51,6 +59,14 @@ pub(crate) struct Attempt {
     phase: Phase,
     script: Option<(u32, task::StartStatus)>,
     exit: Exit,
+    /// The script has exited, and no event says so yet.
+    exit_unreported: bool,
+    /// Someone has had SIGTERM sent to the job, which explains a death by it.
+    sent_sigterm: bool,
+    shutting_down: bool,
+    /// The processes whose SIGTERM a shutdown has put off, and until when.
+    spared: Option<(Instant, Vec<u32>)>,
+    survivors: Survivors,
     meter: Meter,
     out_of_memory: bool,
     /// It hangs up when the srun or salloc that holds the job dies.
@@ -80,6 +96,11 @@ impl Attempt {
             phase: Phase::Prolog(Hooks::before(&claimed)),
             script: None,
             exit: Exit::SUCCESS,
+            exit_unreported: false,
+            sent_sigterm: false,
+            shutting_down: false,
+            spared: None,
+            survivors: Survivors::new(claimed.job.id, &claimed.config),
             meter: Meter::default(),
             out_of_memory: false,
             lease: lease.flatten(),
@@ -113,11 +134,16 @@ impl Attempt {
             self.watch_usage(handles);
             self.advance_steps(handles);
             self.keep_stopped(handles);
+            self.terminate_spared();
             match self.next_phase(children, handles) {
                 Some(phase) => self.phase = phase,
-                None => return std::mem::take(&mut self.events),
+                None => break,
             }
         }
+        if self.exit_unreported {
+            self.report_exit();
+        }
+        std::mem::take(&mut self.events)
     }
 
     /// Takes in the job's record as it now is in the store.
@@ -152,8 +178,8 @@ impl Attempt {
     pub(crate) fn deadline(&self) -> Option<Instant> {
         let own = match &self.phase {
             Phase::Prolog(hooks) | Phase::Epilog(hooks) => hooks.deadline(),
-            Phase::Launch(time) | Phase::Terminating(time) => Some(*time),
-            Phase::Work => None,
+            Phase::Launch(time) | Phase::Failed(time) | Phase::Terminating(time) => Some(*time),
+            Phase::Work | Phase::Recording(_) => None,
             Phase::Over => return None,
         };
         if self.connections.iter().any(Connection::has_backlog) {
@@ -164,88 +190,65 @@ impl Attempt {
             .connections
             .iter()
             .filter_map(|connection| connection.step()?.deadline(&self.countdown));
-        let soonest = [own, limit, self.next_sample].into_iter().flatten().chain(steps).min()?;
+        let spared = self.spared.as_ref().map(|(time, _)| *time);
+        let period =
+            if self.survivors.were_reported() { UNKILLABLE_SWEEP_PERIOD } else { SWEEP_PERIOD };
+        let soonest =
+            [own, limit, spared, self.next_sample].into_iter().flatten().chain(steps).min()?;
         // One that has passed is of a kill that has been sent, and is to be repeated.
-        Some(if soonest <= Instant::now() { Instant::now() + SWEEP_PERIOD } else { soonest })
+        Some(if soonest <= Instant::now() { Instant::now() + period } else { soonest })
     }
 
     fn is_under_way(&self) -> bool {
         matches!(self.phase, Phase::Prolog(_) | Phase::Launch(_) | Phase::Work)
     }
 
-    /// SIGTERM to every process, and SIGKILL after `KillWait`.
-    fn terminate(&mut self, outcome: Outcome) {
-        if !self.is_under_way() {
-            return;
-        }
-        if let Some((_, status)) = &mut self.script {
-            status.tell(
-                &self.claimed.cancel_message(&format!("JOB {}", self.claimed.job.id), outcome),
-            );
-        }
-        self.connections
-            .iter_mut()
-            .for_each(|connection| connection.tell_of_end(&self.claimed, outcome));
-        if self.claimed.job.is_suspended() {
-            self.claimed.processes().signal_all(signals::KILL);
-        }
-        self.claimed.processes().signal_all(signals::TERMINATE);
-        self.claimed.processes().signal_all(signals::CONTINUE);
-        self.lease = None;
-        self.phase =
-            Phase::Terminating(Instant::now() + duration(self.claimed.config.execution.kill_wait));
-    }
-
     fn next_phase(&mut self, children: Children, handles: &Handles) -> Option<Phase> {
         let now = Instant::now();
-        if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &self.phase
-            && hooks.deadline().is_some_and(|time| time <= now)
-        {
-            self.claimed.processes().signal_all(signals::KILL);
-        }
-        match &mut self.phase {
-            Phase::Prolog(hooks) => {
-                let done = hooks.failures.is_empty() && hooks.advance(&self.claimed);
-                let Some(node) = hooks.failures.pop() else {
-                    return done.then_some(Phase::Launch(now));
-                };
-                self.events.push(AttemptEvent::PrologFailed(node));
-                Some(Phase::Terminating(now))
-            }
+        match &self.phase {
+            Phase::Prolog(_) | Phase::Epilog(_) => self.run_hooks(handles),
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
             Phase::Launch(_) => Some(self.launch(handles)),
+            Phase::Work if self.claimed.job.is_batch() && self.script.is_none() => {
+                let pause = self.pause_after_exit();
+                Some(pause.map_or(Phase::Terminating(now), |pause| Phase::Failed(now + pause)))
+            }
             Phase::Work => {
                 let released = self.events.iter().any(|it| matches!(it, AttemptEvent::Released(_)));
-                let done = released || self.claimed.job.is_batch() && self.script.is_none();
-                done.then_some(Phase::Terminating(now))
+                released.then_some(Phase::Terminating(now))
             }
+            Phase::Failed(time) => (*time <= now).then_some(Phase::Terminating(now)),
             Phase::Terminating(_) if children == Children::None => {
-                self.close_steps(handles);
-                if self.claimed.job.is_batch() {
-                    self.claimed.job.exit = self.exit;
-                }
-                Some(Phase::Epilog(Hooks::after(&self.claimed)))
+                Some(self.prepare_epilog(handles))
             }
             Phase::Terminating(time) if *time <= now => {
-                cgroup::kill(self.claimed.cgroup.folders());
-                self.claimed.processes().signal_all(signals::KILL);
+                self.kill_all();
                 None
             }
-            Phase::Epilog(hooks) => {
-                if !hooks.advance(&self.claimed) {
-                    return None;
-                }
-                if children::poll() != Children::None {
-                    self.claimed.processes().signal_all(signals::KILL);
-                    return None;
-                }
-                self.events
-                    .extend(hooks.failures.drain(..).flatten().map(AttemptEvent::EpilogFailed));
-                self.conclude(handles);
-                Some(Phase::Over)
-            }
-            Phase::Terminating(_) | Phase::Over => None,
+            Phase::Terminating(_) | Phase::Recording(_) | Phase::Over => None,
         }
+    }
+
+    fn run_hooks(&mut self, handles: &Handles) -> Option<Phase> {
+        let (now, before) = (Instant::now(), self.is_under_way());
+        let (Phase::Prolog(hooks) | Phase::Epilog(hooks)) = &mut self.phase else { return None };
+        if hooks.is_overdue() {
+            self.kill_all();
+            return None;
+        }
+        if hooks.is_paused() {
+            return None;
+        }
+        if before {
+            let done = hooks.failures.is_empty() && hooks.advance(&self.claimed);
+            let Some(node) = hooks.failures.pop() else {
+                return done.then_some(Phase::Launch(now));
+            };
+            self.events.push(AttemptEvent::PrologFailed(node));
+            return Some(Phase::Terminating(now));
+        }
+        let failed = hooks.advance(&self.claimed).then(|| hooks.failed_nodes())?;
+        self.sweep_after_hooks().then(|| self.end_epilog(failed, handles))
     }
 
     fn launch(&mut self, handles: &Handles) -> Phase {
@@ -266,18 +269,6 @@ impl Attempt {
         Phase::Terminating(now)
     }
 
-    fn conclude(&mut self, handles: &Handles) {
-        let mut consumed = meter::consumption([(&self.meter, 0)].into_iter());
-        // The cgroup's figures are the script's only if it had no steps.
-        if self.next_step == 0 {
-            self.claimed.cgroup.complete(&mut consumed);
-        }
-        self.claimed.cgroup.remove(handles);
-        let ending = Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory };
-        self.events.push(AttemptEvent::Finished(Box::new(ending)));
-        self.lease = None;
-    }
-
     /// Collects the processes that have ended. Says whether any is left.
     fn reap(&mut self) -> Children {
         loop {
@@ -292,7 +283,7 @@ impl Attempt {
                 script.is_some() && signalled && processes::is_only_forked(pid);
             let (exit, used) = children::reap(pid);
             if let Some((_, mut status)) = script {
-                self.exit = exit;
+                (self.exit, self.exit_unreported) = (exit, true);
                 if let Some(cause) = status.failure() {
                     tracing::warn!("cannot run the script of job {}: {cause}", self.claimed.job.id);
                     self.exit = Exit::NotLaunched;
@@ -305,7 +296,7 @@ impl Attempt {
                     && self.is_under_way()
                 {
                     // It was killed while it still looked like a supervisor, and nothing has run.
-                    self.phase = Phase::Launch(Instant::now());
+                    (self.phase, self.exit_unreported) = (Phase::Launch(Instant::now()), false);
                 }
             }
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {

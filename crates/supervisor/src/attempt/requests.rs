@@ -98,6 +98,7 @@ impl Attempt {
     /// Ends the steps that are done, and starts those that there is now room for.
     pub(super) fn advance_steps(&mut self, handles: &Handles) {
         for connection in &mut self.connections {
+            self.events.extend(connection.step_mut().and_then(RunningStep::sweep));
             connection.watch_clock(&self.claimed, &self.countdown);
             self.out_of_memory |= connection.check_memory(&mut self.claimed);
             self.events.extend(connection.close_step(false, handles));

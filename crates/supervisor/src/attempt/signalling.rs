@@ -1,6 +1,6 @@
 //! Who gets a signal that is sent to a job, and keeping a suspended job stopped.
 
-use slotline_model::{Outcome, Signal, StepId};
+use slotline_model::{Exit, Outcome, Signal, StepId};
 use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
 use slotline_runtime::errors::OrLog;
@@ -8,6 +8,7 @@ use slotline_runtime::processes::Process;
 use slotline_runtime::signals;
 
 use super::Attempt;
+use super::shutdown::looks_terminated;
 use crate::handles::Handles;
 use crate::job_processes::SCRIPT_SERIAL;
 use crate::step::RunningStep;
@@ -16,6 +17,7 @@ impl Attempt {
     pub(super) fn deliver(&mut self, delivery: Delivery) {
         let Delivery { step, recipients, signal, .. } = delivery;
         let sent = signal.unwrap_or(signals::TERMINATE);
+        self.sent_sigterm |= looks_terminated(Exit::Signal(sent));
         match (step, recipients) {
             (Some(StepId::Batch), _) => {
                 self.signal_script(sent, self.claimed.config.execution.signal_children)

@@ -46,6 +46,8 @@ pub(crate) struct Supervisor {
     check_deaths: bool,
     /// It has asked another to be the watcher, and may leave whatever came of that.
     asked_successor: bool,
+    /// It has had SIGTERM: it ends its job, starts no other, and leaves.
+    shutting_down: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +69,12 @@ impl Supervisor {
         }
         Ok(Self {
             // Neither a logout nor a limit on the size of files is to end it.
-            signals: SignalFd::open(&[signals::CHILD, signals::HANGUP, signals::FILE_TOO_LARGE])?,
+            signals: SignalFd::open(&[
+                signals::CHILD,
+                signals::TERMINATE,
+                signals::HANGUP,
+                signals::FILE_TOO_LARGE,
+            ])?,
             handles: Handles::open(
                 Controller::open(args.state_dir, Role::Supervisor)?,
                 locks.into(),
@@ -82,6 +89,7 @@ impl Supervisor {
             next_release: None,
             check_deaths: false,
             asked_successor: false,
+            shutting_down: false,
         })
     }
 
@@ -118,6 +126,9 @@ impl Supervisor {
             }
             self.next_transaction = Some(Instant::now() + RETRY_DELAY);
         }
+        if error.is_newer_store() || self.is_cluster_deleted() {
+            self.attempt.iter_mut().for_each(Attempt::note_recorded);
+        }
         let done = self.is_free() && (handed_over || self.is_cluster_deleted());
         if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -128,19 +139,32 @@ impl Supervisor {
 
     /// Does all that is due for its job outside the store.
     fn advance_job(&mut self) {
-        while self.signals.take().is_some() {}
+        self.take_signals();
         match &mut self.attempt {
             Some(attempt) => self.events.extend(attempt.advance(&self.handles)),
             // With no job it has nothing to say, and hangs up.
             None => drop(self.handles.accept()),
         }
-        self.events.extend(self.cleanup.take_if(|it| it.sweep()).map(|_| AttemptEvent::Lost));
+        if let Some(event) = self.cleanup.as_mut().and_then(Cleanup::sweep) {
+            self.cleanup.take_if(|_| matches!(event, AttemptEvent::Lost));
+            self.events.push(event);
+        }
         if !self.events.is_empty() {
             self.transact_soon();
         }
         if let Some(watcher) = self.attempt.as_mut().and_then(|it| it.new_watcher.take()) {
             self.duty = Duty::Watcher(watcher);
             self.transact_soon();
+        }
+    }
+
+    fn take_signals(&mut self) {
+        while let Some((signal, sender)) = self.signals.take_with_sender() {
+            if signal == signals::TERMINATE && !self.shutting_down {
+                self.shutting_down = true;
+                self.attempt.iter_mut().for_each(|attempt| attempt.shut_down(sender));
+                self.transact_soon();
+            }
         }
     }
 

@@ -42,6 +42,7 @@ impl Supervisor {
         let may_take_job = self.is_free() && !self.is_cluster_deleted();
         let listening = if may_take_job { self.handles.listen() } else { Ok(()) };
         let next = self.commit(&listening)?;
+        self.attempt.iter_mut().for_each(Attempt::note_recorded);
         self.asked_successor = matches!(next, Next::Depart(Departure::HandTo(_)));
         match next {
             Next::Run(claimed) => self.attempt = Some(Attempt::begin(*claimed, &self.handles)),
@@ -68,9 +69,14 @@ impl Supervisor {
         let checks = Checks { deaths: self.check_deaths, watched };
         let outcome = lock.transact(checks, |tx, liveness| {
             self.duty.elect(state_dir)?;
+            if self.shutting_down {
+                tx.start_nothing();
+            }
             record(tx, self.job, &self.events)?;
             let mut next = Some(Next::GoOn);
-            if free {
+            if free && self.shutting_down {
+                next = Some(Next::Depart(Departure::Leave));
+            } else if free {
                 let mut taker = Taker { handles, listening, locked: &mut taken };
                 next = taker.take_any(self.job, tx, liveness)?;
             }
@@ -184,7 +190,7 @@ impl Taker<'_> {
         if job.state != JobState::Starting {
             tracing::warn!("the supervisor of job {} has died", job.id);
             attempts::orphan(tx, job.id)?;
-            return Ok(Some(Next::Clean(Cleanup::of(&job, self.handles))));
+            return Ok(Some(Next::Clean(Cleanup::of(&job, &tx.cluster().config, self.handles))));
         }
         let config = tx.cluster().config.clone();
         let claimed = attempts::claim(tx, job, self.handles.supervisor_info(&config))?;

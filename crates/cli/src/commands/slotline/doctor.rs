@@ -5,13 +5,14 @@ use std::path::Path;
 
 use clap::Args;
 use itertools::Itertools;
+use slotline_controller::attempts::KILL_TASK_FAILED;
 use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service, StateDir, log};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::Output;
 use slotline_model::{
     CgroupVersion, Config, Confinement, GPU, Hold, Job, JobState, Seconds, Status, Uid,
 };
-use slotline_protocol::{DescribeCluster, JobFilter, ListJobs, Refusal};
+use slotline_protocol::{ClusterView, DescribeCluster, JobFilter, ListJobs, Refusal};
 use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::{host, systemd, users};
 use slotline_syntax::conf::Source;
@@ -86,7 +87,9 @@ impl Findings {
         let described = client.call(DescribeCluster);
         // The log is most wanted when the store does not answer.
         client.state_dir().into_iter().for_each(|state_dir| self.state(state_dir));
-        let config = described?.header.config;
+        let described = described?;
+        self.unkillable(&described);
+        let config = described.header.config;
         self.store()?;
         self.launches(&mut client)?;
         self.configuration(&config)?;
@@ -164,6 +167,20 @@ impl Findings {
             );
         }
         Ok(())
+    }
+
+    fn unkillable(&mut self, cluster: &ClusterView) {
+        for (node, view) in cluster.header.config.nodes.iter().zip(&cluster.nodes) {
+            let outage = view.outage.as_ref().filter(|it| it.reason.starts_with(KILL_TASK_FAILED));
+            let Some(outage) = outage else { continue };
+            self.problem(
+                format_args!("{} is drained: {}", node.name, outage.reason),
+                format_args!(
+                    "Free or reboot what it is stuck in, then: scontrol update NodeName={} State=RESUME",
+                    node.name
+                ),
+            );
+        }
     }
 
     fn store(&mut self) -> Result<(), Refusal> {
