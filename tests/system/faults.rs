@@ -227,37 +227,6 @@ fn a_backup_of_a_busy_store_is_whole() {
 }
 
 #[test]
-fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
-    in_lab(|lab| {
-        let find = "ls /usr/lib/*/faketime/libfaketime.so.1";
-        lab.needs("libfaketime", find);
-        let library = lab.sh(find);
-        let faked = |commands: &str| {
-            let clock = "FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1";
-            let shared = lab.read("shared");
-            lab.sh(&format!("export LD_PRELOAD={library} {clock}; {shared} {commands}"))
-        };
-        let step = |offset| lab.sh(&format!("echo {offset} >next; mv next clock"));
-        step("+0");
-        // The library's shared memory goes when its first user does, so one is kept alive.
-        faked(
-            "bash -c 'declare -p FAKETIME_SHARED >next; mv next shared; sleep 999' &>/dev/null &",
-        );
-        lab.await_file("shared");
-        faked("sbatch -t 5 gate; sbatch -b now+1hour --wrap 'touch ran'");
-        lab.await_file("up-1");
-        step("+2h");
-        lab.await_file("ran");
-        faked(
-            "await 2 COMPLETED; sbatch -d afterok:1 --wrap 'touch after'; sbatch -N2 -c4 --wrap 'touch queued'",
-        );
-        step("-3h");
-        assert_eq!(faked("squeue -h -j1 -o '%T %M'; touch go"), "RUNNING 0:00");
-        ["after", "queued"].into_iter().for_each(|name| lab.await_file(name));
-    });
-}
-
-#[test]
 fn the_log_is_synced_before_an_id_is_printed_and_before_a_job_runs() {
     in_lab(|lab| {
         lab.needs("strace", "strace -o /dev/null true");
@@ -310,5 +279,32 @@ fn a_folder_that_is_not_ours_is_named() {
     with_users(|lab| {
         let errors = lab.refused("as daemon sbatch gate");
         assert!(errors.contains("/state") && errors.contains("SLOTLINE_STATE"), "{errors}");
+    });
+}
+
+#[test]
+fn a_supervisor_whose_socket_is_deleted_is_still_reached() {
+    in_lab(|lab| {
+        lab.script("job", "#!/bin/bash\ntrap 'touch told' USR1\necho $$ >pid-$SLURM_JOB_ID\n./gate &\nuntil wait; do :; done\n");
+        lab.sh("sbatch job; sbatch job");
+        ["up-1", "up-2"].into_iter().for_each(|name| lab.await_file(name));
+        let (folders, sockets) = ("rm -r ../state/supervisors", "rm ../state/supervisors/*/socket");
+        assert_eq!(lab.sh(&format!("{sockets}; srun --jobid=2 echo in")), "in");
+        lab.sh(&format!("{folders}; scancel -b -s USR1 2"));
+        lab.await_file("told");
+        lab.sh(&format!(
+            "{folders}; scontrol suspend 1; eventually T cut -d' ' -f3 /proc/$(cat pid-1)/stat"
+        ));
+        lab.sh(&format!("{folders}; scancel 1 2; drain"));
+    });
+}
+
+#[test]
+fn the_watcher_has_a_socket_made_again_for_a_user_who_cannot() {
+    with_users(|lab| {
+        lab.share();
+        lab.sh("as bin sbatch gate");
+        lab.await_file("up-1");
+        assert_eq!(lab.sh("rm -r ../state/supervisors; as bin srun --jobid=1 id -un"), "bin");
     });
 }

@@ -41,6 +41,6 @@ impl Connection {
         let found = self.client.state_dir().zip(job.supervisor());
         let (state_dir, supervisor) =
             found.ok_or_else(|| io::Error::other("the job has no supervisor"))?;
-        state_dir.connect_to(supervisor)
+        state_dir.connect_patiently(supervisor)
     }
 }

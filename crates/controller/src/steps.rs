@@ -62,6 +62,7 @@ pub fn batch_step(job: &Job) -> Step {
         tasks: 1,
         tres: Tres::of_grants(first),
         started: job.started().unwrap_or_default(),
+        asleep: job.run.as_ref().map(|run| run.suspended_for).unwrap_or_default(),
         ..Step::default()
     }
 }

@@ -69,6 +69,9 @@ pub(crate) struct Clock {
     /// Lower ids were given before a backup was restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_job_id: Option<JobId>,
+    /// Where the monotonic clock's zero lay when running jobs' times were last put right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monotonic_epoch: Option<Timestamp>,
 }
 
 impl Document for Clock {

@@ -108,12 +108,12 @@ impl<'a> Row<'a> {
     }
 
     fn suspended(&self) -> Seconds {
-        let ran_throughout = self.step.is_none_or(|step| step.id == StepId::Batch);
-        if ran_throughout { self.job.suspended_for(self.job.context.now) } else { Seconds::ZERO }
+        let numbered = self.step.filter(|step| step.id != StepId::Batch);
+        numbered.map_or_else(|| self.job.suspended_for(self.job.context.now), |step| step.asleep)
     }
 
     fn elapsed(&self) -> Seconds {
-        let end = self.end().unwrap_or(self.job.context.now);
+        let end = self.end().or(self.job.exited()).unwrap_or(self.job.context.now);
         (end - self.start().unwrap_or(end) - self.suspended()).max(Seconds::ZERO)
     }
 

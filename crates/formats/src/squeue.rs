@@ -285,7 +285,7 @@ pub fn of_steps<'a>() -> Vec<Column<StepRow<'a>>> {
         "StepName" % 'j' as "NAME" => &r.step.name;
         "StepState" as "STATE" => status::of(r.job.state.status()).name;
         "TimeLimit" % 'l' as "TIME_LIMIT" => "UNLIMITED";
-        "TimeUsed" % 'M' as "TIME" => short_time(r.job.context.now - r.step.started);
+        "TimeUsed" % 'M' as "TIME" => short_time(r.step.elapsed(r.job.context.now));
         "tres-per-step" % 'b' as "TRES_PER_JOB" => "(null)";
         "UserID" % 'U' as "UID" => r.job.owner.uid.0;
         "UserName" % 'u' as "USER" => &r.job.owner.name;

@@ -255,6 +255,21 @@ impl Job {
         self.toggle(self.is_suspended(), next, now)
     }
 
+    /// The wall clock has moved by `jump`, and no time has passed for the job. A jump ahead is kept
+    /// as a suspension's length is. One back moves the start, which must not come after the end.
+    pub fn skip_time(&mut self, jump: Seconds, now: Timestamp) {
+        let (suspended, elapsed) = (self.is_suspended(), self.elapsed(now));
+        let Some(run) = &mut self.run else { return };
+        let moved = |time: Option<Timestamp>| time.map(|time| time + jump);
+        (run.grace_ends, run.shut_down) = (moved(run.grace_ends), moved(run.shut_down));
+        if jump < Seconds::ZERO {
+            run.started = run.started + jump;
+            (run.toggled, run.exited) = (moved(run.toggled), moved(run.exited));
+        } else if !suspended && run.exited.is_none() {
+            run.suspended_for = run.suspended_for + jump.min(elapsed);
+        }
+    }
+
     pub fn is_suspended(&self) -> bool {
         matches!(self.state, JobState::Suspended(_))
     }
@@ -360,6 +375,17 @@ mod tests {
         job.resume(Timestamp(530)).unwrap();
         assert_eq!(job.elapsed(Timestamp(540)), Seconds(40));
         assert_eq!(job.expected_end(Timestamp(540)), Some(Timestamp(1100)));
+    }
+
+    #[test]
+    fn a_jump_of_the_clock_is_no_run_time() {
+        for jump in [Seconds(5000), Seconds(-90)] {
+            let (mut job, mut stopped, now) = (running(), running(), Timestamp(130) + jump);
+            stopped.suspend(Suspender::Operator, Timestamp(120)).unwrap();
+            [&mut job, &mut stopped].into_iter().for_each(|it| it.skip_time(jump, now));
+            assert_eq!((job.elapsed(now), stopped.elapsed(now)), (Seconds(30), Seconds(20)));
+            assert_eq!(job.expected_end(now), Some(now + Seconds(570)));
+        }
     }
 
     #[test]

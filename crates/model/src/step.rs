@@ -1,6 +1,6 @@
 //! A job's steps: its batch script, and each srun.
 
-use crate::{Exit, JobId, Outcome, RawText, StepId, Timestamp, Tres, sparse};
+use crate::{Exit, JobId, Outcome, RawText, Seconds, StepId, Timestamp, Tres, sparse};
 
 sparse! {
     pub struct Step {
@@ -16,11 +16,27 @@ sparse! {
         pub cyclic: bool,
         pub submit_line: RawText,
         pub started: Timestamp,
+        /// How much of the time since then the host has slept through. A batch script's includes its
+        /// job's suspensions once it has ended.
+        pub asleep: Seconds,
         pub ended: Option<Timestamp>,
         /// None while it runs.
         pub outcome: Option<Outcome>,
         pub exit: Exit,
         pub consumed: Consumption,
+    }
+}
+
+impl Step {
+    /// How long it has run, the host's sleep aside.
+    pub fn elapsed(&self, now: Timestamp) -> Seconds {
+        (self.ended.unwrap_or(now) - self.started - self.asleep).max(Seconds::ZERO)
+    }
+
+    /// As [`Job::skip_time`](crate::Job::skip_time).
+    pub fn skip_time(&mut self, jump: Seconds) {
+        self.started = self.started + jump.min(Seconds::ZERO);
+        self.asleep = self.asleep + jump.max(Seconds::ZERO);
     }
 }
 

@@ -10,6 +10,7 @@ use nix::sys::statfs::statfs;
 use nix::sys::statvfs::FsFlags;
 use nix::sys::sysinfo::sysinfo;
 use nix::sys::utsname::uname;
+use nix::time::ClockId;
 use nix::unistd::{self, Pid};
 use slotline_model::{Mebibytes, Seconds, Timestamp};
 
@@ -26,6 +27,28 @@ pub fn until(moment: Timestamp) -> Duration {
     let wait = Duration::from_secs(Seconds(moment.0).unsigned()).saturating_sub(now);
     // An `Instant` cannot hold the end of time.
     wait.min(Duration::from_secs(u32::MAX.into()))
+}
+
+/// When the monotonic clock was zero, by the wall clock. It moves by as much as the host sleeps or
+/// the wall clock is stepped, and with each boot. It takes no system call.
+pub fn monotonic_epoch() -> Timestamp {
+    // Every kernel has this clock.
+    let running = ClockId::CLOCK_MONOTONIC.now().map_or(Duration::ZERO, Duration::from);
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Timestamp((now.as_secs_f64() - running.as_secs_f64()).round() as i64)
+}
+
+/// How far the [`monotonic_epoch`] has moved from `known`, unless that may be rounding.
+pub fn clock_jump_since(known: Timestamp) -> Option<Seconds> {
+    Some(monotonic_epoch() - known).filter(|jump| jump.0.abs() > 1)
+}
+
+/// How far this process's time namespace has put its monotonic clock ahead of the host's.
+pub fn monotonic_offset() -> Seconds {
+    // A kernel with no such file has no time namespaces.
+    let offsets = fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
+    let seconds = offsets.split_whitespace().skip_while(|&word| word != "monotonic").nth(1);
+    Seconds(seconds.and_then(|it| it.parse().ok()).unwrap_or(0))
 }
 
 pub fn hostname() -> String {

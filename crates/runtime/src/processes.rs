@@ -160,7 +160,7 @@ pub fn is_only_forked(pid: u32) -> bool {
 }
 
 /// Whether a process was started under this name.
-pub(crate) fn is_named(pid: u32, name: &str) -> bool {
+pub fn is_named(pid: u32, name: &str) -> bool {
     let arguments = procfs::process::Process::new(pid.cast_signed()).and_then(|it| it.cmdline());
     arguments.is_ok_and(|arguments| arguments.first().is_some_and(|first| first == name))
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::environment::{TaskPlace, Variables};
-use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step};
+use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step, Timestamp};
 use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{CHANNEL, Streams};
@@ -34,6 +34,8 @@ pub(crate) struct RunningStep {
     ends_at: Option<Duration>,
     kill_at: Option<Instant>,
     survivors: Survivors,
+    /// As it was at the start, to tell at the end how far the wall clock has jumped.
+    monotonic_epoch: Timestamp,
     ending: bool,
     pub output: Output,
 }
@@ -75,6 +77,7 @@ impl RunningStep {
                 .map(|limit| clock.used().saturating_add(duration(limit))),
             kill_at: None,
             survivors: Survivors::new(record.job, &claimed.config),
+            monotonic_epoch: host::monotonic_epoch(),
             ending: false,
             output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
             record,
@@ -228,7 +231,9 @@ impl RunningStep {
         });
         let exits = (self.output == Output::Lost).then_some(Exit::Code(1)).into_iter().chain(exits);
         let exit = exits.max_by_key(|exit| exit.status()).unwrap_or_default();
-        Step { exit, ended: Some(host::now()), ..self.measured() }
+        let mut step = Step { exit, ended: Some(host::now()), ..self.measured() };
+        step.skip_time(host::clock_jump_since(self.monotonic_epoch).unwrap_or_default());
+        step
     }
 
     fn variables(&self, launch: &Launch, claimed: &ClaimedJob, handles: &Handles) -> Variables {

@@ -91,6 +91,7 @@ impl Watcher {
         for id in tx.supervised_ids()? {
             let Some(job) = tx.job(id)? else { continue };
             let Some(supervisor) = job.supervisor() else { continue };
+            controller.state_dir.restore_socket(supervisor);
             // A job that is stopping may have passed to a supervisor that clears it away.
             let usable = !job.is_stopping() && namespace.is_some();
             let pid = supervisor.pid.filter(|_| usable && supervisor.pid_namespace == namespace);

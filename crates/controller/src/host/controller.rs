@@ -14,6 +14,7 @@ use slotline_runtime::signals::TerminalStopBlocked;
 use slotline_runtime::{gpus, host};
 use slotline_store::{Error, Store};
 
+use super::clock_jumps;
 use super::effects::AfterCommit;
 use super::launch::{self, Role};
 use super::liveness::Liveness;
@@ -181,6 +182,7 @@ impl WritersLock<'_> {
         let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
         tx.busy_gpus = Some(gpus::busy);
         let wake_at_before = tx.wake_at();
+        clock_jumps::record(&mut tx)?;
         let liveness = Liveness::new(state_dir, probe, &tx, checks.watched)?;
         let gone = if checks.deaths { liveness.note_deaths(&mut tx)? } else { Vec::new() };
         let result = change(&mut tx, &liveness)?;

@@ -8,6 +8,7 @@ use std::io;
 use slotline_model::{Job, JobId};
 use slotline_runtime::wake_pipe::Waker;
 
+use super::clock_jumps;
 use super::state_dir::StateDir;
 use super::supervisor_locks::SupervisorLocks;
 use crate::{Result, Transaction, attempts};
@@ -63,6 +64,7 @@ impl<'c> Liveness<'c> {
     /// Whether something has died or fallen due, which any write would see to.
     pub(super) fn needs_pass(&self, tx: &Transaction) -> Result<bool> {
         Ok(tx.is_stale()
+            || clock_jumps::is_unrecorded(tx)?
             || !self.unsupervised(tx)?.is_empty()
             || !self.gone_waiters().is_empty()
             || self.lacks_watcher(tx)?)

@@ -4,6 +4,7 @@
 mod acceptor;
 mod channel;
 mod client;
+mod clock_jumps;
 mod controller;
 mod effects;
 pub mod environment;
@@ -18,6 +19,7 @@ mod service;
 mod settings;
 mod state_dir;
 mod supervisor_locks;
+mod supervisor_socket;
 
 pub use channel::Channel;
 pub use client::Client;

@@ -7,11 +7,9 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{JobId, RawText, SupervisorInfo};
+use slotline_model::{JobId, RawText};
 use slotline_runtime::errors::{self, OrLog};
-use slotline_runtime::{host, sockets};
-
-use super::channel::Channel;
+use slotline_runtime::host;
 
 /// Others may reach a name that they know, and list nothing. Every file but a supervisor's socket
 /// is its owner's alone.
@@ -44,11 +42,6 @@ impl StateDir {
             .into_iter()
             .try_for_each(|it| fs::set_permissions(it, Permissions::from_mode(PASSABLE)))?;
         Ok(())
-    }
-
-    /// Connects to the supervisor that has a job.
-    pub fn connect_to(&self, supervisor: &SupervisorInfo) -> io::Result<Channel> {
-        Channel::client(sockets::connect(&self.supervisor_dir(supervisor.dir), Self::SOCKET)?)
     }
 
     /// The variable by which a job's commands find this cluster.

@@ -178,7 +178,7 @@ pub fn step(job: JobInfo, step: &Step) -> Value {
         "state": [status::of(job.state.status()).name], "partition": job.partition(),
         "nodes": hostlist::fold(&step.nodes), "number_cpus": step.tres.cpus,
         "number_tasks": step.tasks,
-        "start_time": moment(step.started), "run_time": (job.context.now - step.started).0,
+        "start_time": moment(step.started), "run_time": step.elapsed(job.context.now).0,
         "time_limit": infinite(), "submit_line": text(&step.submit_line),
         "cluster": job.context.config.cluster_name,
         "tres": { "allocation": job.context.tres(&step.tres) },

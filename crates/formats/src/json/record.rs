@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use slotline_model::{Consumption, Exit, Outcome, Seconds, Step, TresKind};
+use slotline_model::{Consumption, Exit, Outcome, Step, TresKind};
 use slotline_runtime::users;
 use slotline_syntax::hostlist;
 
@@ -108,8 +108,8 @@ fn step(job: JobInfo, step: &Step) -> Value {
     let (context, used) = (job.context, &step.consumed);
     json!({
         "time": {
-            "elapsed": (step.ended.unwrap_or(context.now) - step.started).max(Seconds::ZERO),
-            "end": moment(step.ended), "start": moment(step.started), "suspended": 0,
+            "elapsed": step.elapsed(context.now),
+            "end": moment(step.ended), "start": moment(step.started), "suspended": step.asleep,
             "system": cpu_time(used.system_micros), "limit": infinite(),
             "total": cpu_time(used.user_micros + used.system_micros),
             "user": cpu_time(used.user_micros),

@@ -164,6 +164,8 @@ impl Supervisor {
                 self.shutting_down = true;
                 self.attempt.iter_mut().for_each(|attempt| attempt.shut_down(sender));
                 self.transact_soon();
+            } else if signal == signals::HANGUP && !self.is_free() && !self.is_cluster_deleted() {
+                self.handles.listen().or_log("make a supervisor's socket again");
             }
         }
     }
