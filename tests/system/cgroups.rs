@@ -79,3 +79,23 @@ fn a_process_that_sheds_its_mark_is_still_cleared_away() {
         assert_eq!((processes("sleep 7777"), lab.attempt(&find).1), (Vec::new(), String::new()));
     });
 }
+
+#[test]
+fn a_suspended_job_is_frozen_so_that_its_owner_cannot_continue_it() {
+    with_users(|lab| {
+        let Some(base) =
+            Hierarchy::find(Some(CgroupVersion::V2)).bases().first().map(|it| it.to_path_buf())
+        else {
+            skip("it needs cgroup v2");
+        };
+        lab.sh("echo CgroupPlugin=cgroup/v2 >../etc/cgroup.conf");
+        lab.sh("sbatch --wrap 'sed -n \"s|^0::.*/||p\" /proc/self/cgroup >name; ./gate'");
+        lab.await_file("up-1");
+        let events = base.join(lab.read("name").trim()).join("cgroup.events");
+        let frozen =
+            |value| format!("eventually 'frozen {value}' grep frozen {}", events.display());
+        lab.sh(&format!("scontrol suspend 1; {}; scontrol resume 1; {}", frozen(1), frozen(0)));
+        lab.sh(&format!("scontrol suspend 1; {}; scancel 1; drain", frozen(1)));
+        lab.await_quiet();
+    });
+}

@@ -1,8 +1,9 @@
 //! At a clean shutdown every process gets SIGTERM, in any order.
 
+use slotline_runtime::processes::Process;
 use slotline_runtime::signals;
 
-use crate::harness::{PROMPT_REQUEUE, add_to_default, in_lab, supervisors, until};
+use crate::harness::{PROMPT_REQUEUE, add_to_default, in_lab, processes, supervisors, until};
 use crate::lab::Lab;
 
 /// Its first attempt runs until SIGTERM, and then runs its argument.
@@ -100,5 +101,25 @@ fn a_prolog_that_dies_in_a_shutdown_drains_no_node_and_loses_no_job() {
         terminate_supervisors();
         assert_eq!(attempts(lab), "1|REQUEUED 1|COMPLETED");
         assert_eq!(lab.sh("sinfo -hR"), "");
+    });
+}
+
+#[test]
+fn a_trap_that_is_saving_is_not_disturbed_by_a_second_sigterm_after_systemds() {
+    in_lab(|lab| {
+        prepare(lab);
+        lab.sh("cp /bin/bash systemd; sbatch job './gate && touch saved; exit 143'");
+        lab.await_file("pid-1");
+        lab.sh("kill -TERM $(cat pid-1)");
+        lab.await_file("up-1");
+        let gate = processes("/bin/sh ./gate")[0];
+        until("the trap to be no longer young", || {
+            Process::read(gate).unwrap().age().as_secs() > 0
+        });
+        // It stays, as the real one does, until the supervisor has looked at it.
+        let stay = "until [ $(squeue -ho %T) = COMPLETING ]; do sleep 0.05; done; :";
+        lab.sh(&format!("./systemd -c 'kill -TERM {}; {stay}'; touch go", supervisors()[0]));
+        assert_eq!(attempts(lab), "1|REQUEUED 1|COMPLETED");
+        lab.sh("[ -e saved ]");
     });
 }

@@ -75,6 +75,8 @@ fn a_sleeping_supervisor_wakes_neither_for_a_new_job_nor_when_the_watcher_exits(
         lab.sh("sbatch sleeper");
         let newest = supervisor_of(lab, MANY + 1, 0);
         lab.sh("squeue; scancel 1");
+        let first = supervisor_of(lab, 1, 0);
+        until("the watcher to leave", || !supervisors().contains(&first));
         assert_eq!(await_watcher_of(MANY - 1), newest);
         assert_eq!(settle(newest), asleep);
     });
