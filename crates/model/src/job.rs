@@ -266,7 +266,7 @@ impl Job {
             run.started = run.started + jump;
             (run.toggled, run.exited) = (moved(run.toggled), moved(run.exited));
         } else if !suspended && run.exited.is_none() {
-            run.suspended_for = run.suspended_for + jump.min(elapsed);
+            run.suspended_for += jump.min(elapsed);
         }
     }
 

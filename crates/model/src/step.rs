@@ -36,7 +36,7 @@ impl Step {
     /// As [`Job::skip_time`](crate::Job::skip_time).
     pub fn skip_time(&mut self, jump: Seconds) {
         self.started = self.started + jump.min(Seconds::ZERO);
-        self.asleep = self.asleep + jump.max(Seconds::ZERO);
+        self.asleep += jump.max(Seconds::ZERO);
     }
 }
 
