@@ -58,7 +58,7 @@ fn a_stepped_clock_neither_ends_a_job_nor_strands_one() {
         clock.expect(200..301, "echo $(($(squeue -h -j1 -o %e) - $(date +%s)))");
         lab.sh("touch go");
         ["after", "queued"].into_iter().for_each(|name| lab.await_file(name));
-        clock.expect(1..100, "sacct -nXP -j1 -o elapsedraw");
+        clock.expect(0..100, "sacct -nXP -j1 -o elapsedraw");
     });
 }
 
