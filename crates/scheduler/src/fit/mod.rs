@@ -3,7 +3,7 @@
 mod bounds;
 mod nodes;
 
-use slotline_model::{Limit, Seconds, Timestamp, Tres};
+use slotline_model::{Limit, Seconds, TimeLimit, Timestamp, Tres};
 use smallvec::SmallVec;
 
 use crate::machine::NodeIndex;
@@ -84,9 +84,12 @@ impl Planner<'_> {
     }
 
     /// The time that the job would take if it started as soon after `from` as its reservation
-    /// allows.
+    /// allows. One with no limit may never end, so it must leave room for every job that is planned.
     pub(crate) fn window(&self, demand: &Demand, from: Timestamp) -> Option<Window> {
-        let length = demand.time.planned().max(Seconds(1));
+        let length = match demand.time {
+            TimeLimit::Limited(length) => length.max(Seconds(1)),
+            TimeLimit::Unlimited => Seconds::YEAR.max(self.last_start - from + Seconds(1)),
+        };
         let Some(reservation) = demand.route.policy.binding_reservation() else {
             return Some(from..from + length);
         };

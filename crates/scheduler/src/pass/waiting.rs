@@ -104,6 +104,7 @@ impl<'j> Pass<'j> {
         for cap in route.counters.caps.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
             self.planner.timeline.guard(&cap.claim(tres), window.start);
         }
+        self.planner.last_start = self.planner.last_start.max(window.start);
         self.quota.take(route);
         if matches!(reason, Reason::Resources | Reason::Priority) {
             self.contested.insert(subqueue.line());

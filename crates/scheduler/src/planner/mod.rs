@@ -25,6 +25,8 @@ pub(crate) struct Planner<'s> {
     pub timeline: Timeline,
     /// First one for each of the state's holders, in their order; then what the pass has planned.
     pub holdings: Vec<Holding>,
+    /// The latest time at which a waiting job is planned to start.
+    pub last_start: Timestamp,
     nodes: Vec<NodeCounters>,
     /// The sum over all nodes, which rules most times out without a look at any node.
     all_cpus: Counter,
@@ -76,6 +78,7 @@ impl<'s> Planner<'s> {
         let mut planner = Self {
             state,
             priorities: Priorities::new(state),
+            last_start: state.now,
             holdings: Vec::with_capacity(state.holders.len()),
             nodes: machine
                 .nodes

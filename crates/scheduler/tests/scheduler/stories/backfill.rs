@@ -184,3 +184,21 @@ fn bf_busy_nodes_keeps_idle_nodes_for_other_jobs() {
         assert_eq!(lab.nodes("pair"), nodes);
     }
 }
+
+#[test]
+fn a_job_with_no_limit_passes_another_only_by_fitting_beside_it() {
+    let mut lab = Lab::new("NodeName=n");
+    lab.submit_each([job("first"), job("wide").cpus(4), job("narrow")]);
+    assert_eq!(lab.running(), "first");
+
+    // It fits beside the next job, and not beside the one after, however far off that is.
+    let mut lab = Lab::new("NodeName=n");
+    lab.submit_each([job("first").cpus(2), job("next").cpus(3), job("wide").cpus(4)]);
+    lab.run_until(1);
+    lab.submit(job("narrow"));
+    assert_eq!(lab.running(), "first");
+
+    let mut lab = Lab::new("NodeName=n");
+    lab.submit_each([job("first").cpus(2), job("next").cpus(3), job("narrow")]);
+    assert_eq!(lab.running(), "first narrow");
+}
