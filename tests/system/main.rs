@@ -22,6 +22,7 @@ mod restore;
 mod shared;
 mod shutdown;
 mod signals;
+mod state;
 mod streams;
 mod terminal;
 mod time_zones;

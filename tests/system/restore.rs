@@ -100,7 +100,11 @@ fn a_lost_store_gives_no_id_twice() {
             assert!(said.contains("assumed"), "{damage}: {said}");
             assert!(!salvaged || said.contains(&format!("found is {last},")), "{damage}: {said}");
             assert!(next_id(lab) > last && lab.sh("squeue -h | wc -l") == "2", "{damage}");
-            assert_eq!(lab.sh(&format!("stat -c %a {STORE}* | sort -u")), "600", "{damage}");
+            assert_eq!(
+                lab.sh(&format!("stat -c %a {STORE}* | sed s,^1,, | sort -u")),
+                "600",
+                "{damage}"
+            );
             let check = lab.database().query_row("PRAGMA integrity_check", [], |row| row.get(0));
             assert_eq!(check, Ok("ok".to_owned()));
         }

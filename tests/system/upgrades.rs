@@ -1,5 +1,10 @@
 //! Earlier and later releases meet in one store.
 
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+
 use slotline_runtime::wake_pipe::Waker;
 
 use crate::faults::is_sound;
@@ -132,5 +137,48 @@ fn a_job_still_runs_steps_after_an_upgrade() {
             "1|wrap|COMPLETED|0:0\n1.batch|batch|COMPLETED|0:0\n1.0|gate|COMPLETED|0:0\n\
              1.1|late|FAILED|1:0\n1:0"
         );
+    });
+}
+
+#[test]
+fn waiting_commands_live_through_an_upgrade() {
+    in_lab(|lab| {
+        lab.sh("mkdir old; cp ../bin/{sbatch,srun,salloc} old; scontrol update PartitionName=short State=DOWN");
+        let commands = ["sbatch -W --wrap", "srun sh -c", "salloc sh -c"];
+        for (command, job) in commands.into_iter().zip(1..) {
+            let command = command.replacen(' ', " -p short ", 1);
+            lab.sh(&format!("(old/{command} 'exit {job}' || echo $? >status-{job}) &>/dev/null & await {job} PENDING"));
+        }
+        // The later release is this one, which can answer only once the "migration" is undone.
+        let later = "#!/bin/bash\ncd LAB; touch asked-$PPID\n[ -e migrated ] || exit\nexec -a slotline-proxy ../bin/sbatch\n";
+        for name in ["old/sbatch", "old/srun", "old/salloc"] {
+            lab.sh(&format!("rm {name}"));
+            lab.script(name, &later.replace("LAB", lab.work().to_str().unwrap()));
+        }
+        let format = set_format(lab, 999);
+        lab.sh("eventually 3 eval 'ls asked-* | wc -l'; touch migrated");
+        set_format(lab, format);
+        lab.sh("scontrol update PartitionName=short State=UP; eventually 123 eval 'cat status-* | tr -dc 0-9'");
+    });
+}
+
+#[test]
+fn a_later_release_answers_for_an_earlier_one() {
+    in_lab(|lab| {
+        lab.sh("sbatch -H -J kept gate");
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        let mut proxy = lab.command(lab.root.join("bin/squeue"));
+        let mut proxy = proxy.arg0("slotline-proxy").stdin(OwnedFd::from(theirs)).spawn().unwrap();
+        // As this release spells it, which later ones must go on understanding.
+        let filter = r#""ids":[{"id":1,"tasks":null,"step":null}],"users":[],"names":[],"partitions":[],"accounts":[],"qoses":[],"reservations":[],"wckeys":[],"licenses":[],"nodes":[],"statuses":[]"#;
+        writeln!(
+            &ours,
+            r#"{{"ListJobs":{{"filter":{{{filter}}},"steps":false,"unplanned":true}}}}"#
+        )
+        .unwrap();
+        let line = BufReader::new(&ours).lines().next().unwrap().unwrap();
+        let answer: serde_json::Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(answer["Ok"]["ListJobs"]["jobs"][0]["job"]["name"], "kept");
+        assert!(proxy.wait().unwrap().success());
     });
 }

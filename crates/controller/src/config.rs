@@ -1,6 +1,6 @@
 //! Putting a configuration in force.
 
-use slotline_model::{Accounts, Config, Identity, Timestamp};
+use slotline_model::{Accounts, Config, Identity, Job, NodeGrant, Refusal, Timestamp};
 
 use crate::error::Result;
 use crate::jobs::{admission, records};
@@ -23,6 +23,7 @@ pub fn create_cluster(
 
 /// Jobs stay, and so do the outages of nodes that do.
 pub fn reconfigure(tx: &mut Transaction, config: Config) -> Result<()> {
+    check_hardware_in_use(tx, &config)?;
     let before = std::mem::replace(&mut tx.cluster.config, config);
     tx.store.put_document(&tx.cluster.config)?;
     nodes::follow_config(tx, &before)?;
@@ -36,4 +37,28 @@ pub fn reconfigure(tx: &mut Transaction, config: Config) -> Result<()> {
         records::each_waiting(tx, records::save)?;
     }
     Ok(())
+}
+
+/// A running job's CPUs and GPUs are counted by their node's name and their index. Under another
+/// name or index they would be given out again.
+fn check_hardware_in_use(tx: &Transaction, after: &Config) -> Result<()> {
+    let check =
+        |job: &Job| match job.nodes().iter().find_map(|it| lost(it, &tx.cluster.config, after)) {
+            Some(what) => Err(Refusal::HardwareInUse { job: job.id, what }.into()),
+            None => Ok(()),
+        };
+    tx.store.allocations()?.iter().try_for_each(check)
+}
+
+/// The part of a grant that is not the same hardware in both configurations.
+fn lost(grant: &NodeGrant, before: &Config, after: &Config) -> Option<String> {
+    let (was, name) = (before.node(&grant.node)?, &grant.node);
+    let Some(is) = after.node(name) else { return Some(format!("node {name}")) };
+    let moved = grant.devices.iter().find(|device| {
+        let files = [was, is]
+            .map(|node| Some(&node.devices[node.device(&device.name, device.index)?].file));
+        // A device that had no file may be given one.
+        files[1].is_none() || files[0].is_some_and(Option::is_some) && files[0] != files[1]
+    });
+    moved.map(|device| format!("{} {} of node {name}", device.name, device.index))
 }

@@ -31,6 +31,8 @@ sparse! {
         pub kill_on_invalid_dependency: bool,
         pub requeueable: bool,
         pub restarts: u32,
+        /// The attempts that the failure of a node or a supervisor has ended.
+        pub failures: u32,
         pub state: JobState,
         pub hold: Option<Hold>,
         /// Other jobs have been preempted to make room for this one, so it goes first.
@@ -311,6 +313,7 @@ impl Job {
         Self {
             state: JobState::Pending,
             restarts: self.restarts + 1,
+            failures: self.failures + u32::from(self.state == JobState::Ended(Outcome::NodeFail)),
             submitted: now,
             begin: self.begin.max(Some(begin)).filter(|&begin| begin > now),
             promised: false,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Limit, Reason, TresKind};
+use crate::{JobId, Limit, Reason, TresKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
@@ -44,6 +44,10 @@ pub enum Refusal {
 
     #[error("there is no such node")]
     UnknownNode,
+    #[error(
+        "job {job} runs on {what}, which the new configuration lacks or has changed: try again when it has ended"
+    )]
+    HardwareInUse { job: JobId, what: String },
     #[error("no node has that many CPUs")]
     TooManyCpusPerNode,
     #[error("no node has that much memory")]
@@ -114,6 +118,12 @@ pub enum Refusal {
     BadSetting(String),
     #[error(transparent)]
     Accounts(#[from] AccountsRefusal),
+    /// A later release has migrated the store.
+    #[error("{0}")]
+    NewerStore(String),
+    /// A shared cluster did not answer.
+    #[error("{0}")]
+    Unreachable(String),
     /// No fault of the request: the store, the host or the connection failed. It says what to do.
     #[error("{0}")]
     Fault(String),

@@ -115,6 +115,10 @@ fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
         .map(|cpu| cpu as u32)
 }
 
+pub fn cpu_count() -> u32 {
+    usable_cpus().count().max(1) as u32
+}
+
 /// None where the kernel shows no topology, as in some containers.
 fn topology(cpu: u32, part: &str) -> Option<String> {
     fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
@@ -135,7 +139,7 @@ pub fn processors() -> Processors {
         ids.len().max(1) as u32
     };
     Processors {
-        threads: cpus.clone().count().max(1) as u32,
+        threads: cpu_count(),
         cores: distinct("thread_siblings_list"),
         sockets: distinct("physical_package_id"),
     }

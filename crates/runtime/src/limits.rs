@@ -24,6 +24,14 @@ pub fn umask() -> u32 {
     mask
 }
 
+/// For files that are not the user's own choice, which must be usable whatever their umask is.
+pub fn with_umask<T>(mask: u32, act: impl FnOnce() -> T) -> T {
+    let before = set_umask(mask);
+    let result = act();
+    set_umask(before);
+    result
+}
+
 /// Returns the one that it replaces.
 pub fn set_umask(mask: u32) -> u32 {
     stat::umask(Mode::from_bits_truncate(mask)).bits()

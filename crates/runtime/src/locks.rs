@@ -1,34 +1,44 @@
-//! Locks on single bytes of a file, as proof that a process lives.
+//! Locks on single bytes of a folder, as proof that a process lives.
 //!
 //! They belong to an open file description. So a child inherits one, no unrelated `close` drops it,
 //! and the kernel drops it however its last holder dies. A process id promises none of that.
+//!
+//! A lock file can be deleted while it is held, after which its name proves nothing. A folder
+//! cannot be while it holds anything, and takes shared locks at any offset as a file does.
 
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 
-/// An open lock file. Dropping it gives up the bytes that were taken through it.
+/// An open folder or file. Dropping it gives up the bytes that were taken through it.
 pub struct ByteLocks(File);
 
 impl ByteLocks {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut options = File::options();
-        options.read(true).write(true).create(true).mode(0o600).open(path).map(Self)
+        File::open(path).map(Self)
     }
 
-    /// False if someone else holds the byte.
+    /// False if someone else holds the byte. Of two that try at once, both may fail.
     pub fn take(&self, byte: i64) -> io::Result<bool> {
-        match fcntl(&self.0, FcntlArg::F_OFD_SETLK(&span(libc::F_WRLCK, byte..byte + 1))) {
-            Ok(_) => Ok(true),
-            Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
-            Err(error) => Err(error.into()),
+        fcntl(&self.0, FcntlArg::F_OFD_SETLK(&span(libc::F_RDLCK, byte..byte + 1)))?;
+        let contested = self.is_held(byte)?;
+        if contested {
+            self.release(byte..byte + 1)?;
         }
+        Ok(!contested)
+    }
+
+    /// Keeps systemd-tmpfiles out of the folder for as long as this is open: see tmpfiles.d(5).
+    pub fn keep_from_cleaning(&self) -> io::Result<()> {
+        self.0.lock_shared()
+    }
+
+    pub fn is_on_folder(&self) -> io::Result<bool> {
+        Ok(self.0.metadata()?.is_dir())
     }
 
     /// Gives up some bytes, for every process that shares this description.
@@ -77,8 +87,8 @@ mod tests {
 
     #[test]
     fn a_byte_is_held_until_its_description_closes() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let [holder, other] = [(); 2].map(|()| ByteLocks::open(file.path()).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let [holder, other] = [(); 2].map(|()| ByteLocks::open(folder.path()).unwrap());
         assert!(holder.take(7).unwrap());
         assert!(!other.take(7).unwrap());
         assert_eq!((other.is_held(7).unwrap(), other.is_held(8).unwrap()), (true, false));

@@ -1,8 +1,10 @@
 //! Opening a store, and keeping its write-ahead log short and synced.
 
-use std::fs::{self, File};
+use std::cell::OnceCell;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
@@ -15,12 +17,26 @@ const REWIND_AT_FRAMES: i64 = 96;
 const REWIND_WATCHED_AT_FRAMES: i64 = 720;
 /// At this length readers have kept it from being rewound for too long, and are waited for.
 const INSIST_AT_FRAMES: i64 = 1200;
+/// For so long at each commit, since a reader that has been stopped may never finish.
+const READERS_TIMEOUT: Duration = Duration::from_millis(20);
+/// Its owner's alone, and sticky, which keeps systemd-tmpfiles from deleting a file however old.
+pub(crate) const MODE: u32 = 0o1600;
 /// Writers queue on the caller's lock, so this only covers another process's log recovery.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Store {
     pub(crate) connection: Connection,
     pub(crate) folder: PathBuf,
+    /// Those of the files that the connection has open, once it has them all.
+    inodes: OnceCell<Inodes>,
+}
+
+/// None for a file that is missing. No number is used again while its file is open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Inodes {
+    database: Option<u64>,
+    log: Option<u64>,
+    index: Option<u64>,
 }
 
 impl Store {
@@ -28,6 +44,7 @@ impl Store {
     /// closing any descriptor of a file drops all of the process's locks on it.
     pub const FILE: &str = "slotline.db";
     const LOG: &str = "slotline.db-wal";
+    const INDEX: &str = "slotline.db-shm";
 
     /// Connects, and changes nothing. The connection must not be carried over a `fork`.
     pub fn open(folder: &Path) -> Result<Self> {
@@ -47,24 +64,41 @@ impl Store {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
              PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -32768",
         )?;
-        Ok(Self { connection, folder: folder.into() })
+        Ok(Self { connection, folder: folder.into(), inodes: OnceCell::new() })
+    }
+
+    /// None if the folder has no store.
+    pub fn last_written(folder: &Path) -> Option<SystemTime> {
+        let modified = |name| fs::metadata(folder.join(name)).and_then(|it| it.modified()).ok();
+        Some(modified(Self::FILE)?).max(modified(Self::LOG))
+    }
+
+    /// Whether other processes now find another log or index than this connection has, as after
+    /// one was deleted. It would overwrite their commits, and must be closed and opened again.
+    pub fn is_outdated(&self) -> Result<bool> {
+        match self.inodes.get().map(|opened| (*opened, self.inodes_now())) {
+            Some((opened, now)) if opened.database != now.database => Err(Error::Replaced),
+            both => Ok(both.is_some_and(|(opened, now)| opened != now)),
+        }
     }
 
     /// Creates or migrates the store. The writers' lock must be held.
     pub fn set_up(&self) -> Result<()> {
         schema::version(&self.connection)?;
+        fs::set_permissions(self.folder.join(Self::FILE), Permissions::from_mode(MODE))?;
         self.connection.execute_batch("PRAGMA journal_mode = WAL")?;
-        schema::migrate(&self.connection)
+        schema::migrate(&self.connection)?;
+        self.sync()
     }
 
     /// A consistent view. End it before printing: a slow pipe would pin the log.
     pub fn read(&self) -> Result<Transaction<'_>> {
-        Transaction::begin(&self.connection, "BEGIN")
+        self.begin("BEGIN")
     }
 
     /// The writers' lock must be held.
     pub fn write(&self) -> Result<Transaction<'_>> {
-        let transaction = Transaction::begin(&self.connection, "BEGIN IMMEDIATE")?;
+        let transaction = self.begin("BEGIN IMMEDIATE")?;
         // A copy that has been put back has no log yet.
         let journal: Option<String> = transaction.value("PRAGMA journal_mode", [])?;
         if journal.as_deref() == Some("wal") { Ok(transaction) } else { Err(Error::NotSetUp) }
@@ -78,7 +112,10 @@ impl Store {
             return Ok(());
         }
         let mode = if frames < INSIST_AT_FRAMES { "PASSIVE" } else { "RESTART" };
-        let (frames, copied) = self.checkpoint(mode)?;
+        self.connection.busy_timeout(READERS_TIMEOUT)?;
+        let checkpoint = self.checkpoint(mode);
+        self.connection.busy_timeout(BUSY_TIMEOUT)?;
+        let (frames, copied) = checkpoint?;
         if copied == frames {
             // Only a write rewinds the log, and the next process would not know that it may.
             self.connection.pragma_update(None, "user_version", schema::CURRENT)?;
@@ -89,7 +126,12 @@ impl Store {
     /// Makes every commit so far durable. It needs no lock, so one writer's sync overlaps the
     /// next one's work.
     pub fn sync(&self) -> Result<()> {
-        Ok(File::open(self.folder.join(Self::LOG))?.sync_data()?)
+        let log = File::open(self.folder.join(Self::LOG))?;
+        // SQLite makes a new log with no more than the database's permissions.
+        if log.metadata()?.mode() & 0o7777 != MODE {
+            log.set_permissions(Permissions::from_mode(MODE))?;
+        }
+        Ok(log.sync_data()?)
     }
 
     /// Gives back the memory of the page cache, for a process that is about to wait a long time.
@@ -112,6 +154,23 @@ impl Store {
             check.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
         lines.retain(|line| line != "ok");
         Ok(lines)
+    }
+
+    fn begin(&self, statement: &str) -> Result<Transaction<'_>> {
+        let transaction = Transaction::begin(&self.connection, statement)?;
+        if self.inodes.get().is_none() {
+            let found = self.inodes_now();
+            // A copy that has been put back has no index until it is set up.
+            if found.index.is_some() {
+                self.inodes.get_or_init(|| found);
+            }
+        }
+        Ok(transaction)
+    }
+
+    fn inodes_now(&self) -> Inodes {
+        let inode = |name| fs::metadata(self.folder.join(name)).ok().map(|file| file.ino());
+        Inodes { database: inode(Self::FILE), log: inode(Self::LOG), index: inode(Self::INDEX) }
     }
 
     /// The frames in the log, and how many of them are in the database too.

@@ -13,6 +13,8 @@ pub enum Error {
     /// It is new, or of an older format: [`Store::set_up`](crate::Store::set_up) comes first.
     #[error("the store has not been set up")]
     NotSetUp,
+    #[error("the store has been deleted or replaced")]
+    Replaced,
     #[error("the disk is full")]
     Full,
     #[error("the store cannot be opened for writing")]

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::backup::{Backup, StepResult};
 use slotline_model::{JobId, Timestamp};
 
+use crate::connection::MODE;
 use crate::{Error, Result, Store, Transaction};
 
 impl Store {
@@ -69,7 +70,7 @@ impl Store {
         // A store that was never set up may be open to all.
         for suffix in ["", "-wal", "-shm"] {
             let file = beside(&folder.join(Self::FILE), suffix);
-            existing(fs::set_permissions(file, Permissions::from_mode(0o600)))?;
+            existing(fs::set_permissions(file, Permissions::from_mode(MODE)))?;
         }
         let mut target = Self::open(folder)?;
         target.connection.execute_batch("PRAGMA synchronous = FULL")?;
@@ -120,7 +121,7 @@ fn beside(database: &Path, suffix: &str) -> PathBuf {
 }
 
 fn private_file(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
+    File::options().write(true).create_new(true).mode(MODE).open(path)
 }
 
 fn existing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

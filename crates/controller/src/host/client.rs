@@ -3,7 +3,7 @@
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use slotline_model::{Job, JobId, Status};
 use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
@@ -13,9 +13,14 @@ use slotline_runtime::wake_pipe::WakePipe;
 
 use super::channel::Channel;
 use super::location::Location;
+use super::proxy;
 use super::serve::Reply;
 use super::service::Service;
 use super::state_dir::StateDir;
+
+/// How long a waiting command tries to get an answer while Slotline is being upgraded.
+const UPGRADE_TIMEOUT: Duration = Duration::from_secs(120);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 pub struct Client {
     transport: Transport,
@@ -46,7 +51,10 @@ impl Client {
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
-        let response = self.exchange(call.into())?;
+        let response = match self.wake_pipe {
+            Some(_) => self.exchange_while_waiting(&call.into())?,
+            None => self.exchange(call.into())?,
+        };
         C::reply(response).ok_or_else(|| Refusal::Fault("the answer was to another request".into()))
     }
 
@@ -92,6 +100,24 @@ impl Client {
         }
     }
 
+    /// A command that waits for a job is not ended by an upgrade, during which the store may be
+    /// too new for it, or a shared cluster's socket closed. All that it asks can be asked twice.
+    fn exchange_while_waiting(&mut self, request: &Request) -> Result<Response, Refusal> {
+        let deadline = Instant::now() + UPGRADE_TIMEOUT;
+        loop {
+            let refusal = match self.exchange(request.clone()) {
+                Err(refusal @ (Refusal::NewerStore(_) | Refusal::Unreachable(_))) => refusal,
+                answer => return answer,
+            };
+            let personal = self.state_dir.as_ref().filter(|it| it.socket.is_none());
+            match personal.and_then(|state_dir| proxy::ask(state_dir, request)) {
+                Some(answer) => return answer,
+                None if Instant::now() > deadline => return Err(refusal),
+                None => std::thread::sleep(RETRY_DELAY),
+            }
+        }
+    }
+
     fn exchange(&mut self, request: Request) -> Result<Response, Refusal> {
         let (response, wake_pipe) = match &mut self.transport {
             Transport::Direct(service) => {
@@ -101,7 +127,7 @@ impl Client {
             }
             Transport::Socket(socket) => {
                 let (reply, wake_pipe) = ask(socket, &request).map_err(|error| {
-                    Refusal::Fault(format!("cannot reach {}: {error}", socket.display()))
+                    Refusal::Unreachable(format!("cannot reach {}: {error}", socket.display()))
                 })?;
                 let Reply { response, state_dir, notices } = reply?;
                 self.state_dir = Some(state_dir);

@@ -1,11 +1,12 @@
 //! A process's way into a cluster's store, and the order in which every change is made:
 //! lock, transact, launch, commit, unlock, sync, and only then act.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::OpenOptionsExt;
+use std::rc::Rc;
 
 use slotline_model::{Config, Identity, JobId};
 use slotline_protocol::Refusal;
@@ -28,9 +29,8 @@ pub struct Controller {
     role: Role,
     /// Holds no byte, and so sees all that are held.
     probe: SupervisorLocks,
-    writers_lock: File,
     /// Opened late, so that a writer has the lock first: many opening at once fail each other.
-    store: OnceCell<Store>,
+    store: RefCell<Option<Rc<Store>>>,
 }
 
 /// What a transaction finds out for itself about who has died.
@@ -45,46 +45,66 @@ pub struct Checks {
 /// The writers' lock. Ctrl-Z is put off while it is held, since it would stop every other writer.
 pub struct WritersLock<'s> {
     controller: &'s Controller,
+    file: File,
     _blocked: TerminalStopBlocked,
 }
 
 impl Controller {
     pub fn open(state_dir: StateDir, role: Role) -> io::Result<Self> {
         log::start(&state_dir);
-        let mut options = File::options();
-        options.write(true).create(true).mode(0o600);
-        let writers_lock = match options.open(state_dir.writers_lock()) {
+        let probe = match SupervisorLocks::new(&state_dir) {
             Err(error) if error.kind() == ErrorKind::NotFound && role == Role::Command => {
                 state_dir.create()?;
-                options.open(state_dir.writers_lock())?
+                SupervisorLocks::new(&state_dir)?
             }
             opened => opened?,
         };
-        let probe = SupervisorLocks::new(&state_dir)?;
-        Ok(Self { state_dir, role, probe, writers_lock, store: OnceCell::new() })
+        Ok(Self { state_dir, role, probe, store: RefCell::default() })
     }
 
-    pub(super) fn store(&self) -> Result<&Store> {
-        if let Some(store) = self.store.get() {
-            return Ok(store);
+    /// A connection to the files that every other process now finds. No transaction may be open.
+    pub(super) fn store(&self) -> Result<Rc<Store>> {
+        let mut store = self.store.borrow_mut();
+        if let Some(open) = store.as_ref()
+            && !open.is_outdated()?
+        {
+            return Ok(open.clone());
         }
-        let store = Store::open(self.state_dir.path.as_path())?;
-        Ok(self.store.get_or_init(|| store))
+        // Closed first, since SQLite's connections within a process share one index.
+        *store = None;
+        Ok(store.insert(Rc::new(Store::open(self.state_dir.path.as_path())?)).clone())
     }
 
+    /// Whether the cluster that this process knew is gone.
+    pub fn is_deleted(&self) -> bool {
+        match self.store.borrow().as_ref().map(|store| store.is_outdated()) {
+            Some(outdated) => outdated.is_err(),
+            None => !self.state_dir.path.as_path().join(Store::FILE).exists(),
+        }
+    }
+
+    /// The file is opened each time, since the one of last time may have been deleted.
     pub fn lock(&self) -> io::Result<WritersLock<'_>> {
+        let mut options = File::options();
+        let file =
+            options.write(true).create(true).mode(0o600).open(self.state_dir.writers_lock())?;
         let blocked = TerminalStopBlocked::begin();
-        self.writers_lock.lock()?;
-        Ok(WritersLock { controller: self, _blocked: blocked })
+        file.lock()?;
+        Ok(WritersLock { controller: self, file, _blocked: blocked })
     }
 
-    /// Creates or migrates the store, and founds a cluster in it if it has none.
-    pub(super) fn set_up(&self, config: Config, owner: &Identity) -> Result<()> {
+    /// Creates or migrates the store, and says whether it has a cluster.
+    pub(super) fn set_up(&self) -> Result<bool> {
         let (_lock, store) = (self.lock()?, self.store()?);
-        let path = self.state_dir.path.as_path();
         self.state_dir.create()?;
-        fs::set_permissions(path.join(Store::FILE), Permissions::from_mode(0o600))?;
         store.set_up()?;
+        self.state_dir.note_program().or_log("link to this program");
+        Ok(Transaction::open(&store.read()?, host::now())?.is_some())
+    }
+
+    /// Starts a cluster in the store, unless another command just has.
+    pub(super) fn create_cluster(&self, config: Config, owner: &Identity) -> Result<()> {
+        let (_lock, store, path) = (self.lock()?, self.store()?, self.state_dir.path.as_path());
         let store_tx = store.write()?;
         if Transaction::open(&store_tx, host::now())?.is_none() {
             config::create_cluster(&store_tx, config, owner, host::now())?;
@@ -100,7 +120,8 @@ impl Controller {
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let store_tx = self.store()?.read()?;
+        let store = self.store()?;
+        let store_tx = store.read()?;
         look(&mut Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?)
     }
 
@@ -127,7 +148,7 @@ impl Controller {
 
     /// Makes a commit durable, and then acts on it. Unlock first.
     pub fn sync_and_act(&self, after_commit: AfterCommit) -> Result<()> {
-        self.store()?.sync()?;
+        self.store.borrow().as_deref().map(Store::sync).transpose()?;
         after_commit.carry_out(&self.state_dir);
         Ok(())
     }
@@ -145,7 +166,7 @@ impl Controller {
 
     /// Gives back the store's caches, before a long wait.
     pub fn release_memory(&self) {
-        self.store.get().map(|store| store.rest().or_log("empty the store's cache"));
+        self.store.borrow().as_ref().map(|store| store.rest().or_log("empty the store's cache"));
     }
 
     /// Says what went wrong with the store, and what to do about it.
@@ -155,7 +176,14 @@ impl Controller {
             crate::Error::Store(cause) => cause,
         };
         let advice = match cause {
-            Error::Newer { .. } => "Install the later Slotline again. The store is untouched.",
+            Error::Newer { .. } => {
+                return Refusal::NewerStore(format!(
+                    "cannot use the state in {}: {cause}. \
+                     Install the later Slotline again. The store is untouched.",
+                    state_dir.path
+                ));
+            }
+            Error::Replaced => "Run the command again.",
             Error::Unstorable(..) => return Refusal::BadSetting(cause.to_string()),
             Error::Full => "Free some space there and try again. Nothing was lost.",
             Error::Damaged(_) | Error::NotSetUp => {
@@ -178,7 +206,8 @@ impl WritersLock<'_> {
         change: impl FnOnce(&mut Transaction, &Liveness) -> Result<T>,
     ) -> Result<(T, AfterCommit)> {
         let Controller { state_dir, role, probe, .. } = self.controller;
-        let store_tx = self.controller.store()?.write()?;
+        let store = self.controller.store()?;
+        let store_tx = store.write()?;
         let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
         tx.busy_gpus = Some(gpus::busy);
         let wake_at_before = tx.wake_at();
@@ -196,7 +225,9 @@ impl WritersLock<'_> {
         let tidies =
             store_tx.has_changes() && (*role == Role::Supervisor || !after_commit.stops_a_job());
         store_tx.commit()?;
-        gone.into_iter().for_each(|job| state_dir.remove_waiter(job));
+        // A pipe whose command died before its commit has since been taken by the job with that id.
+        let unheard = gone.into_iter().filter(|&job| state_dir.has_waiter_left(job));
+        unheard.for_each(|job| state_dir.remove_waiter(job));
         if tidies {
             self.checkpoint(stays_open);
         }
@@ -206,8 +237,8 @@ impl WritersLock<'_> {
     /// Shortens the write-ahead log if it is long. Unless some process `stays_open`, the next
     /// command reads all of it. A change stands whether or not this succeeds.
     pub fn checkpoint(&self, stays_open: bool) {
-        let store = self.controller.store.get();
-        store.map(|store| store.tidy(stays_open).or_log("checkpoint the store"));
+        let store = self.controller.store.borrow();
+        store.as_ref().map(|store| store.tidy(stays_open).or_log("checkpoint the store"));
     }
 
     /// The jobs that start in place of one that cannot be launched are left to the next transaction,
@@ -227,6 +258,7 @@ impl WritersLock<'_> {
 
 impl Drop for WritersLock<'_> {
     fn drop(&mut self) {
-        self.controller.writers_lock.unlock().or_log("release the writers' lock");
+        // Closing it would not do, while a child that has not executed yet has it too.
+        self.file.unlock().or_log("release the writers' lock");
     }
 }

@@ -84,10 +84,10 @@ impl<'c> Liveness<'c> {
         Ok(gone)
     }
 
-    /// A pipe that cannot be tested proves nothing, so its job is left alone.
+    /// With no folder there are none.
     fn gone_waiters(&self) -> Vec<JobId> {
         let entries = fs::read_dir(self.state_dir.waiters()).into_iter().flatten().flatten();
-        let gone = entries.filter(|entry| matches!(Waker::open(&entry.path()), Ok(None)));
-        gone.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId)).collect()
+        let jobs = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(JobId));
+        jobs.filter(|&job| self.state_dir.has_waiter_left(job)).collect()
     }
 }

@@ -2,20 +2,23 @@
 
 use std::path::Path;
 
-use slotline_model::{Cluster, Identity, JobId, Origin, Uid};
+use slotline_model::{Cluster, Identity, JobId, Uid};
 use slotline_protocol::{Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
-use slotline_runtime::users;
 use slotline_runtime::wake_pipe::WakePipe;
+use slotline_runtime::{limits, users};
 use slotline_store::Store;
 
 use super::controller::Controller;
 use super::launch::Role;
 use super::location::Location;
 use super::restore::{self, Restored};
-use super::settings::Settings;
+use super::settings::{InForce, Settings};
 use super::state_dir::StateDir;
 use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
+
+/// The umask for all that is made in the state folder, whatever the user's own is.
+const UMASK: u32 = 0o066;
 
 /// A cluster whose store this process may open.
 pub struct Service {
@@ -23,6 +26,7 @@ pub struct Service {
     settings: Settings,
     /// Warnings about the configuration.
     pub(super) notices: Vec<String>,
+    has_answered: bool,
 }
 
 pub(super) struct Answer {
@@ -33,7 +37,11 @@ pub(super) struct Answer {
 
 /// What a request can turn out to need first. Each may be slow, so none is done in a transaction.
 enum Need {
-    Reload(Origin),
+    /// It is `required` where going on with what is in force would mislead the caller.
+    Reload {
+        in_force: InForce,
+        required: bool,
+    },
     Groups,
     /// A reader has found the state behind the times.
     Pass,
@@ -54,10 +62,12 @@ impl Service {
         state_dir: StateDir,
         settings: Settings,
     ) -> std::result::Result<Self, Refusal> {
-        let controller = Controller::open(state_dir.clone(), Role::Command);
+        state_dir.check_owner()?;
+        let controller =
+            limits::with_umask(UMASK, || Controller::open(state_dir.clone(), Role::Command));
         let controller =
             controller.map_err(|error| Controller::explain(&state_dir, error.into()))?;
-        Ok(Self { controller, settings, notices: Vec::new() })
+        Ok(Self { controller, settings, notices: Vec::new(), has_answered: false })
     }
 
     /// The personal cluster or, for root, the shared one.
@@ -78,10 +88,6 @@ impl Service {
         &self.controller.state_dir
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
     /// Writes a consistent copy of the store to a new file.
     pub fn back_up(&self, file: &Path) -> std::result::Result<(), Refusal> {
         self.with_store(|store| store.copy_to(file))
@@ -93,7 +99,7 @@ impl Service {
         backup: &Path,
         next_id: Option<JobId>,
     ) -> std::result::Result<Restored, Refusal> {
-        restore::restore(&self.controller, backup, next_id)
+        limits::with_umask(UMASK, || restore::restore(&self.controller, backup, next_id))
             .map_err(|error| Controller::explain(self.state_dir(), error))
     }
 
@@ -111,7 +117,9 @@ impl Service {
         let caller = Caller { identity, groups: Vec::new(), owns_cluster };
         let (reloaded, knows_groups, passed, edited) = Default::default();
         let pending = PendingRequest { caller, request, reloaded, knows_groups, passed, edited };
-        self.run(pending).map_err(|error| Controller::explain(self.state_dir(), error))
+        let answer = limits::with_umask(UMASK, || self.run(pending));
+        self.has_answered = true;
+        answer.map_err(|error| Controller::explain(self.state_dir(), error))
     }
 
     fn run(&mut self, mut pending: PendingRequest) -> Result<Answer> {
@@ -125,8 +133,7 @@ impl Service {
                 Ok(Ok(answer)) => return self.conclude(&pending, answer),
                 Ok(Err(need)) => self.prepare(need, &mut pending)?,
                 Err(Error::Store(slotline_store::Error::NotSetUp)) if !set_up => {
-                    let config = self.load(&Origin::default())?;
-                    self.controller.set_up(config, &users::current())?;
+                    self.set_up()?;
                     set_up = true;
                 }
                 Err(error) => return Err(error),
@@ -139,10 +146,9 @@ impl Service {
         tx: &mut Transaction,
         pending: &mut PendingRequest,
     ) -> Result<std::result::Result<Answer, Need>> {
-        let (origin, reads) = (&tx.cluster().config.origin, !pending.request.writes());
-        pending.edited = !pending.reloaded && !self.settings.matches(origin);
-        if pending.edited && !tx.store.has_live_jobs()? {
-            return Ok(Err(Need::Reload(origin.clone())));
+        let reads = !pending.request.writes();
+        if let Some(need) = self.check_settings(tx, pending)? {
+            return Ok(Err(need));
         }
         if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
@@ -156,17 +162,47 @@ impl Service {
         }
         let wake_pipe = match &response {
             Response::Submit(it) if it.job.details.awaited => {
-                Some(WakePipe::listen(&self.state_dir().waiter(it.job.array_id()))?)
+                Some(self.state_dir().listen_for(it.job.array_id())?)
             }
             _ => None,
         };
         Ok(Ok(Answer { response, wake_pipe }))
     }
 
+    /// Only its owner is stopped by a file that does not load, and only when no job is live.
+    fn check_settings(
+        &self,
+        tx: &Transaction,
+        pending: &mut PendingRequest,
+    ) -> Result<Option<Need>> {
+        let in_force = InForce::of(tx)?;
+        self.settings.check_is_for(&in_force)?;
+        pending.edited = !pending.reloaded && !self.settings.matches(&in_force);
+        let idle = pending.edited && !tx.store.has_live_jobs()?;
+        let due = idle || pending.edited && self.settings.follows_host(&in_force);
+        let asked = matches!(pending.request, Request::Reconfigure(_));
+        let required = pending.caller.owns_cluster && idle && !self.has_answered;
+        Ok((due && !asked).then_some(Need::Reload { in_force, required }))
+    }
+
+    /// Only a new cluster needs a configuration, so a migration goes ahead without one.
+    fn set_up(&mut self) -> Result<()> {
+        if !self.controller.set_up()? {
+            let config = self.load(&InForce::default())?;
+            self.controller.create_cluster(config, &users::current())?;
+        }
+        Ok(())
+    }
+
     fn prepare(&mut self, need: Need, pending: &mut PendingRequest) -> Result<()> {
         match need {
-            Need::Reload(origin) => {
-                self.reload(&origin)?;
+            Need::Reload { in_force, required } => {
+                match self.reload(&in_force) {
+                    Err(error) if !required => {
+                        tracing::warn!("cannot reload the configuration: {error}")
+                    }
+                    reloaded => reloaded?,
+                }
                 pending.reloaded = true;
             }
             Need::Groups => {
@@ -185,9 +221,10 @@ impl Service {
 
     /// The transaction has only authorised a reload: files are not its to read.
     fn conclude(&mut self, pending: &PendingRequest, answer: Answer) -> Result<Answer> {
-        let origin = || self.controller.read(|tx| Ok(tx.cluster().config.origin.clone()));
         match (&pending.request, self.settings.file()) {
-            (Request::Reconfigure(_), _) if !pending.reloaded => self.reload(&origin()?)?,
+            (Request::Reconfigure(_), _) => {
+                self.reload(&self.controller.read(|tx| InForce::of(tx))?)?
+            }
             (_, Some(file)) if pending.edited && pending.caller.owns_cluster => self.notices.push(
                 format!("{} has changed: scontrol reconfigure puts it in force", file.display()),
             ),
@@ -196,12 +233,12 @@ impl Service {
         Ok(answer)
     }
 
-    fn reload(&mut self, in_force: &Origin) -> Result<()> {
+    fn reload(&mut self, in_force: &InForce) -> Result<()> {
         let config = self.load(in_force)?;
         self.controller.write(|tx| config::reconfigure(tx, config))
     }
 
-    fn load(&mut self, in_force: &Origin) -> Result<slotline_model::Config> {
+    fn load(&mut self, in_force: &InForce) -> Result<slotline_model::Config> {
         let loaded = self.settings.load(in_force)?;
         self.notices.extend(loaded.warnings.iter().map(ToString::to_string));
         Ok(loaded.config)
@@ -211,7 +248,7 @@ impl Service {
         &self,
         act: impl FnOnce(&Store) -> slotline_store::Result<T>,
     ) -> std::result::Result<T, Refusal> {
-        let result = self.controller.store().and_then(|store| Ok(act(store)?));
+        let result = self.controller.store().and_then(|store| Ok(act(&store)?));
         result.map_err(|error| Controller::explain(self.state_dir(), error))
     }
 }

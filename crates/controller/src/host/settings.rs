@@ -1,21 +1,46 @@
 //! Where the configuration comes from: a file, or this host itself.
 //!
 //! The configuration in force is in the store. An edit takes effect at `scontrol reconfigure`, or by
-//! itself once no job is live.
+//! itself once no job is live. Until then a mistake in the file troubles nobody.
 
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use slotline_model::{Config, GPU, Origin};
 use slotline_protocol::Refusal;
-use slotline_runtime::gpus::{self, Gpu};
-use slotline_runtime::host;
+use slotline_runtime::{gpus, host};
+use slotline_store::Store;
 use slotline_syntax::conf::{Loaded, Problem, Source};
 
+use super::detected::DetectedHost;
+use crate::{Result, Transaction};
+
 pub struct Settings {
-    file: Option<(PathBuf, Source)>,
-    /// The state was named and the file was not, as inside a job. The store then knows best.
-    defers: bool,
+    file: Option<(PathBuf, std::result::Result<Source, Problem>)>,
+    names_file: bool,
+    names_state: bool,
+}
+
+/// What loading a configuration needs to know of the one in force.
+#[derive(Default)]
+pub(super) struct InForce {
+    origin: Origin,
+    /// The detected node's, where it must outlast a renaming of the host.
+    node_name: Option<String>,
+}
+
+impl InForce {
+    pub(super) fn of(tx: &Transaction) -> Result<Self> {
+        let cluster = tx.cluster();
+        let origin = cluster.config.origin.clone();
+        let detected = cluster.config.nodes.first().filter(|_| origin.file.is_none());
+        let renamed = detected.filter(|node| node.name != host::short_hostname());
+        // Jobs, drains and reservations all refer to it by name.
+        let is_named = renamed.is_some()
+            && (!cluster.outages.is_empty()
+                || !cluster.reservations.is_empty()
+                || tx.store.has_live_jobs()?);
+        Ok(Self { origin, node_name: renamed.filter(|_| is_named).map(|node| node.name.clone()) })
+    }
 }
 
 /// Made absolute, since jobs and supervisors work in other folders. An empty variable is unset.
@@ -23,59 +48,97 @@ pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
-fn refusal(problem: Problem) -> Refusal {
+fn refusal(problem: &Problem) -> Refusal {
     Refusal::BadSetting(problem.to_string())
 }
 
 impl Settings {
     /// A file that was `named` must exist, and the `usual` one need not.
-    pub(super) fn find(named: Option<PathBuf>, usual: Option<PathBuf>) -> Result<Self, Refusal> {
-        let defers = named.is_none() && path_in("SLOTLINE_STATE").is_some();
+    pub(super) fn find(named: Option<PathBuf>, usual: Option<PathBuf>) -> Self {
+        let (names_file, names_state) = (named.is_some(), path_in("SLOTLINE_STATE").is_some());
         let path = named.or(usual.filter(|path| path.exists()));
-        let file = path
-            .map(|path| Source::read(&path).map(|source| (path, source)))
-            .transpose()
-            .map_err(refusal)?;
-        Ok(Self { file, defers })
+        let file = path.map(|path| (path.clone(), Source::read(&path)));
+        Self { file, names_file, names_state }
     }
 
-    pub fn file(&self) -> Option<&Path> {
+    pub(super) fn file(&self) -> Option<&Path> {
         self.file.as_ref().map(|(path, _)| path.as_path())
     }
 
     /// A relative one is taken from the file's folder.
     pub(super) fn state_location(&self) -> Option<PathBuf> {
         let (path, source) = self.file.as_ref()?;
-        Some(path.parent()?.join(source.state_location()?))
+        let location = match source {
+            Ok(source) => source.state_location()?.to_owned(),
+            Err(_) => Source::state_location_in(path)?,
+        };
+        Some(path.parent()?.join(location))
+    }
+
+    /// Refuses a file that cannot be read, unless a cluster exists that can do without it.
+    pub(super) fn check_for_new_cluster(&self, state: &Path) -> std::result::Result<(), Refusal> {
+        match &self.file {
+            Some((_, Err(problem))) if Store::last_written(state).is_none() => {
+                Err(refusal(problem))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A file that was named and cannot be read may have meant another cluster than this.
+    pub(super) fn check_is_for(&self, in_force: &InForce) -> std::result::Result<(), Refusal> {
+        let is_in_force = in_force.origin.file.as_deref().map(Path::new) == self.file();
+        match &self.file {
+            Some((_, Err(problem))) if self.names_file && !self.names_state && !is_in_force => {
+                Err(refusal(problem))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether loading again would give what is in force.
-    pub(super) fn matches(&self, origin: &Origin) -> bool {
+    pub(super) fn matches(&self, in_force: &InForce) -> bool {
+        let InForce { origin, node_name } = in_force;
         match &self.file {
             _ if self.remembered(origin).is_some() => true,
-            Some((_, source)) => source.fingerprint() == origin.fingerprint,
-            None => origin.file.is_none() && host::boot_id() == origin.fingerprint,
+            Some((_, source)) => {
+                source.as_ref().is_ok_and(|it| it.fingerprint() == origin.fingerprint)
+            }
+            None if origin.file.is_some() => false,
+            // A container that a job has started sees only that job's part of the host.
+            None if std::env::var_os("SLURM_JOB_ID").is_some() && self.names_state => true,
+            None => DetectedHost::find(node_name.as_deref()).fingerprint() == origin.fingerprint,
         }
     }
 
-    pub fn load(&self, in_force: &Origin) -> Result<Loaded, Refusal> {
+    /// Whether both what is in force and what would be loaded come from the host itself. That is
+    /// followed at once: nobody is half-way through editing it.
+    pub(super) fn follows_host(&self, in_force: &InForce) -> bool {
+        self.file.is_none() && in_force.origin.file.is_none()
+    }
+
+    pub(super) fn load(&self, in_force: &InForce) -> std::result::Result<Loaded, Refusal> {
         let now = host::now();
-        let mut loaded = match (self.remembered(in_force), &self.file) {
+        let loaded = match (self.remembered(&in_force.origin), &self.file) {
             (Some(path), _) => Source::read(path).and_then(|it| it.load(now)),
-            (None, Some((_, source))) => source.load(now),
+            (None, Some((_, source))) => source.as_ref().map_err(refusal)?.load(now),
             (None, None) => {
-                Source::from_text(&detected_text(), host::boot_id()).and_then(|it| it.load(now))
+                let host = DetectedHost::find(in_force.node_name.as_deref());
+                Source::from_text(&host.slurm_conf(), host.fingerprint())
+                    .and_then(|it| it.load(now))
             }
-        }
-        .map_err(refusal)?;
+        };
+        let mut loaded = loaded.map_err(|problem| refusal(&problem))?;
         if loaded.config.gpus_detected || loaded.config.origin.file.is_none() {
             find_gpu_files(&mut loaded.config);
         }
         Ok(loaded)
     }
 
+    /// Where the state was named and the file was not, as inside a job, the store knows best.
     fn remembered<'o>(&self, origin: &'o Origin) -> Option<&'o Path> {
-        origin.file.as_deref().map(Path::new).filter(|path| self.defers && path.exists())
+        let defers = self.names_state && !self.names_file;
+        origin.file.as_deref().map(Path::new).filter(|path| defers && path.exists())
     }
 }
 
@@ -89,44 +152,4 @@ fn find_gpu_files(config: &mut Config) {
         device.file =
             found.iter().find(|gpu| gpu.index == device.index).and_then(|gpu| gpu.file.clone());
     }
-}
-
-/// A slurm.conf for this host: one node, one partition, and a CPU's share of memory by default.
-pub fn detected_text() -> String {
-    let (cpus, memory) = (host::processors(), host::total_memory().0);
-    let mut node = format!("NodeName={} CPUs={}", host::short_hostname(), cpus.threads);
-    if cpus.cores.is_multiple_of(cpus.sockets) && cpus.threads.is_multiple_of(cpus.cores) {
-        let (cores, threads) = (cpus.cores / cpus.sockets, cpus.threads / cpus.cores);
-        let sockets = cpus.sockets;
-        node += &format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
-    }
-    node += &format!(" RealMemory={memory}");
-    let gpus = gpus::detect();
-    if !gpus.is_empty() {
-        let kinds = gpus.iter().map(Gpu::kind).dedup_with_count();
-        let gres = kinds.map(|(count, kind)| format!("gpu:{kind}:{count}")).join(",");
-        node += &format!(" Gres={gres}");
-    }
-    format!(
-        "\
-# Jobs share the node by CPU and memory. One that names no memory gets its CPUs' part of it.
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU_Memory
-DefMemPerCPU={}
-GresTypes=gpu
-AccountingStorageTRES=gres/gpu
-
-# Room for a large sweep, and no wait before a requeued job runs again.
-MaxJobCount=1000000
-MaxArraySize=1000001
-SchedulerParameters=requeue_delay=0
-
-# A base priority, for --nice to take from.
-PriorityWeightPartition=10000
-
-{node}
-PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
-",
-        (memory / u64::from(cpus.threads)).max(1)
-    )
 }

@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{JobId, RawText};
+use slotline_model::{JobId, RawText, Uid};
+use slotline_protocol::Refusal;
 use slotline_runtime::errors::{self, OrLog};
-use slotline_runtime::host;
+use slotline_runtime::wake_pipe::{WakePipe, Waker};
+use slotline_runtime::{detach, host, users};
+use slotline_store::Store;
 
 /// Others may reach a name that they know, and list nothing. Every file but a supervisor's socket
 /// is its owner's alone.
@@ -57,8 +60,8 @@ impl StateDir {
         self.join("writers.lock")
     }
 
-    /// The file whose bytes supervisors lock to show that they live.
-    pub fn supervisors_lock(&self) -> PathBuf {
+    /// The file whose bytes the supervisors of the first release lock.
+    pub(super) fn first_release_locks(&self) -> PathBuf {
         self.join("supervisors.lock")
     }
 
@@ -78,6 +81,39 @@ impl StateDir {
         self.join("doorbell")
     }
 
+    /// A link to the program that gave the store its format.
+    fn program_link(&self) -> PathBuf {
+        self.join("program")
+    }
+
+    /// For the processes of an earlier release, which may have been installed elsewhere.
+    pub(super) fn note_program(&self) -> io::Result<()> {
+        errors::unless_missing(fs::remove_file(self.program_link()))?;
+        symlink(std::env::current_exe()?, self.program_link())
+    }
+
+    /// A program that can use a store which is too new for this one.
+    pub fn later_program(&self) -> Option<PathBuf> {
+        let is_other = |path: &PathBuf| std::env::current_exe().is_ok_and(|own| own != *path);
+        // With no link, no release has migrated the store.
+        detach::replacement().or_else(|| fs::read_link(self.program_link()).ok().filter(is_other))
+    }
+
+    /// Files that another user made there would be of no use to its owner, and their jobs would
+    /// run as that user.
+    pub(super) fn check_owner(&self) -> Result<(), Refusal> {
+        // A store that is not there yet has no owner.
+        let owner = fs::metadata(self.join(Store::FILE)).ok().map(|file| Uid(file.uid()));
+        match owner.filter(|&owner| owner != users::current_uid()).map(users::user_name) {
+            None => Ok(()),
+            Some(owner) => Err(Refusal::Fault(format!(
+                "the state in {} belongs to {owner}. Run this as {owner}, or if it should be \
+                 yours, give it to yourself with chown -R.",
+                self.path
+            ))),
+        }
+    }
+
     pub fn log(&self) -> PathBuf {
         self.join("slotline.log")
     }
@@ -89,6 +125,16 @@ impl StateDir {
     /// A command that waits for a job listens here. For srun and salloc that is their lease.
     pub fn waiter(&self, job: JobId) -> PathBuf {
         self.waiters().join(job.to_string())
+    }
+
+    pub(super) fn listen_for(&self, job: JobId) -> io::Result<WakePipe> {
+        self.make(&self.waiters())?;
+        WakePipe::listen(&self.waiter(job))
+    }
+
+    /// A pipe that cannot be tested proves nothing.
+    pub(super) fn has_waiter_left(&self, job: JobId) -> bool {
+        matches!(Waker::open(&self.waiter(job)), Ok(None))
     }
 
     /// For a job that has ended, or whose waiting command has left.

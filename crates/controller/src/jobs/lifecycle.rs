@@ -99,7 +99,7 @@ pub(crate) fn stop_for_failure(tx: &mut Transaction, job: Job, cause: JobEvent) 
 /// often is held, since it may be the cause.
 pub(crate) fn disposition_on_failure(tx: &Transaction, job: &Job) -> Disposition {
     let then = match job.requeueable {
-        true if job.restarts < tx.cluster.config.max_batch_requeue => AfterEnd::Requeue,
+        true if job.failures < tx.cluster.config.max_batch_requeue => AfterEnd::Requeue,
         true => AfterEnd::RequeueHeld(Hold::TooManyRequeues),
         false => AfterEnd::Nothing,
     };

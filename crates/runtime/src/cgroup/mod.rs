@@ -1,5 +1,6 @@
 //! A job's cgroup, over whichever hierarchies have the controllers that it needs.
 
+mod container;
 mod devices;
 mod hierarchy;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use slotline_model::CgroupVersion::{self, V1, V2};
 
+pub use self::container::ContainerLimits;
 pub use self::devices::Device;
 pub use self::hierarchy::Hierarchy;
 pub(crate) use self::hierarchy::memberships;

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use slotline_controller::attempts::AttemptEvent;
-use slotline_controller::host::{Controller, Role, SupervisorArgs};
+use slotline_controller::host::{Controller, Role, SupervisorArgs, SupervisorLocks};
 use slotline_controller::{Error, Result};
 use slotline_model::JobId;
 use slotline_runtime::descriptors::{self, Interest, PollSet};
@@ -64,6 +64,7 @@ impl Supervisor {
     pub(crate) fn start(args: SupervisorArgs) -> io::Result<Self> {
         let [locks] = descriptors::inherited().ok_or(io::ErrorKind::InvalidInput)?;
         detach::become_supervisor()?;
+        let locks = SupervisorLocks::inherit(locks, &args.state_dir, args.job)?;
         if args.first {
             systemd::leave_callers_unit(args.state_dir.socket.is_some());
         }
@@ -75,10 +76,7 @@ impl Supervisor {
                 signals::HANGUP,
                 signals::FILE_TOO_LARGE,
             ])?,
-            handles: Handles::open(
-                Controller::open(args.state_dir, Role::Supervisor)?,
-                locks.into(),
-            )?,
+            handles: Handles::open(Controller::open(args.state_dir, Role::Supervisor)?, locks)?,
             duty: Duty::None,
             idle_pipe: None,
             job: args.job,
@@ -134,7 +132,7 @@ impl Supervisor {
     }
 
     fn is_cluster_deleted(&self) -> bool {
-        !self.handles.controller.state_dir.supervisors_lock().exists()
+        self.handles.controller.is_deleted()
     }
 
     /// Does all that is due for its job outside the store.

@@ -3,7 +3,6 @@
 use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::{SupervisorArgs, SupervisorLocks};
 use slotline_model::JobId;
-use slotline_runtime::detach;
 use slotline_runtime::errors::OrLog;
 
 use super::Supervisor;
@@ -44,8 +43,8 @@ impl Supervisor {
         events: Vec<AttemptEvent>,
         locks: &SupervisorLocks,
     ) -> bool {
-        let Some(program) = detach::replacement() else { return false };
         let state_dir = self.handles.controller.state_dir.clone();
+        let Some(program) = state_dir.later_program() else { return false };
         let args = SupervisorArgs { state_dir, job, events, first: false };
         let started = args.start(program.as_ref(), locks, true);
         started.or_log(format_args!("hand over to {}", program.display())).is_some()

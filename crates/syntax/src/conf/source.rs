@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::line::{self, Line};
@@ -65,10 +65,22 @@ impl Source {
         &self.fingerprint
     }
 
+    /// `StateSaveLocation`, from whichever lines of a file with mistakes can be read.
+    pub fn state_location_in(path: &Path) -> Option<PathBuf> {
+        let mut reader = Reader { skips_mistakes: true, ..Reader::default() };
+        // The mistakes have been found by `read` already.
+        let lines = reader.text(path).ok().and_then(|text| reader.lines(path, &text, 0).ok())?;
+        state_location(&lines).map(Into::into)
+    }
+
     /// `StateSaveLocation`.
     pub fn state_location(&self) -> Option<&Path> {
-        self.lines.iter().rev().find_map(|line| line.get("StateSaveLocation")).map(Path::new)
+        state_location(&self.lines)
     }
+}
+
+fn state_location(lines: &[Line]) -> Option<&Path> {
+    lines.iter().rev().find_map(|line| line.get("StateSaveLocation")).map(Path::new)
 }
 
 #[derive(Default)]
@@ -78,12 +90,15 @@ struct Reader {
     files: usize,
     /// What `%c` stands for in an `Include`.
     cluster_name: String,
+    skips_mistakes: bool,
 }
 
 impl Reader {
     fn text(&mut self, path: &Path) -> io::Result<String> {
         let mut bytes = Vec::with_capacity(4096);
-        File::open(path)?.take(MAX_BYTES + 1 - self.bytes).read_to_end(&mut bytes)?;
+        File::open(path)?
+            .take((MAX_BYTES + 1).saturating_sub(self.bytes))
+            .read_to_end(&mut bytes)?;
         (self.bytes, self.files) = (self.bytes + bytes.len() as u64, self.files + 1);
         if self.bytes > MAX_BYTES || self.files > MAX_FILES {
             let limit = format!("more than {} MiB or {MAX_FILES} files in all", MAX_BYTES >> 20);
@@ -97,19 +112,32 @@ impl Reader {
         let file: Rc<str> = path.display().to_string().into();
         let mut lines = Vec::new();
         for (number, text) in logical_lines(text) {
-            let mut line = Line { file: file.clone(), number, settings: Vec::new() };
-            if let Some(name) = included(&text) {
-                let name = name.replace("%c", &self.cluster_name);
-                lines.extend(self.include(&line, &path.with_file_name(name), depth + 1)?);
-                continue;
+            let line = Line { file: file.clone(), number, settings: Vec::new() };
+            match self.expand(line, &text, path, depth) {
+                Err(_) if self.skips_mistakes && self.files <= MAX_FILES => {}
+                expanded => lines.extend(expanded?),
             }
-            line.settings = line::parse(&text).map_err(|cause| line.problem(cause))?;
-            if let Some(name) = line.get("ClusterName") {
-                self.cluster_name = name.to_lowercase();
-            }
-            lines.push(line);
         }
         Ok(lines)
+    }
+
+    /// The line with its settings, or else the lines that it includes.
+    fn expand(
+        &mut self,
+        mut line: Line,
+        text: &str,
+        path: &Path,
+        depth: usize,
+    ) -> Result<Vec<Line>, Problem> {
+        if let Some(name) = included(text) {
+            let name = name.replace("%c", &self.cluster_name);
+            return self.include(&line, &path.with_file_name(name), depth + 1);
+        }
+        line.settings = line::parse(text).map_err(|cause| line.problem(cause))?;
+        if let Some(name) = line.get("ClusterName") {
+            self.cluster_name = name.to_lowercase();
+        }
+        Ok(vec![line])
     }
 
     fn include(&mut self, from: &Line, path: &Path, depth: usize) -> Result<Vec<Line>, Problem> {

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use slotline_controller::host::{SHARED_CONFIG, SHARED_SOCKET, SHARED_STATE, detected_text};
+use slotline_controller::host::{DetectedHost, SHARED_CONFIG, SHARED_SOCKET, SHARED_STATE};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
 use slotline_model::Uid;
@@ -101,7 +101,7 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
         );
         changes.push(Change::Write(
             SHARED_CONFIG.into(),
-            [PREAMBLE, &detected_text(), FAIR_SHARE].concat(),
+            [PREAMBLE, &DetectedHost::find(None).slurm_conf(), FAIR_SHARE].concat(),
         ));
     }
     let commands = format!("{}/", folder.display());
