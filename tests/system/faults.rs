@@ -154,7 +154,10 @@ fn a_job_is_held_if_no_supervisor_can_be_executed_for_it() {
     in_lab(|lab| {
         lab.sh("cp ../bin/sbatch .; ./sbatch gate");
         lab.await_file("up-1");
-        lab.sh("chmod a-x sbatch; sbatch gate; await_reason 2 'launch failed requeued held'");
+        lab.sh("chmod a-x sbatch; sbatch gate");
+        // A command would find the launch overdue, and make it with its own program.
+        until("the failure", || lab.read("../state/slotline.log").contains("supervisor for job 2"));
+        lab.sh("await_reason 2 'launch failed requeued held'");
         assert!(lab.sh("! slotline doctor").contains("supervisor for job 2: Permission denied"));
     });
 }

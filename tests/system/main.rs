@@ -7,6 +7,7 @@
 extern crate slotline_test_attribute;
 
 mod admission;
+mod attributes;
 mod cgroups;
 mod clock;
 mod ends;
@@ -15,6 +16,7 @@ mod faults;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
+mod launching;
 mod manual;
 mod processes;
 mod queue;

@@ -1,12 +1,12 @@
 //! Running the scheduler over the store, and carrying its decisions out.
 
-use slotline_model::{JobEvent, JobState, Seconds};
+use slotline_model::{Job, JobEvent, JobState, Seconds};
 use slotline_scheduler::transitions::Applied;
 use slotline_scheduler::{Decision, Decisions, State, transitions};
 use slotline_syntax::hostlist;
 
 use crate::error::Result;
-use crate::jobs::{accrual, arrays, dependencies, lifecycle, notices, records, shutdown};
+use crate::jobs::{accrual, arrays, deferral, dependencies, lifecycle, notices, records, shutdown};
 use crate::transaction::{Clock, Transaction};
 use crate::{reservations, usage_reset};
 
@@ -23,7 +23,7 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             let decisions = decide(tx)?;
             (tx.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
             let moved = !decisions.list.is_empty();
-            decisions.list.iter().try_for_each(|it| carry_out(tx, it))?;
+            carry_out_all(tx, &decisions.list)?;
             tx.unscheduled |= !tx.changes.is_empty();
             // The time may be for the sake of jobs that have all just started.
             tx.unscheduled |= moved && wake_at.is_some() && tx.store.is_queue_empty()?;
@@ -83,9 +83,21 @@ fn decide(tx: &Transaction) -> Result<Decisions> {
     })
 }
 
+/// A job that no process could start is held, and the decisions from there on are made again.
+fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<()> {
+    for decision in decisions {
+        let Some(job) = tx.store.job(decision.job())? else { continue };
+        if matches!(decision, Decision::Start { .. }) && deferral::hold_if_unstartable(tx, &job)? {
+            tx.unscheduled = true;
+            break;
+        }
+        carry_out(tx, decision, job)?;
+    }
+    Ok(())
+}
+
 /// Stores what a decision makes of its job, and tells those who must know.
-fn carry_out(tx: &mut Transaction, decision: &Decision) -> Result<()> {
-    let Some(job) = tx.store.job(decision.job())? else { return Ok(()) };
+fn carry_out(tx: &mut Transaction, decision: &Decision, job: Job) -> Result<()> {
     let Applied { job, rest } =
         transitions::apply(&tx.cluster, tx.now, decision, job, records::next_job_id(tx)?)?;
     rest.map(|rest| arrays::part(tx, &job, rest)).transpose()?;

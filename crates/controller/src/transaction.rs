@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, TimeZone, Timestamp, Uid,
+    AttributesId, Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, TimeZone, Timestamp, Uid,
 };
 use slotline_protocol::ReplyHeader;
 use slotline_protocol::supervisor::Delivery;
@@ -13,6 +13,7 @@ use slotline_scheduler::State;
 use slotline_store::Document;
 
 use crate::error::Result;
+use crate::jobs::deferral::Host;
 use crate::usage_reset;
 
 pub struct Transaction<'t> {
@@ -32,6 +33,14 @@ pub struct Transaction<'t> {
     pub(crate) stale: bool,
     /// This process has been told to go, and is to start nothing.
     pub(crate) shutting_down: bool,
+    /// None where no process is started, as in a reader.
+    pub(crate) host: Option<&'t dyn Host>,
+    /// The request is to start jobs, so it fails rather than leave them for another process.
+    pub(crate) refuses_to_defer: bool,
+    /// A job has been submitted with this process's own attributes.
+    pub(crate) needs_launcher: bool,
+    /// The jobs that this process releases are to run with its attributes.
+    pub(crate) runs_here: bool,
     /// Tells which GPUs a process outside the queue is using. It is asked only when a job is about
     /// to get some of this host's real GPUs.
     pub(crate) busy_gpus: Option<fn() -> Vec<u32>>,
@@ -69,6 +78,15 @@ pub(crate) struct Clock {
     /// Lower ids were given before a backup was restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_job_id: Option<JobId>,
+    /// Of the last command that submitted a job or started a supervisor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submitter: Option<AttributesId>,
+    /// A live job or a supervisor may have others.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mixed: bool,
+    /// Of the jobs that are held until a process comes that can start them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deferred: Vec<AttributesId>,
     /// Where the monotonic clock's zero lay when running jobs' times were last put right.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monotonic_epoch: Option<Timestamp>,
@@ -113,6 +131,10 @@ impl<'t> Transaction<'t> {
             unscheduled,
             stale,
             shutting_down: false,
+            host: None,
+            refuses_to_defer: false,
+            needs_launcher: false,
+            runs_here: false,
             busy_gpus,
         })
     }

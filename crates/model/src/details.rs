@@ -94,7 +94,7 @@ impl Context {
     }
 }
 
-/// A soft resource limit, by its name without `RLIMIT_`.
+/// A resource limit, soft unless it is said to be hard, by its name without `RLIMIT_`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SoftLimit {
     pub name: String,

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use crate::{
-    ArrayPart, Ask, AssocId, Dependency, Details, Disposition, Exit, Hold, Identity, JobId,
-    JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds, SupervisorInfo,
-    Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
+    ArrayPart, Ask, AssocId, AttributesId, Dependency, Details, Disposition, Exit, Hold, Identity,
+    JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds,
+    SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
 };
 
 sparse! {
@@ -24,6 +24,8 @@ sparse! {
         pub partition_asks: Vec<PartitionAsk>,
         pub work: Work,
         pub details: Details,
+        /// Those of its submitter, in a personal cluster.
+        pub attributes: Option<AttributesId>,
         pub array: Option<ArrayPart>,
         pub dependency: Option<Dependency>,
         /// When a delay in its dependency (`after:1+10`) next runs out.
@@ -83,6 +85,8 @@ sparse! {
         pub exited: Option<Timestamp>,
         /// When its supervisor was told to go, as at the host's shutdown.
         pub shut_down: Option<Timestamp>,
+        /// How many supervisors have been started for it since its launch was overdue.
+        pub relaunches: u32,
         #[serde(rename = "custody")]
         pub supervisor: Option<SupervisorInfo>,
     }

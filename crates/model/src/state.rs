@@ -147,6 +147,8 @@ pub enum Hold {
     TooManyRequeues,
     /// It came back with a backup, and may have run since that was taken.
     Restored,
+    /// No process is there that could start it as it was submitted. The first that comes does.
+    SubmittedElsewhere,
 }
 
 /// How a process ended.

@@ -19,6 +19,8 @@ sparse! {
         pub pid: Option<u32>,
         /// The namespace in which that id has its meaning.
         pub pid_namespace: Option<u64>,
+        /// When that namespace was made, in ticks since the boot, unless it is the host's.
+        pub pid_namespace_created: Option<u64>,
         /// How many changes to the job the supervisor has had to be told of.
         pub changes: u32,
     }

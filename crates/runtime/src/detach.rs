@@ -123,8 +123,6 @@ pub fn become_supervisor() -> io::Result<()> {
     let mut every_cpu = CpuSet::new();
     (0..CpuSet::count()).try_for_each(|cpu| every_cpu.set(cpu))?;
     sched_setaffinity(Pid::this(), &every_cpu).or_log("reset the CPU affinity");
-    // SAFETY: setpriority touches no memory. It fails, harmlessly, without the privilege.
-    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, 0) };
     Ok(prctl::set_child_subreaper(true)?)
 }
 

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod attributes;
 pub mod cgroup;
 pub mod children;
 pub mod descriptors;
@@ -15,6 +16,7 @@ pub mod heap;
 pub mod host;
 pub mod limits;
 pub mod locks;
+pub mod pid_namespace;
 pub mod pidfds;
 pub mod process_search;
 pub mod processes;

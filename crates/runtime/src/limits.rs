@@ -39,9 +39,17 @@ pub fn set_umask(mask: u32) -> u32 {
 
 /// This process's soft limits.
 pub fn soft_limits() -> Vec<SoftLimit> {
+    list(|(soft, _)| soft)
+}
+
+pub(crate) fn hard_limits() -> Vec<SoftLimit> {
+    list(|(_, hard)| hard)
+}
+
+fn list(pick: fn((u64, u64)) -> u64) -> Vec<SoftLimit> {
     let read = |&(name, resource): &(&str, Resource)| {
-        let (soft, _) = getrlimit(resource).ok()?;
-        Some(SoftLimit { name: name.into(), value: (soft != RLIM_INFINITY).then_some(soft) })
+        let value = pick(getrlimit(resource).ok()?);
+        Some(SoftLimit { name: name.into(), value: (value != RLIM_INFINITY).then_some(value) })
     };
     PROPAGATED.iter().filter_map(read).collect()
 }
@@ -51,6 +59,18 @@ pub(crate) fn apply(limits: &[SoftLimit]) {
     for (name, resource) in PROPAGATED {
         if let Some(limit) = limits.iter().find(|limit| limit.name == name) {
             set_soft(resource, limit.value);
+        }
+    }
+}
+
+/// Sets each hard limit, and brings the soft one down to it.
+pub(crate) fn apply_hard(limits: &[SoftLimit]) {
+    for (name, resource) in PROPAGATED {
+        let limit = limits.iter().find(|limit| limit.name == name);
+        if let (Some(limit), Ok((soft, _))) = (limit, getrlimit(resource)) {
+            let hard = limit.value.unwrap_or(RLIM_INFINITY);
+            // Only a limit that an earlier boot sized can be out of reach, and today's then stands.
+            let _ = setrlimit(resource, soft.min(hard), hard);
         }
     }
 }

@@ -35,12 +35,18 @@ impl Mark {
         self.0 & Self::tasks()
     }
 
-    fn same_attempt(self, other: Self) -> bool {
+    pub fn same_attempt(self, other: Self) -> bool {
         self.of_task(0) == other.of_task(0)
     }
 
     const fn tasks() -> u64 {
         (1 << Self::TASK_BITS) - 1
+    }
+
+    /// This process's, if it descends from a job.
+    pub fn current() -> Option<Self> {
+        let (soft, _) = getrlimit(Resource::RLIMIT_LOCKS).ok()?;
+        (soft >> 62 == 1).then_some(Self(soft))
     }
 
     pub fn of_process(pid: u32) -> Option<Self> {

@@ -3,13 +3,16 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
+
+use crate::descriptors::{self, Interest};
 
 /// The reading end.
 pub struct WakePipe(File);
@@ -43,6 +46,14 @@ impl Waker {
             Err(error) if error.raw_os_error() == Some(libc::ENXIO) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether a listener is there and has yet to read what was written.
+    pub fn is_unheard(&self) -> bool {
+        let mut unread: libc::c_int = 0;
+        // SAFETY: FIONREAD writes one int. If it fails, that stays 0.
+        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::FIONREAD, &raw mut unread) };
+        unread > 0 && !descriptors::ready_within(self, Interest::HangUp, Duration::ZERO)
     }
 
     /// A full pipe will wake its reader anyway, and a broken one has nobody to tell.

@@ -6,6 +6,7 @@
 
 mod alike;
 mod allocations;
+mod attributes;
 mod blobs;
 mod connection;
 mod dependents;
@@ -22,6 +23,7 @@ mod tallies;
 mod transaction;
 
 pub use alike::AlikeJobs;
+pub use attributes::attributes_id;
 pub use connection::Store;
 pub use documents::Document;
 pub use error::{Error, Result};

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use chrono::Local;
 use slotline_controller::attempts::Claimed;
 use slotline_controller::host::environment::Variables;
-use slotline_model::{Config, Context, Job, Outcome, RawText, Signal, StepId};
+use slotline_model::{Config, Context, Job, Outcome, ProcessAttributes, RawText, Signal, StepId};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
@@ -30,6 +30,8 @@ pub(crate) struct ClaimedJob {
     pub config: Config,
     pub batch: Option<(RawText, Context)>,
     pub user: Option<Credentials>,
+    /// Its submitter's, where they differ from this supervisor's.
+    attributes: Option<ProcessAttributes>,
     pub cgroup: JobCgroup,
 }
 
@@ -45,12 +47,17 @@ pub(crate) struct Program<'a> {
 }
 
 impl ClaimedJob {
-    pub(crate) fn new(claimed: Claimed, config: Config) -> Self {
+    pub(crate) fn new(
+        claimed: Claimed,
+        config: Config,
+        attributes: Option<ProcessAttributes>,
+    ) -> Self {
         Self {
             job: claimed.job,
             config,
             batch: claimed.batch,
             user: None,
+            attributes,
             cgroup: JobCgroup::default(),
         }
     }
@@ -95,6 +102,7 @@ impl ClaimedJob {
             work_dir: program.work_dir,
             umask: context.umask,
             limits: &limits,
+            attributes: self.attributes.as_ref(),
             user: self.user.as_ref(),
             mark: self.mark().of_task(program.serial),
             cgroup: self.cgroup.folders(),

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use slotline_controller::attempts::AttemptEvent;
+use slotline_controller::host::output_is_open;
 use slotline_model::{Config, Job};
 use slotline_runtime::processes::{self, Mark};
-use slotline_runtime::{cgroup, signals};
+use slotline_runtime::{cgroup, pid_namespace, signals};
 
 use crate::handles::Handles;
 use crate::survivors::Survivors;
@@ -18,6 +19,8 @@ pub(crate) struct Cleanup {
     /// None after a reboot, which has left nothing.
     mark: Option<Mark>,
     cgroups: Vec<PathBuf>,
+    /// The job, where `hidepid` may hide some of its processes.
+    partly_hidden: Option<Box<Job>>,
     began: Instant,
     survivors: Survivors,
 }
@@ -28,7 +31,16 @@ impl Cleanup {
         let cgroups =
             supervisor.iter().flat_map(|it| &it.cgroups).map(|it| it.as_path().into()).collect();
         let survivors = Survivors::new(job.id, config);
-        Self { mark: supervisor.map(|it| Mark(it.mark)), cgroups, began: Instant::now(), survivors }
+        let personal = handles.controller.state_dir.socket.is_none();
+        let hidden = personal && supervisor.is_some() && pid_namespace::created().is_none();
+        let partly_hidden = hidden.then(|| Box::new(job.clone()));
+        Self {
+            mark: supervisor.map(|it| Mark(it.mark)),
+            cgroups,
+            partly_hidden,
+            began: Instant::now(),
+            survivors,
+        }
     }
 
     /// Kills what is left. Gives [`AttemptEvent::Lost`] when nothing was.
@@ -38,6 +50,9 @@ impl Cleanup {
         left.iter().for_each(|process| signals::send(process.pid, signals::KILL));
         if cgroup::kill(&self.cgroups) || !left.is_empty() {
             return self.survivors.check(&left);
+        }
+        if self.partly_hidden.as_deref().and_then(output_is_open) == Some(true) {
+            return None;
         }
         cgroup::remove(&self.cgroups);
         Some(AttemptEvent::Lost)

@@ -13,7 +13,7 @@ use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::Credentials;
-use slotline_runtime::{heap, host, pidfds, sockets, systemd, users};
+use slotline_runtime::{heap, host, pid_namespace, pidfds, sockets, systemd, users};
 
 /// Scripts test for this name to tell that they run as a job.
 const SCRIPT: &str = "slurm_script";
@@ -27,6 +27,7 @@ pub(crate) struct Handles {
     pub listener_ready: Cell<bool>,
     pub boot: String,
     pid_namespace: Option<u64>,
+    pid_namespace_created: Option<u64>,
     delegated: bool,
     dir: u32,
     dir_path: PathBuf,
@@ -35,6 +36,8 @@ pub(crate) struct Handles {
 impl Handles {
     pub(crate) fn open(controller: Controller, locks: SupervisorLocks) -> io::Result<Self> {
         let dir = locks.lock_free_dir()?;
+        let pid_namespace = pidfds::pid_namespace().or_log("identify the PID namespace");
+        let may_end = pid_namespace != Some(pid_namespace::HOST);
         Ok(Self {
             dir_path: controller.state_dir.supervisor_dir(dir),
             controller,
@@ -42,7 +45,8 @@ impl Handles {
             listener: None,
             listener_ready: Cell::new(false),
             boot: host::boot_id(),
-            pid_namespace: pidfds::pid_namespace().or_log("identify the PID namespace"),
+            pid_namespace,
+            pid_namespace_created: may_end.then(pid_namespace::created).flatten(),
             delegated: systemd::has_own_scope(),
             dir,
         })
@@ -80,6 +84,7 @@ impl Handles {
             cgroups,
             pid: Some(std::process::id()),
             pid_namespace: self.pid_namespace,
+            pid_namespace_created: self.pid_namespace_created,
             changes: 0,
         }
     }

@@ -155,6 +155,7 @@ impl Hook {
             work_dir: Path::new("/"),
             umask: 0o022,
             limits: &[],
+            attributes: None,
             user: None,
             mark: claimed.mark(),
             cgroup: &[],

@@ -13,6 +13,7 @@ mod handles;
 mod hooks;
 mod job_cgroup;
 mod job_processes;
+mod launcher_pipe;
 mod meter;
 mod placement;
 mod step;

@@ -17,15 +17,17 @@ use slotline_store::{Error, Store};
 
 use super::clock_jumps;
 use super::effects::AfterCommit;
-use super::launch::{self, Role};
+use super::launch::{self, Delegated, Launches, Role};
+use super::lineage::Lineage;
 use super::liveness::Liveness;
 use super::log;
 use super::state_dir::StateDir;
 use super::supervisor_locks::SupervisorLocks;
-use crate::{Result, Transaction, attempts, config, scheduling};
+use crate::{Result, Transaction, config, scheduling};
 
 pub struct Controller {
     pub state_dir: StateDir,
+    pub lineage: Lineage,
     role: Role,
     /// Holds no byte, and so sees all that are held.
     probe: SupervisorLocks,
@@ -40,6 +42,8 @@ pub struct Checks {
     pub deaths: bool,
     /// From the watcher: the jobs whose supervisors it knows to be alive.
     pub watched: Option<BTreeSet<JobId>>,
+    /// A supervisor that was left a job has not answered.
+    pub unanswered: bool,
 }
 
 /// The writers' lock. Ctrl-Z is put off while it is held, since it would stop every other writer.
@@ -59,7 +63,8 @@ impl Controller {
             }
             opened => opened?,
         };
-        Ok(Self { state_dir, role, probe, store: RefCell::default() })
+        let lineage = Lineage::new(state_dir.clone(), role);
+        Ok(Self { state_dir, lineage, role, probe, store: RefCell::default() })
     }
 
     /// A connection to the files that every other process now finds. No transaction may be open.
@@ -127,10 +132,22 @@ impl Controller {
 
     /// Returns once the change is durable.
     pub(super) fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let checks = Checks { deaths: true, watched: None };
-        let (result, after_commit) = self.lock()?.transact(checks, |tx, _| change(tx))?;
+        let checks = Checks { deaths: true, ..Checks::default() };
+        let (result, mut after_commit) = self.lock()?.transact(checks, |tx, _| change(tx))?;
+        let delegated = after_commit.delegated.take();
         self.sync_and_act(after_commit)?;
+        delegated.map(|it| self.launch_if_unanswered(it).or_log("launch a job that was left"));
         Ok(result)
+    }
+
+    fn launch_if_unanswered(&self, delegated: Delegated) -> Result<()> {
+        if delegated.is_answered(&self.probe)? {
+            return Ok(());
+        }
+        drop(delegated);
+        let checks = Checks { deaths: true, watched: Some(BTreeSet::new()), unanswered: true };
+        let ((), after_commit) = self.lock()?.transact(checks, |_, _| Ok(()))?;
+        self.sync_and_act(after_commit)
     }
 
     /// A change that nothing is done on the strength of, and that a crash may therefore lose.
@@ -156,7 +173,8 @@ impl Controller {
     /// Whether something has died or fallen due, which any write would see to. `watched` is as in
     /// [`Checks`].
     pub fn needs_pass(&self, tx: &Transaction, watched: Option<BTreeSet<JobId>>) -> Result<bool> {
-        Liveness::new(&self.state_dir, &self.probe, tx, watched)?.needs_pass(tx)
+        Ok(Liveness::new(&self.state_dir, &self.probe, tx, watched)?.needs_pass(tx)?
+            || !self.lineage.startable(tx)?.is_empty())
     }
 
     /// Whether some supervisor holds a job's lock.
@@ -205,22 +223,25 @@ impl WritersLock<'_> {
         checks: Checks,
         change: impl FnOnce(&mut Transaction, &Liveness) -> Result<T>,
     ) -> Result<(T, AfterCommit)> {
-        let Controller { state_dir, role, probe, .. } = self.controller;
+        let Controller { state_dir, lineage, role, probe, .. } = self.controller;
         let store = self.controller.store()?;
         let store_tx = store.write()?;
         let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
         tx.busy_gpus = Some(gpus::busy);
+        tx.host = Some(lineage);
         let wake_at_before = tx.wake_at();
         clock_jumps::record(&mut tx)?;
         let liveness = Liveness::new(state_dir, probe, &tx, checks.watched)?;
         let gone = if checks.deaths { liveness.note_deaths(&mut tx)? } else { Vec::new() };
+        lineage.release_startable(&mut tx)?;
         let result = change(&mut tx, &liveness)?;
         // Before the commit: a supervisor with nothing to claim just leaves, but a job that was
         // committed with none coming would wait for the next command.
-        self.schedule_and_launch(&mut tx, &liveness)?;
+        let delegated = self.schedule_and_launch(&mut tx, &liveness, checks.unanswered)?;
         launch::update_watcher(state_dir, wake_at_before, tx.wake_at())?;
         let stays_open = *role == Role::Supervisor || !tx.store.allocated_ids()?.is_empty();
-        let after_commit = AfterCommit::of(tx)?;
+        let mut after_commit = AfterCommit::of(tx)?;
+        after_commit.delegated = delegated;
         // Shortening the log is left to a supervisor that is about to record a job's end.
         let tidies =
             store_tx.has_changes() && (*role == Role::Supervisor || !after_commit.stops_a_job());
@@ -243,16 +264,22 @@ impl WritersLock<'_> {
 
     /// The jobs that start in place of one that cannot be launched are left to the next transaction,
     /// so that one command does not go through the whole queue.
-    fn schedule_and_launch(&self, tx: &mut Transaction, liveness: &Liveness) -> Result<()> {
-        let Controller { state_dir, role, .. } = self.controller;
+    fn schedule_and_launch(
+        &self,
+        tx: &mut Transaction,
+        liveness: &Liveness,
+        unanswered: bool,
+    ) -> Result<Option<Delegated>> {
+        let Controller { state_dir, lineage, role, .. } = self.controller;
         scheduling::schedule(tx)?;
         if tx.shutting_down {
-            return Ok(());
+            return Ok(None);
         }
-        for (job, cause) in launch::ensure_supervisors(state_dir, *role, liveness, tx)? {
-            attempts::launch_failed(tx, job, &cause)?;
-        }
-        scheduling::schedule(tx)
+        let mut launches =
+            Launches { state_dir, role: *role, lineage, unanswered, delegated: None };
+        launches.ensure_supervisors(liveness, tx)?;
+        scheduling::schedule(tx)?;
+        Ok(launches.delegated)
     }
 }
 

@@ -11,6 +11,7 @@ use slotline_protocol::supervisor::{Delivery, SupervisorRequest};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::Waker;
 
+use super::launch::Delegated;
 use super::mail::Mail;
 use super::state_dir::StateDir;
 use crate::{Result, Transaction};
@@ -25,6 +26,7 @@ pub struct AfterCommit {
     /// Jobs whose waiters are to look again, and whether for the last time.
     awaited: Vec<(JobId, bool)>,
     mails: Vec<Mail>,
+    pub(super) delegated: Option<Delegated>,
 }
 
 impl AfterCommit {

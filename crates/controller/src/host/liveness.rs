@@ -61,6 +61,10 @@ impl<'c> Liveness<'c> {
         Ok(found)
     }
 
+    pub(super) fn is_supervised(&self, job: JobId) -> io::Result<bool> {
+        self.probe.is_job_locked(job)
+    }
+
     /// Whether something has died or fallen due, which any write would see to.
     pub(super) fn needs_pass(&self, tx: &Transaction) -> Result<bool> {
         Ok(tx.is_stale()

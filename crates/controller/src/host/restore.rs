@@ -21,8 +21,8 @@ use slotline_store::Error::{Damaged, NotSetUp, Sqlite};
 use slotline_store::Store;
 
 use super::controller::Controller;
-use super::launch::SupervisorArgs;
 use super::state_dir::StateDir;
+use super::supervisor_args::SupervisorArgs;
 use super::supervisor_locks::SupervisorLocks;
 use crate::jobs::records;
 use crate::jobs::restored::{self, RestoredJobs};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use slotline_model::{Cluster, Identity, JobId, Uid};
-use slotline_protocol::{Refusal, Request, Response};
+use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
 use slotline_runtime::{limits, users};
@@ -15,6 +15,7 @@ use super::location::Location;
 use super::restore::{self, Restored};
 use super::settings::{InForce, Settings};
 use super::state_dir::StateDir;
+use crate::jobs::deferral;
 use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
 
 /// The umask for all that is made in the state folder, whatever the user's own is.
@@ -156,6 +157,8 @@ impl Service {
         if reads && !pending.passed && self.controller.needs_pass(tx, None)? {
             return Ok(Err(Need::Pass));
         }
+        tx.refuses_to_defer = asks_for_a_start(&pending.request);
+        tx.runs_here = tx.refuses_to_defer && std::env::var_os(deferral::RUN_HERE).is_some();
         let response = requests::answer(tx, &pending.caller, pending.request.clone())?;
         if reads && !pending.passed && tx.is_stale() {
             return Ok(Err(Need::Pass));
@@ -251,6 +254,11 @@ impl Service {
         let result = self.controller.store().and_then(|store| Ok(act(&store)?));
         result.map_err(|error| Controller::explain(self.state_dir(), error))
     }
+}
+
+fn asks_for_a_start(request: &Request) -> bool {
+    let Request::ActOnJobs(request) = request else { return false };
+    matches!(request.action, Action::Release | Action::Requeue { hold: None } | Action::Update(_))
 }
 
 /// Whether the caller's groups can matter. Looking them up may cross the network.

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{JobId, RawText, Uid};
+use slotline_model::{AttributesId, JobId, RawText, Uid};
 use slotline_protocol::Refusal;
 use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::wake_pipe::{WakePipe, Waker};
@@ -74,6 +74,11 @@ impl StateDir {
     /// Supervisors that have no job listen here, and are asked first to take one.
     pub fn idle_pipe(&self) -> PathBuf {
         self.join("idle")
+    }
+
+    /// Where submitters differ, a supervisor that can start the jobs of this kind listens here.
+    pub(super) fn launcher_pipe(&self, kind: AttributesId) -> PathBuf {
+        self.join(&format!("launcher-{:x}", kind.0))
     }
 
     /// The supervisors of the first release listen here, until they learn of an upgrade.

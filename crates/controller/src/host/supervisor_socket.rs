@@ -10,8 +10,8 @@ use slotline_model::SupervisorInfo;
 use slotline_runtime::{host, pidfds, processes, signals, sockets};
 
 use super::channel::Channel;
-use super::launch::SupervisorArgs;
 use super::state_dir::StateDir;
+use super::supervisor_args::SupervisorArgs;
 
 /// How long a supervisor that has been asked may take.
 const ANSWER_TIME: Duration = Duration::from_secs(1);

@@ -11,7 +11,7 @@ use crate::authority;
 use crate::authority::{Caller, Role};
 use crate::error::{Error, Result, require};
 use crate::jobs::selection::Picked;
-use crate::jobs::{arrays, lifecycle, records, requeue, selection, update};
+use crate::jobs::{arrays, deferral, lifecycle, records, requeue, selection, update};
 use crate::listing::queue;
 use crate::transaction::Transaction;
 
@@ -153,7 +153,10 @@ fn hold(tx: &mut Transaction, caller: &Caller, job: Job, releasable: bool) -> Re
 }
 
 fn release(tx: &mut Transaction, caller: &Caller, job: &Job) -> Result<()> {
-    let released = update::released(tx, caller, job)?;
+    let mut released = update::released(tx, caller, job)?;
+    if tx.runs_here && job.state == JobState::Pending {
+        released.attributes = deferral::attributes_to_submit(tx)?;
+    }
     if job.hold.is_some() {
         records::note(tx, job.id, JobEvent::Released)?;
     }

@@ -10,7 +10,7 @@ use slotline_protocol::{
 
 use crate::authority::Caller;
 use crate::error::{Result, require};
-use crate::jobs::{admission, dependencies, records};
+use crate::jobs::{admission, deferral, dependencies, records};
 use crate::scheduling;
 use crate::transaction::Transaction;
 
@@ -22,6 +22,7 @@ pub(crate) fn submit(
     enrol(tx, caller)?;
     let (payload, immediate) = (std::mem::take(&mut submit.payload), submit.immediate);
     let job = draft(tx, caller, submit, store_payload(tx, payload)?)?;
+    let job = Job { attributes: deferral::attributes_to_submit(tx)?, ..job };
     require(job.array.is_none() || job.is_batch(), Refusal::InvalidArray)?;
     let id = job.id;
     records::note(tx, id, JobEvent::Submitted)?;

@@ -26,6 +26,9 @@ fn waiting(reason: &Reason) -> Cow<'static, str> {
         Reason::Held(Hold::Admin) => "JobHeldAdmin",
         Reason::Held(Hold::Requeued | Hold::SpecialExit) => "job requeued in held state",
         Reason::Held(Hold::LaunchFailed) => "launch failed requeued held",
+        Reason::Held(Hold::SubmittedElsewhere) => {
+            "waiting for a command from where it was submitted"
+        }
         Reason::Held(Hold::TooManyRequeues) => "JobHoldMaxRequeue",
         Reason::Dependency => "Dependency",
         Reason::DependencyNeverSatisfied => "DependencyNeverSatisfied",

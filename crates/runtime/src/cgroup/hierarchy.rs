@@ -118,14 +118,14 @@ pub(crate) fn memberships() -> Vec<ProcessCGroup> {
 }
 
 /// Parsed a line at a time, since any mount's path may be something other than UTF-8.
-fn mounts() -> Vec<MountInfo> {
+pub(super) fn mounts() -> Vec<MountInfo> {
     let text = fs::read("/proc/self/mountinfo").or_log("read the mounts").unwrap_or_default();
     let text = String::from_utf8_lossy(&text);
     text.lines().filter(|line| line.contains(" - cgroup")).flat_map(MountInfo::from_line).collect()
 }
 
 /// Where a cgroup is, if this mount is its hierarchy's.
-fn locate(mount: &MountInfo, controllers: &[String], path: &str) -> Option<PathBuf> {
+pub(super) fn locate(mount: &MountInfo, controllers: &[String], path: &str) -> Option<PathBuf> {
     let is_its = match controllers.first() {
         None => mount.fs_type == "cgroup2",
         Some(first) => mount.fs_type == "cgroup" && mount.super_options.contains_key(first),

@@ -3,6 +3,7 @@
 mod container;
 mod devices;
 mod hierarchy;
+mod membership;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,6 +16,7 @@ pub use self::container::ContainerLimits;
 pub use self::devices::Device;
 pub use self::hierarchy::Hierarchy;
 pub(crate) use self::hierarchy::memberships;
+pub(crate) use self::membership::{joinable, limit_beyond, paths};
 use crate::errors::{self, OrLog};
 use crate::signals;
 

@@ -28,6 +28,7 @@ impl Task<'_> {
     /// None if nothing has run.
     pub(super) fn start_directly(&self) -> Option<(u32, StartStatus)> {
         let plain = self.user.is_none()
+            && self.attributes.is_none()
             && self.login.is_none()
             && self.channel.is_none()
             && self.cgroup.is_empty();

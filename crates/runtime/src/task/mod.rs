@@ -19,13 +19,13 @@ use nix::errno::Errno;
 use nix::sys::prctl;
 use nix::sys::signal::SIGKILL;
 use nix::unistd::{self, ForkResult, Pid};
-use slotline_model::{Gid, OpenMode, SoftLimit, Uid};
+use slotline_model::{Gid, OpenMode, ProcessAttributes, SoftLimit, Uid};
 
 use crate::descriptors::{self, Interest};
 use crate::errors::{self, OrLog};
 use crate::exec::exit_now;
 use crate::processes::Mark;
-use crate::{cgroup, limits, signals, sockets, terminal};
+use crate::{attributes, cgroup, limits, signals, sockets, terminal};
 
 pub use crate::exec::Environment;
 pub use login::LoginShell;
@@ -48,6 +48,8 @@ pub struct Task<'a> {
     pub work_dir: &'a Path,
     pub umask: u32,
     pub limits: &'a [SoftLimit],
+    /// Its submitter's, where they differ from this process's.
+    pub attributes: Option<&'a ProcessAttributes>,
     /// None is the user of this process.
     pub user: Option<&'a Credentials>,
     pub mark: Mark,
@@ -176,6 +178,7 @@ impl Task<'_> {
     fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
         unistd::setsid()?;
         cgroup::join(self.cgroup).inspect_err(|error| tracing::error!("cannot join {error}"))?;
+        self.attributes.map(|due| attributes::assume(due, !self.cgroup.is_empty())).transpose()?;
         if let Some(user) = self.user {
             unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
             unistd::setgid(user.gid.0.into())?;

@@ -21,6 +21,7 @@ use crate::attempt::Attempt;
 use crate::cleanup::Cleanup;
 use crate::election::Duty;
 use crate::handles::Handles;
+use crate::launcher_pipe::LauncherPipe;
 use crate::watcher::Watcher;
 
 /// How long it waits after a transaction that failed, as on a full disk.
@@ -34,6 +35,9 @@ pub(crate) struct Supervisor {
     duty: Duty,
     /// While it waits a moment for another job.
     idle_pipe: Option<WakePipe>,
+    launcher_pipe: Option<LauncherPipe>,
+    /// It has been asked to launch a job, so its next transaction tests every lock.
+    asked_to_launch: bool,
     /// The job whose lock it holds, and which it runs or clears away.
     job: Option<JobId>,
     attempt: Option<Attempt>,
@@ -68,6 +72,8 @@ impl Supervisor {
         if args.first {
             systemd::leave_callers_unit(args.state_dir.socket.is_some());
         }
+        let mut controller = Controller::open(args.state_dir, Role::Supervisor)?;
+        controller.lineage.inherit(args.attributes);
         Ok(Self {
             // Neither a logout nor a limit on the size of files is to end it.
             signals: SignalFd::open(&[
@@ -76,9 +82,11 @@ impl Supervisor {
                 signals::HANGUP,
                 signals::FILE_TOO_LARGE,
             ])?,
-            handles: Handles::open(Controller::open(args.state_dir, Role::Supervisor)?, locks)?,
+            handles: Handles::open(controller, locks)?,
             duty: Duty::None,
             idle_pipe: None,
+            launcher_pipe: None,
+            asked_to_launch: false,
             job: args.job,
             attempt: None,
             cleanup: None,
@@ -197,7 +205,9 @@ impl Supervisor {
         match event {
             Event::Woken => {
                 let pipes = self.idle_pipe.iter().chain(self.duty.watcher().map(|it| &it.pipe));
-                if pipes.filter(|pipe| pipe.drain()).count() > 0 {
+                self.asked_to_launch |=
+                    self.launcher_pipe.as_ref().is_some_and(|it| it.pipe.drain());
+                if pipes.filter(|pipe| pipe.drain()).count() > 0 || self.asked_to_launch {
                     self.transact_soon();
                 }
             }
@@ -241,6 +251,7 @@ impl Supervisor {
         let mut set = PollSet::default();
         set.add(&self.signals, Interest::Read, Event::Job);
         self.idle_pipe.iter().for_each(|pipe| set.add(pipe, Interest::Read, Event::Woken));
+        self.launcher_pipe.iter().for_each(|it| set.add(&it.pipe, Interest::Read, Event::Woken));
         match &self.duty {
             Duty::None => {}
             Duty::Standby(waker) => set.add(waker, Interest::HangUp, Event::WatcherGone),

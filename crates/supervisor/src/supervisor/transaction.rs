@@ -19,6 +19,7 @@ use crate::cleanup::Cleanup;
 use crate::countdown::duration;
 use crate::election::{self, Departure, Duty};
 use crate::handles::Handles;
+use crate::launcher_pipe::LauncherPipe;
 use crate::watcher::Watcher;
 
 /// How long it stays after a short job, in case another comes. Starting a supervisor costs more
@@ -64,13 +65,18 @@ impl Supervisor {
         let state_dir = &handles.controller.state_dir;
         let lingers = self.attempt.as_ref().is_some_and(Attempt::was_short);
         let watched = self.duty.watcher().map(Watcher::watched);
+        let watched = watched.or_else(|| self.asked_to_launch.then(Default::default));
         let lock = handles.controller.lock()?;
         self.idle_pipe = None;
-        let checks = Checks { deaths: self.check_deaths, watched };
+        let checks = Checks { deaths: self.check_deaths, watched, unanswered: false };
         let outcome = lock.transact(checks, |tx, liveness| {
             self.duty.elect(state_dir)?;
             if self.shutting_down {
                 tx.start_nothing();
+                self.launcher_pipe.take().into_iter().for_each(LauncherPipe::close);
+            } else if self.launcher_pipe.is_none() {
+                self.launcher_pipe =
+                    LauncherPipe::listen_if_vacant(&handles.controller.lineage, tx)?;
             }
             record(tx, self.job, &self.events)?;
             let mut next = Some(Next::GoOn);
@@ -86,18 +92,20 @@ impl Supervisor {
             match next {
                 Some(next) => Ok(next),
                 None if lingers => Ok(Next::Linger),
+                None if self.launcher_pipe.is_some() && may_start_more(tx)? => Ok(Next::GoOn),
                 None => without_a_job(&self.duty, self.asked_successor, tx),
             }
         });
         self.job = keep_one_lock(handles, self.job, taken, free && outcome.is_ok())?;
         let (next, after_commit) = outcome?;
-        (self.events, self.check_deaths) = (Vec::new(), false);
+        (self.events, self.check_deaths, self.asked_to_launch) = (Vec::new(), false, false);
         match next {
             Next::Linger => {
                 self.idle_pipe = WakePipe::listen(&state_dir.idle_pipe()).or_log("listen for jobs");
             }
             Next::Depart(Departure::Leave) => {
                 self.duty = Duty::None;
+                self.launcher_pipe.take().into_iter().for_each(LauncherPipe::close);
                 lock.checkpoint(false);
             }
             _ => {}
@@ -124,6 +132,11 @@ fn record(tx: &mut Transaction, job: Option<JobId>, events: &[AttemptEvent]) -> 
         }
     }
     scheduling::schedule(tx)
+}
+
+/// Whether a job could start although no command comes.
+fn may_start_more(tx: &Transaction) -> Result<bool> {
+    Ok(tx.wake_at().is_some() || !tx.supervised_ids()?.is_empty())
 }
 
 fn without_a_job(duty: &Duty, asked_successor: bool, tx: &Transaction) -> Result<Next> {
@@ -167,11 +180,18 @@ impl Taker<'_> {
         liveness: &Liveness,
     ) -> Result<Option<Next>> {
         let own = own.map(|id| tx.job(id)).transpose()?.flatten();
-        let job = match own.filter(Job::needs_supervisor) {
-            Some(own) => Some(own),
-            None => liveness.unsupervised(tx)?.into_iter().next(),
-        };
-        job.map_or(Ok(None), |job| self.take(job, tx))
+        let lineage = &self.handles.controller.lineage;
+        if let Some(own) = own.filter(Job::needs_supervisor)
+            && lineage.may_take(tx, &own)?
+        {
+            return self.take(own, tx);
+        }
+        for job in liveness.unsupervised(tx)? {
+            if lineage.may_take(tx, &job)? {
+                return self.take(job, tx);
+            }
+        }
+        Ok(None)
     }
 
     fn take(&mut self, job: Job, tx: &mut Transaction) -> Result<Option<Next>> {
@@ -193,7 +213,8 @@ impl Taker<'_> {
             return Ok(Some(Next::Clean(Cleanup::of(&job, &tx.cluster().config, self.handles))));
         }
         let config = tx.cluster().config.clone();
+        let attributes = self.handles.controller.lineage.changes_for(tx, &job)?;
         let claimed = attempts::claim(tx, job, self.handles.supervisor_info(&config))?;
-        Ok(Some(Next::Run(Box::new(ClaimedJob::new(claimed, config)))))
+        Ok(Some(Next::Run(Box::new(ClaimedJob::new(claimed, config, attributes)))))
     }
 }

@@ -2,7 +2,7 @@
 
 use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::{SupervisorArgs, SupervisorLocks};
-use slotline_model::JobId;
+use slotline_model::{JobId, Seconds};
 use slotline_runtime::errors::OrLog;
 
 use super::Supervisor;
@@ -13,7 +13,7 @@ impl Supervisor {
     /// False if there is a result that nobody has taken.
     pub(super) fn hand_over(&mut self) -> bool {
         let had_duty = !matches!(std::mem::take(&mut self.duty), Duty::None);
-        self.idle_pipe = None;
+        (self.idle_pipe, self.launcher_pipe) = (None, None);
         // Each step goes ahead by itself, since the arguments must fit in one variable.
         let mut events = std::mem::take(&mut self.events);
         events.retain(|it| {
@@ -45,7 +45,8 @@ impl Supervisor {
     ) -> bool {
         let state_dir = self.handles.controller.state_dir.clone();
         let Some(program) = state_dir.later_program() else { return false };
-        let args = SupervisorArgs { state_dir, job, events, first: false };
+        let (attributes, kill_wait) = (self.handles.controller.lineage.known_id(), Seconds::ZERO);
+        let args = SupervisorArgs { state_dir, job, events, first: false, attributes, kill_wait };
         let started = args.start(program.as_ref(), locks, true);
         started.or_log(format_args!("hand over to {}", program.display())).is_some()
     }

@@ -100,6 +100,7 @@ fn held(hold: Hold) -> &'static str {
         Hold::SpecialExit => "held for its exit code, by RequeueExitHold",
         Hold::LaunchFailed => "held, since it could not be launched",
         Hold::Restored => "held, since it may have run after the backup",
+        Hold::SubmittedElsewhere => "held until a command comes from where it was submitted",
         Hold::TooManyRequeues => "held, after MaxBatchRequeue failures",
     }
 }

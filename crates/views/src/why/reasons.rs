@@ -146,6 +146,9 @@ fn held(hold: Hold) -> &'static str {
         Hold::SpecialExit => "Its script exited with a code that RequeueExitHold lists.",
         Hold::LaunchFailed => "It could not be launched, so it was requeued and held.",
         Hold::Restored => "It came back with a backup, and may have run since that was taken.",
+        Hold::SubmittedElsewhere => {
+            "Nothing here can start it as it was submitted. Any command from where it was does, such as squeue."
+        }
         Hold::TooManyRequeues => "Failures have requeued it MaxBatchRequeue times, so it is held.",
     }
 }
