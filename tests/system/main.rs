@@ -17,6 +17,7 @@ mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod launching;
+mod lookups;
 mod manual;
 mod processes;
 mod queue;

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use slotline_runtime::users::LookupError;
+
 use crate::invocation;
 
 /// Why a command ends early: what it says on standard error, and its exit status.
@@ -10,6 +12,12 @@ use crate::invocation;
 pub struct EarlyExit {
     pub(crate) lines: Vec<String>,
     pub status: u8,
+}
+
+impl From<LookupError> for EarlyExit {
+    fn from(error: LookupError) -> Self {
+        Self::error(format_args!("{error}. Try again."))
+    }
 }
 
 impl EarlyExit {

@@ -20,7 +20,9 @@ pub fn is_running() -> bool {
 pub fn user_manager_lingers() -> bool {
     let runs = |folder| PathBuf::from(folder).join("systemd/private").exists();
     std::env::var_os("XDG_RUNTIME_DIR").is_some_and(runs)
-        && Path::new("/var/lib/systemd/linger").join(users::current().name).exists()
+        && Path::new("/var/lib/systemd/linger")
+            .join(users::user_name(users::current_uid()))
+            .exists()
 }
 
 /// Puts this process in a scope of its own, whose cgroup is delegated to it: under the system's

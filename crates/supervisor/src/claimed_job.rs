@@ -1,5 +1,6 @@
 //! All that is known of a claimed job, and how a process of its owner's is started.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -29,7 +30,8 @@ pub(crate) struct ClaimedJob {
     /// As it was when the job was claimed.
     pub config: Config,
     pub batch: Option<(RawText, Context)>,
-    pub user: Option<Credentials>,
+    changes_user: bool,
+    credentials: OnceCell<Credentials>,
     /// Its submitter's, where they differ from this supervisor's.
     attributes: Option<ProcessAttributes>,
     pub cgroup: JobCgroup,
@@ -51,12 +53,15 @@ impl ClaimedJob {
         claimed: Claimed,
         config: Config,
         attributes: Option<ProcessAttributes>,
+        handles: &Handles,
     ) -> Self {
+        let changes_user = handles.changes_user(&claimed.job.owner);
         Self {
             job: claimed.job,
             config,
             batch: claimed.batch,
-            user: None,
+            changes_user,
+            credentials: OnceCell::new(),
             attributes,
             cgroup: JobCgroup::default(),
         }
@@ -83,9 +88,25 @@ impl ClaimedJob {
         Mark(self.job.supervisor().map_or(0, |supervisor| supervisor.mark))
     }
 
+    /// Asks the system for all that the job's processes will need to know of its owner.
+    pub(crate) fn look_up_owner(&self) -> io::Result<()> {
+        users::look_up_group_name(self.job.owner.gid)?;
+        self.credentials().map(drop)
+    }
+
+    fn credentials(&self) -> io::Result<Option<&Credentials>> {
+        if !self.changes_user || self.credentials.get().is_some() {
+            return Ok(self.credentials.get());
+        }
+        let owner = &self.job.owner;
+        let found = Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner)? };
+        Ok(Some(self.credentials.get_or_init(|| found)))
+    }
+
     pub(crate) fn start(&self, program: Program) -> io::Result<(u32, task::StartStatus)> {
         let (context, owner) = (program.context, &self.job.owner);
-        let login = context.login_environment.then(|| users::login(owner.uid)).flatten();
+        let login =
+            context.login_environment.then(|| users::login(owner.uid)).transpose()?.flatten();
         let commands =
             || Some(std::env::current_exe().or_log("find the commands")?.parent()?.to_owned());
         let mut limits = context.limits.clone();
@@ -103,7 +124,7 @@ impl ClaimedJob {
             umask: context.umask,
             limits: &limits,
             attributes: self.attributes.as_ref(),
-            user: self.user.as_ref(),
+            user: self.credentials()?,
             mark: self.mark().of_task(program.serial),
             cgroup: self.cgroup.folders(),
             streams: program.streams,
@@ -129,7 +150,8 @@ impl ClaimedJob {
             self.cgroup.open_gpus.as_deref(),
         );
         let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
-        Some(handles.write_script(text, self.user.as_ref()).and_then(|script| {
+        let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
+        Some(script.and_then(|script| {
             self.start(Program {
                 command: [script.into()].into_iter().chain(arguments).collect(),
                 variables,

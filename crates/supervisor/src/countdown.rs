@@ -38,6 +38,13 @@ impl Countdown {
         }
     }
 
+    /// For a job that could not be launched yet, and so has had none of its time.
+    pub(crate) fn restart(&mut self) {
+        self.grace_ends = self.grace_ends.map(|end| end.saturating_sub(self.used()));
+        self.banked = Duration::ZERO;
+        self.running_since = self.running_since.map(|_| Instant::now());
+    }
+
     pub(crate) fn used(&self) -> Duration {
         self.banked + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
     }

@@ -98,11 +98,9 @@ impl Handles {
         self.confinement(config).map(|rules| Hierarchy::find(rules.version))
     }
 
-    /// None where the job is this process's own user's, as in a personal cluster.
-    pub(crate) fn credentials(&self, owner: &Identity) -> Option<Credentials> {
-        let needed =
-            self.controller.state_dir.socket.is_some() || owner.uid != users::current_uid();
-        needed.then(|| Credentials { uid: owner.uid, gid: owner.gid, groups: users::groups(owner) })
+    /// False where the job is this process's own user's, as in a personal cluster.
+    pub(crate) fn changes_user(&self, owner: &Identity) -> bool {
+        self.controller.state_dir.socket.is_some() || owner.uid != users::current_uid()
     }
 
     /// For another user it is always a new file, since the last job's owner may have theirs open.

@@ -148,9 +148,12 @@ pub(crate) fn lowered<'a>(lists: impl IntoIterator<Item = &'a String>) -> Vec<St
     names(lists).iter().map(|name| name.to_lowercase()).collect()
 }
 
-/// The users in the lists. An error is the name that is no user's.
-pub(crate) fn uids<'a>(lists: impl IntoIterator<Item = &'a String>) -> Result<Vec<Uid>, String> {
-    names(lists).into_iter().map(|name| users::uid_of(&name).ok_or(name)).collect()
+/// The users in the lists. `unknown` words the error for a name that is no user's.
+pub(crate) fn uids<'a>(
+    lists: impl IntoIterator<Item = &'a String>,
+    unknown: impl Fn(&str) -> EarlyExit,
+) -> Result<Vec<Uid>, EarlyExit> {
+    names(lists).iter().map(|name| users::uid_of(name)?.ok_or_else(|| unknown(name))).collect()
 }
 
 /// The jobs in the lists. An error is the word that is no job's id.

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use slotline_model::{Job, JobId, Status};
 use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
 use slotline_runtime::descriptors::{self, Interest};
-use slotline_runtime::users;
 use slotline_runtime::wake_pipe::WakePipe;
 
 use super::channel::Channel;
@@ -121,7 +120,7 @@ impl Client {
     fn exchange(&mut self, request: Request) -> Result<Response, Refusal> {
         let (response, wake_pipe) = match &mut self.transport {
             Transport::Direct(service) => {
-                let answer = service.execute(users::current(), request);
+                let answer = service.execute_as_owner(request);
                 self.notices.append(&mut service.notices);
                 answer.map(|answer| (answer.response, answer.wake_pipe))?
             }

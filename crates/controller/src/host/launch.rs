@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use slotline_model::{Job, JobId, JobState, Timestamp};
 use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::processes::Mark;
+use slotline_runtime::users;
 use slotline_runtime::wake_pipe::{self, Waker};
 
 use super::lineage::{self, Lineage};
@@ -35,7 +36,9 @@ pub enum Role {
 
 /// Whether a launch that has been failing for so long should be tried again, or its job given up.
 pub fn is_worth_retrying(error: &io::Error, waited: Duration) -> bool {
-    errors::is_disk_full(error) || errors::is_shortage(error) && waited < SHORTAGE_TIMEOUT
+    errors::is_disk_full(error)
+        || users::is_lookup_error(error)
+        || errors::is_shortage(error) && waited < SHORTAGE_TIMEOUT
 }
 
 /// Tells the watcher if the next pass is due sooner than it was, or no longer due at all. A watcher

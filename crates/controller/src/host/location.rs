@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use slotline_model::Uid;
 use slotline_protocol::Refusal;
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::{host, limits, users};
 use slotline_store::Store;
 
@@ -57,7 +58,13 @@ fn home_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
     let folder = path_in(variable).or_else(|| Some(std::env::home_dir()?.join(in_home)))?;
     let folder = folder.join("slotline");
     match users::current_uid() == Uid::ROOT && owner(&folder) != Some(Uid::ROOT) {
-        true => Some(users::login(Uid::ROOT)?.home.join(in_home).join("slotline")),
+        true => Some(
+            users::login(Uid::ROOT)
+                .or_log("find the home of root")??
+                .home
+                .join(in_home)
+                .join("slotline"),
+        ),
         false => Some(folder),
     }
 }

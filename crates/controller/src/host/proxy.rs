@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use slotline_protocol::{Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
-use slotline_runtime::users;
 
 use super::channel::Channel;
 use super::service::Service;
@@ -34,7 +33,7 @@ fn answer() -> io::Result<()> {
     let deadline = Some(Instant::now() + ANSWER_TIMEOUT);
     let mut channel = Channel::server(io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let request = channel.receive(deadline)?;
-    let answer = Service::local().and_then(|mut it| it.execute(users::current(), request));
+    let answer = Service::local().and_then(|mut it| it.execute_as_owner(request));
     let answer: Answer = answer.map(|it| it.response);
     channel.send(&answer, &[], deadline)
 }

@@ -50,7 +50,7 @@ fn converse(connection: UnixStream) -> io::Result<()> {
         .map_err(|error| Refusal::Fault(format!("the request could not be read: {error}")))
         .and_then(|request| {
             let socket = address.as_pathname().unwrap_or(SHARED_SOCKET.as_ref());
-            answer(socket, users::identity(uid, gid), request)
+            answer(socket, users::identity(uid, gid)?, request)
         });
     let (reply, wake_pipe) = match outcome {
         Ok((reply, wake_pipe)) => (Ok(reply), wake_pipe),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use slotline_model::{Cluster, Identity, JobId, Uid};
 use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
@@ -109,6 +110,21 @@ impl Service {
         self.with_store(Store::problems)
     }
 
+    /// For this process's own user, who may read all of their cluster whatever their name is.
+    pub(super) fn execute_as_owner(
+        &mut self,
+        request: Request,
+    ) -> std::result::Result<Answer, Refusal> {
+        let (uid, gid) = (users::current_uid(), users::current_gid());
+        let identity = match users::identity(uid, gid) {
+            Err(_) if matches!(request, Request::ListJobs(_) | Request::ListHistory(_)) => {
+                Identity { uid, gid, name: uid.to_string() }
+            }
+            identity => identity?,
+        };
+        self.execute(identity, request)
+    }
+
     pub(super) fn execute(
         &mut self,
         identity: Identity,
@@ -192,7 +208,7 @@ impl Service {
     fn set_up(&mut self) -> Result<()> {
         if !self.controller.set_up()? {
             let config = self.load(&InForce::default())?;
-            self.controller.create_cluster(config, &users::current())?;
+            self.controller.create_cluster(config, &users::current().map_err(Refusal::from)?)?;
         }
         Ok(())
     }
@@ -209,8 +225,9 @@ impl Service {
                 pending.reloaded = true;
             }
             Need::Groups => {
-                let groups = users::groups(&pending.caller.identity);
-                pending.caller.groups = groups.into_iter().map(users::group_name).collect();
+                let groups = users::groups(&pending.caller.identity).map_err(Refusal::from)?;
+                let names = groups.into_iter().map(users::look_up_group_name).try_collect();
+                pending.caller.groups = names.map_err(Refusal::from)?;
                 pending.knows_groups = true;
             }
             Need::Pass => {

@@ -7,6 +7,7 @@ pub mod job;
 pub mod record;
 
 use serde_json::{Map, Value, json};
+use slotline_model::Identity;
 use slotline_model::{Exit, Mebibytes, Memory, TimeLimit, Timestamp, Tres, TresKind};
 use slotline_runtime::users;
 use slotline_syntax::signal;
@@ -30,7 +31,8 @@ pub fn print<'k>(
 }
 
 fn meta(context: &ListingContext) -> Value {
-    let me = users::current();
+    let (uid, gid) = (users::current_uid(), users::current_gid());
+    let me = Identity { uid, gid, name: users::user_name(uid) };
     let mut numbers = SLURM_VERSION.split('.');
     let [major, minor, micro] = [(); 3].map(|()| numbers.next());
     json!({

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use slotline_model::{Association, LimitKey, LimitKind, Limits, Qos, Share, TresKind};
 use slotline_protocol::{AccountsView, Load, QosLoad};
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::users;
 
 use super::record::{Record, record};
@@ -52,7 +53,8 @@ impl Selection {
 }
 
 fn with_uid(name: &str) -> String {
-    format!("{name}({})", users::uid_of(name).map_or(u32::MAX - 1, |uid| uid.0))
+    let uid = users::uid_of(name).or_log("number a user").flatten();
+    format!("{name}({})", uid.map_or(u32::MAX - 1, |uid| uid.0))
 }
 
 /// Some limits, beside a load.

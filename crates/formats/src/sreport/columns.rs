@@ -31,7 +31,7 @@ impl Row<'_> {
     }
 
     fn proper_name(&self) -> Option<String> {
-        users::full_name(users::uid_of(self.line.user?)?)
+        users::full_name(self.line.user?)
     }
 }
 

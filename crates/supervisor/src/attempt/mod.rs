@@ -85,7 +85,6 @@ pub(crate) struct Attempt {
 
 impl Attempt {
     pub(crate) fn begin(mut claimed: ClaimedJob, handles: &Handles) -> Self {
-        claimed.user = handles.credentials(&claimed.job.owner);
         claimed.cgroup = JobCgroup::build(&claimed.job, &claimed.config, handles);
         let leased = claimed.job.work == Work::Leased;
         let lease = leased.then(|| {
@@ -252,7 +251,8 @@ impl Attempt {
     }
 
     fn launch(&mut self, handles: &Handles) -> Phase {
-        let error = match self.claimed.start_script(handles).transpose() {
+        let known = self.claimed.look_up_owner();
+        let error = match known.and_then(|()| self.claimed.start_script(handles).transpose()) {
             Ok(script) => {
                 self.script = script;
                 return Phase::Work;
@@ -262,6 +262,7 @@ impl Attempt {
         tracing::error!("cannot launch job {}: {error}", self.claimed.job.id);
         let now = Instant::now();
         if is_worth_retrying(&error, now - *self.failing_since.get_or_insert(now)) {
+            self.countdown.restart();
             return Phase::Launch(now + LAUNCH_RETRY_DELAY);
         }
         self.events.push(AttemptEvent::LaunchFailed(error.to_string()));

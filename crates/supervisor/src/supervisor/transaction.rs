@@ -215,6 +215,6 @@ impl Taker<'_> {
         let config = tx.cluster().config.clone();
         let attributes = self.handles.controller.lineage.changes_for(tx, &job)?;
         let claimed = attempts::claim(tx, job, self.handles.supervisor_info(&config))?;
-        Ok(Some(Next::Run(Box::new(ClaimedJob::new(claimed, config, attributes)))))
+        Ok(Some(Next::Run(Box::new(ClaimedJob::new(claimed, config, attributes, self.handles)))))
     }
 }

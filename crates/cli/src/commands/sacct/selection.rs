@@ -130,8 +130,9 @@ impl Selection {
         match self.user.is_empty() {
             _ if self.allusers => Ok(Vec::new()),
             true => Ok(Vec::from_iter((me != Uid::ROOT && self.jobs.is_empty()).then_some(me))),
-            false => flags::uids(&self.user)
-                .map_err(|name| EarlyExit::error(format_args!("Invalid user id: {name}"))),
+            false => flags::uids(&self.user, |name| {
+                EarlyExit::error(format_args!("Invalid user id: {name}"))
+            }),
         }
     }
 
@@ -165,7 +166,7 @@ impl Selection {
             steps: !self.allocations,
         };
         let gid = |name: &String| {
-            users::gid_of(name)
+            users::gid_of(name)?
                 .ok_or_else(|| EarlyExit::error(format_args!("Invalid group id: {name}")))
         };
         let groups = flags::names(&self.group).iter().map(gid).collect::<Result<_, _>>()?;

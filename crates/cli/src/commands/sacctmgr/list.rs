@@ -6,6 +6,7 @@ use slotline_formats::info::{ListingContext, association};
 use slotline_formats::json;
 use slotline_formats::output::{Output, print_line};
 use slotline_formats::sacctmgr::columns::{self, Row};
+use slotline_formats::stderr;
 use slotline_formats::table::Layout;
 use slotline_model::{Association, ROOT_ACCOUNT};
 use slotline_protocol::{Selection, Subject};
@@ -182,8 +183,14 @@ impl Session<'_> {
                     .collect()
             }
             Entity::Problem => {
-                let unknown = all.users.keys().filter(|name| users::uid_of(name).is_none());
-                unknown
+                // A lookup that fails is no sign that there is no such user.
+                let is_unknown = |name: &&String| {
+                    let uid = users::uid_of(name).inspect_err(|error| stderr::error(error));
+                    matches!(uid, Ok(None))
+                };
+                all.users
+                    .keys()
+                    .filter(is_unknown)
                     .map(|name| Row {
                         user: Some(name),
                         problem: "User does not have a uid",

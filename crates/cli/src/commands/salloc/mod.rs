@@ -111,10 +111,10 @@ impl Salloc {
             config,
             None,
         );
-        let shell = || {
-            std::env::var_os("SHELL").or_else(|| Some(users::login(job.owner.uid)?.shell.into()))
+        let name = match self.command.first().cloned().or_else(|| std::env::var_os("SHELL")) {
+            Some(name) => name,
+            None => users::login(job.owner.uid)?.map_or("/bin/sh".into(), |it| it.shell.into()),
         };
-        let name = self.command.first().cloned().or_else(shell).unwrap_or("/bin/sh".into());
         let mut command = process::Command::new(&name);
         command.args(self.command.iter().skip(1)).env_clear().envs(variables.0);
         signals::unblock_in(command.current_dir(job.details.work_dir.as_path())).spawn().map_err(

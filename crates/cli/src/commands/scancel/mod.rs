@@ -144,8 +144,8 @@ impl Scancel {
 
     /// An empty filter would pick every job, so it is refused, even where a flag was left empty.
     fn filter(&self) -> Result<JobFilter, EarlyExit> {
-        let no_user = |name| EarlyExit::error(format_args!("Invalid user name: {name}"));
-        let mut users = flags::uids(&self.user).map_err(no_user)?;
+        let no_user = |name: &str| EarlyExit::error(format_args!("Invalid user name: {name}"));
+        let mut users = flags::uids(&self.user, no_user)?;
         users.extend(self.me.then(users::current_uid));
         let no_job = |id| EarlyExit::error(format_args!("Invalid job id {id}"));
         let filter = JobFilter {

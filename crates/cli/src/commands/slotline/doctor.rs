@@ -78,7 +78,7 @@ impl Findings {
             Location::Personal(..) => {
                 self.fact(
                     "Mode",
-                    format_args!("personal: every job runs as {}", users::current().name),
+                    format_args!("personal: every job runs as {}", users::current()?.name),
                 );
                 false
             }

@@ -65,8 +65,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let filter = JobFilter {
         ids: flags::job_refs(&flags.jobs)
             .map_err(|id| EarlyExit::error(format_args!("Invalid job id: {id}")))?,
-        users: flags::uids(&flags.user)
-            .map_err(|name| EarlyExit::error(format_args!("Invalid user: {name}")))?,
+        users: flags::uids(&flags.user, |name| {
+            EarlyExit::error(format_args!("Invalid user: {name}"))
+        })?,
         partitions: flags::names(&flags.partition),
         ..JobFilter::default()
     };

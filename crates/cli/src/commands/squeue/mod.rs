@@ -187,16 +187,18 @@ impl Squeue {
     /// The filter, and whether it asks for something that no job can be.
     fn filter(&self) -> Result<(JobFilter, bool), EarlyExit> {
         let known = |name: &String| {
-            let uid = users::uid_of(name);
+            let uid = users::uid_of(name)?;
             if uid.is_none() {
                 stderr::error(format_args!("Invalid user: {name}\n"));
             }
-            uid
+            Ok::<_, EarlyExit>(uid)
         };
         let named = flags::names(&self.user);
+        let ids = self.ids()?;
+        let uids = named.iter().map(known).collect::<Result<Vec<_>, _>>()?;
         let filter = JobFilter {
-            ids: self.ids()?,
-            users: named.iter().filter_map(known).chain(self.me.then(users::current_uid)).collect(),
+            ids,
+            users: uids.into_iter().flatten().chain(self.me.then(users::current_uid)).collect(),
             names: flags::names(&self.name),
             partitions: flags::names(&self.partition),
             accounts: flags::lowered(&self.account),

@@ -71,7 +71,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     }
     let view = Connection::open(flags.clusters.as_deref())?.call(DescribeAccounts)?;
     let context = ListingContext::new(view.header.clone());
-    let rows = association::indented(&view.accounts, flags.filter()).into_iter().filter_map(
+    let rows = association::indented(&view.accounts, flags.filter()?).into_iter().filter_map(
         |(indent, it)| {
             let (standing, load) =
                 (view.standings.get(&it.id)?, view.association_loads.get(&it.id)?);
@@ -109,15 +109,15 @@ impl Sshare {
         }
     }
 
-    fn filter(&self) -> impl Fn(&Association) -> bool {
+    fn filter(&self) -> Result<impl Fn(&Association) -> bool, EarlyExit> {
         let (accounts, mut users) = (flags::lowered(&self.accounts), flags::names(&self.users));
-        users.extend(users.is_empty().then(|| users::current().name));
-        move |it| {
+        users.extend(users.is_empty().then(users::current).transpose()?.map(|me| me.name));
+        Ok(move |it: &Association| {
             (accounts.is_empty() || accounts.contains(&it.account))
                 && it
                     .user
                     .as_ref()
                     .map_or(!self.only_users, |user| self.all || users.contains(user))
-        }
+        })
     }
 }

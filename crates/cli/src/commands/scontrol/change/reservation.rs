@@ -5,6 +5,7 @@ use std::fmt::Display;
 use itertools::Itertools;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::info::RESERVATION_FLAGS;
+use slotline_formats::stderr;
 use slotline_model::{ReservationFlag, TresKind};
 use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationLength};
 use slotline_runtime::{host, users};
@@ -116,8 +117,13 @@ fn apply_tres(it: &mut EditReservation, list: &str) -> Result<(), Invalid> {
 fn known_users(setting: &Setting) -> Result<ListEdit<String>, Invalid> {
     let name = |word: &String| {
         let (sign, name) = word.strip_prefix('-').map_or(("", word.as_str()), |name| ("-", name));
-        let uid = users::uid_of(name).ok_or_else(|| Invalid::new(name, "a user"))?;
-        Ok(format!("{sign}{}", users::user_name(uid)))
+        let unanswered = |error| {
+            stderr::error(format_args!("{error}. Try again."));
+            Invalid::new(name, "a user who can be looked up")
+        };
+        let uid = users::uid_of(name).map_err(unanswered)?;
+        let uid = uid.ok_or_else(|| Invalid::new(name, "a user"))?;
+        Ok(format!("{sign}{}", users::look_up_user_name(uid).map_err(unanswered)?))
     };
     Ok(setting.edit(setting.names().iter().map(name).try_collect()?))
 }
