@@ -25,9 +25,11 @@ const INSIDE: &str = "SLOTLINE_TEST_LAB";
 const NO_SKIPS: &str = "SLOTLINE_TEST_NO_SKIPS";
 /// The exit status of a skipped test, as in Automake. Its last line of errors is the reason.
 const SKIPPED: i32 = 77;
-/// The commands are mounted where other users can reach them. The first shell reaps orphans.
-const INIT: &str =
-    r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit; "${@:3}" & wait $!"#;
+/// The commands are mounted where other users can reach them, and the host's systemd is hidden. The
+/// first shell reaps orphans.
+const INIT: &str = r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit
+    [ ! -d /run/systemd/system ] || mount -t tmpfs tmpfs /run/systemd || exit
+    "${@:3}" & wait $!"#;
 
 pub(crate) struct Lab {
     pub root: PathBuf,

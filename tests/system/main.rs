@@ -27,6 +27,7 @@ mod shutdown;
 mod signals;
 mod state;
 mod streams;
+mod systemd;
 mod terminal;
 mod time_zones;
 mod upgrades;

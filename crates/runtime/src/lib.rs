@@ -16,6 +16,7 @@ pub mod heap;
 pub mod host;
 pub mod limits;
 pub mod locks;
+pub mod logind;
 pub mod pid_namespace;
 pub mod pidfds;
 pub mod process_search;

@@ -1,14 +1,21 @@
 //! Moving a supervisor out of the systemd unit of the command that started it.
 
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::errors::OrLog;
-use crate::{cgroup, users};
+use crate::descriptors::{self, Interest};
+use crate::errors::{self, OrLog};
+use crate::{cgroup, logind, users};
 
 const SCOPE: &str = "slotline-jobs-";
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 const MOVE_TIMEOUT: Duration = Duration::from_secs(2);
+/// What a scope has to stop in beyond its jobs' grace: for an Epilog, and to record their ends.
+const STOP_MARGIN: Duration = Duration::from_secs(60);
+/// The `TimeoutStopSec` that `user@.service` comes with, which bounds all that is under it.
+pub const USER_MANAGER_STOP_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Whether systemd runs this host.
 pub fn is_running() -> bool {
@@ -18,44 +25,81 @@ pub fn is_running() -> bool {
 /// Whether this user's own systemd outlasts their logout. One that does not would take their jobs
 /// down with it, so they are safer in the session that submitted them.
 pub fn user_manager_lingers() -> bool {
-    let runs = |folder| PathBuf::from(folder).join("systemd/private").exists();
-    std::env::var_os("XDG_RUNTIME_DIR").is_some_and(runs)
-        && Path::new("/var/lib/systemd/linger")
-            .join(users::user_name(users::current_uid()))
-            .exists()
+    runtime_dir().join("systemd/private").exists() && logind::lingers()
 }
 
-/// Puts this process in a scope of its own, whose cgroup is delegated to it: under the system's
-/// manager, or else the user's. Where there is none it stays where it is.
-pub fn leave_callers_unit(system: bool) {
-    if !(if system { is_running() } else { user_manager_lingers() }) {
-        return;
+pub(crate) fn has_user_bus() -> bool {
+    runtime_dir().join("bus").exists()
+}
+
+/// Under cron or `su` the variable is not set.
+fn runtime_dir() -> PathBuf {
+    let usual = || format!("/run/user/{}", users::current_uid()).into();
+    std::env::var_os("XDG_RUNTIME_DIR").map_or_else(usual, PathBuf::from)
+}
+
+/// Whether supervisors ask a manager for a scope: the system's, or else the user's.
+pub fn gives_scopes(system: bool) -> bool {
+    if system { is_running() } else { user_manager_lingers() }
+}
+
+/// Puts this process in a scope of its own, whose cgroup is delegated to it. Where there is no
+/// manager, or it does not answer, it stays where it is. Its jobs have `grace` at a shutdown.
+pub fn leave_callers_unit(system: bool, grace: Duration) {
+    if gives_scopes(system) {
+        let unit = format!("{SCOPE}{}.scope", std::process::id());
+        start_scope(system, &unit, grace).or_log(format_args!("have systemd start {unit}"));
     }
-    let pid = std::process::id().to_string();
-    let unit = format!("{SCOPE}{pid}.scope");
-    let mut call = Command::new("/usr/bin/busctl");
-    call.args([if system { "--system" } else { "--user" }, "--timeout=2", "call"])
-        .args(["org.freedesktop.systemd1", "/org/freedesktop/systemd1"])
-        .args(["org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))"])
-        .args([&unit, "fail", "5", "PIDs", "au", "1", &pid, "Delegate", "b", "true"])
-        .args(["TasksMax", "t", &u64::MAX.to_string(), "CollectMode", "s", "inactive-or-failed"])
-        .args(["Description", "s", "Slotline's jobs", "0"]);
-    let Some(output) = call.output().or_log("run busctl, to leave the caller's systemd unit")
-    else {
-        return;
-    };
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return tracing::error!("cannot have systemd start {unit}: {}", said.trim());
-    }
+}
+
+fn start_scope(system: bool, unit: &str, grace: Duration) -> io::Result<()> {
+    let (pid, no_limit) = (std::process::id().to_string(), u64::MAX.to_string());
+    let stop_timeout = grace.saturating_add(STOP_MARGIN).as_micros().to_string();
+    let properties: [&[&str]; 7] = [
+        &["PIDs", "au", "1", &pid],
+        &["Delegate", "b", "true"],
+        &["TasksMax", "t", &no_limit],
+        &["CollectMode", "s", "inactive-or-failed"],
+        &["TimeoutStopUSec", "t", &stop_timeout],
+        // So it stops first, while its jobs can still save their work to a network file system.
+        &["After", "as", "2", "remote-fs.target", "network.target"],
+        &["Description", "s", "Slotline's jobs"],
+    ];
+    let method = ["org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))"];
+    let head = [unit, "fail", &properties.len().to_string()];
+    call(system, &[&method[..], &head, &properties.concat(), &["0"]].concat())?;
     // The call only queues the move.
     let deadline = Instant::now() + MOVE_TIMEOUT;
-    while !is_in(&unit) {
+    while !is_in(unit) {
         if Instant::now() > deadline {
-            return tracing::error!("systemd has not moved the supervisor into {unit}");
+            return Err(io::Error::other("the supervisor has not been moved there"));
         }
         std::thread::sleep(Duration::from_millis(1));
     }
+    Ok(())
+}
+
+/// Whether the manager can be reached over D-Bus.
+pub fn ping(system: bool) -> io::Result<()> {
+    call(system, &["org.freedesktop.DBus.Peer", "Ping"])
+}
+
+/// busctl's own `--timeout` does not cover a bus that accepts and then says nothing.
+fn call(system: bool, words: &[&str]) -> io::Result<()> {
+    let program = Path::new("/usr/bin/busctl");
+    let mut command = Command::new(program);
+    command.args([if system { "--system" } else { "--user" }, "call"]);
+    command.args(["org.freedesktop.systemd1", "/org/freedesktop/systemd1"]).args(words);
+    command.env("XDG_RUNTIME_DIR", runtime_dir()).stdin(Stdio::null()).stdout(Stdio::null());
+    let mut child = command.stderr(Stdio::piped()).spawn().map_err(errors::naming(program))?;
+    let ended = |errors: &_| descriptors::ready_within(errors, Interest::HangUp, CALL_TIMEOUT);
+    let Some(mut errors) = child.stderr.take().filter(ended) else {
+        child.kill().and_then(|()| child.wait())?;
+        return Err(io::Error::new(ErrorKind::TimedOut, "D-Bus does not answer"));
+    };
+    let mut said = String::new();
+    errors.read_to_string(&mut said)?;
+    if child.wait()?.success() { Ok(()) } else { Err(io::Error::other(said.trim())) }
 }
 
 /// Whether this process is in a scope that [`leave_callers_unit`] made.

@@ -8,7 +8,7 @@ use slotline_model::{Mounts, ProcessAttributes};
 
 use super::{mounts, read, set_oom_score_adj, status};
 use crate::errors::OrLog;
-use crate::{cgroup, systemd};
+use crate::{cgroup, logind, systemd};
 
 const CAP_SETGID: u32 = 6;
 const CAP_SYS_NICE: u32 = 23;
@@ -103,6 +103,10 @@ fn cgroups(ours: &ProcessAttributes, due: &ProcessAttributes) -> Option<String> 
     let comparable = ours.boot == due.boot && ours.mounts.instance == due.mounts.instance;
     if !comparable || ours.cgroups == due.cgroups || systemd::has_own_scope() {
         return None;
+    }
+    let [ends, would_end] = [ours, due].map(|it| logind::stops_with_user_manager(&it.cgroups));
+    if ends && !would_end {
+        return Some("would be killed at logout, as its user does not linger".into());
     }
     let limit = cgroup::limit_beyond(&due.cgroups)?;
     Some(format!("is under the cgroup limit {}", limit.display()))

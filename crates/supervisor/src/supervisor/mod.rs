@@ -19,6 +19,7 @@ use slotline_runtime::{detach, host, systemd};
 
 use crate::attempt::Attempt;
 use crate::cleanup::Cleanup;
+use crate::countdown::duration;
 use crate::election::Duty;
 use crate::handles::Handles;
 use crate::launcher_pipe::LauncherPipe;
@@ -70,7 +71,7 @@ impl Supervisor {
         detach::become_supervisor()?;
         let locks = SupervisorLocks::inherit(locks, &args.state_dir, args.job)?;
         if args.first {
-            systemd::leave_callers_unit(args.state_dir.socket.is_some());
+            systemd::leave_callers_unit(args.state_dir.socket.is_some(), duration(args.kill_wait));
         }
         let mut controller = Controller::open(args.state_dir, Role::Supervisor)?;
         controller.lineage.inherit(args.attributes);

@@ -9,9 +9,10 @@ use std::ffi::OsString;
 use clap::{Command, Parser};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
-use slotline_formats::wording;
+use slotline_formats::{stderr, wording};
 use slotline_model::{Exit, Job, RawText};
 use slotline_protocol::Payload;
+use slotline_runtime::logind;
 
 use self::receipt::receipt;
 use self::script::Script;
@@ -82,6 +83,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             flags.parsable,
         ))?;
     }
+    warn_of_logout(&connection);
     if !flags.wait {
         // Exiting closes the store sooner than SQLite does.
         std::mem::forget(connection);
@@ -89,6 +91,15 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     }
     let ended = connection.client.await_end(submitted.job.array_id())?;
     Err(EarlyExit::silent(ended.iter().map(status).max().unwrap_or(0)))
+}
+
+/// Slurm has no such warning. It is given off a terminal too, since work would be lost.
+fn warn_of_logout(connection: &Connection) {
+    let shared = connection.client.state_dir().is_some_and(|it| it.socket.is_some());
+    if let Some(risk) = logind::logout_risk(shared) {
+        let (consequence, remedy) = (risk.consequence(), risk.remedy(shared));
+        stderr::warning(format_args!("{consequence}. To prevent that: {remedy}"));
+    }
 }
 
 /// The script, and whether it came from `--wrap`.

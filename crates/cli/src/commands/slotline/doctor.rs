@@ -14,7 +14,7 @@ use slotline_model::{
 };
 use slotline_protocol::{ClusterView, DescribeCluster, JobFilter, ListJobs, Refusal};
 use slotline_runtime::cgroup::Hierarchy;
-use slotline_runtime::{host, systemd, users};
+use slotline_runtime::{host, logind, systemd, users};
 use slotline_syntax::conf::Source;
 
 /// How far back the log is shown, and how many of its lines.
@@ -94,14 +94,39 @@ impl Findings {
         self.launches(&mut client)?;
         self.configuration(&config)?;
         self.enforcement(&config);
-        if !self.shared && systemd::is_running() && !systemd::user_manager_lingers() {
-            self.fact(
-                "Logout",
-                "jobs stay in the session that started the queue, and end if it is killed",
-            );
-            self.fact("  to change", "loginctl enable-linger");
+        if systemd::is_running() {
+            self.scopes(&config);
+            self.logout();
         }
         Ok(())
+    }
+
+    fn scopes(&mut self, config: &Config) {
+        if !systemd::gives_scopes(self.shared) {
+            return;
+        }
+        if let Err(error) = systemd::ping(self.shared) {
+            self.problem(
+                format_args!("systemd cannot be reached: {error}. Jobs get no scope of their own"),
+                if self.shared { "systemctl start dbus" } else { "systemctl --user start dbus" },
+            );
+        }
+        let most = systemd::USER_MANAGER_STOP_TIMEOUT.as_secs();
+        if !self.shared && config.execution.kill_wait.unsigned() >= most {
+            self.fact("Shutdown", format_args!("user@.service cuts KillWait short at {most} s"));
+            self.fact("  to change", "raise TimeoutStopSec with sudo systemctl edit user@.service");
+        }
+    }
+
+    fn logout(&mut self) {
+        match logind::logout_risk(self.shared) {
+            _ if self.shared && logind::removes_ipc() => self.problem(
+                "logind deletes a job's shared memory when its user logs out (RemoveIPC)",
+                "sudo slotline setup",
+            ),
+            Some(risk) => self.problem(risk.consequence(), risk.remedy(self.shared)),
+            None => self.fact("Logout", "jobs outlive it"),
+        }
     }
 
     fn state(&mut self, state_dir: &StateDir) {
@@ -156,6 +181,15 @@ impl Findings {
             self.problem(
                 format_args!("jobs are held because their launch failed: {held}"),
                 format_args!("Mend what the log names, then: scontrol release {held}"),
+            );
+        }
+        let elsewhere = ids(&|job| job.hold == Some(Hold::SubmittedElsewhere));
+        if !elsewhere.is_empty() {
+            self.problem(
+                format_args!("jobs cannot be started from here as they were submitted: {elsewhere}"),
+                format_args!(
+                    "Run squeue where they were, or: SLOTLINE_RUN_HERE=1 scontrol release {elsewhere}"
+                ),
             );
         }
         let overdue = |job: &Job| job.elapsed(list.header.now) > LAUNCH_TIME;

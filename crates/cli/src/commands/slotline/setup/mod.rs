@@ -12,7 +12,7 @@ use slotline_controller::host::{DetectedHost, SHARED_CONFIG, SHARED_SOCKET, SHAR
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
 use slotline_model::Uid;
-use slotline_runtime::{gpus, systemd, users};
+use slotline_runtime::{gpus, logind, systemd, users};
 
 use self::change::Change;
 
@@ -43,6 +43,13 @@ ConstrainCores=yes
 ConstrainRAMSpace=yes
 ConstrainSwapSpace=yes
 ConstrainDevices=yes
+";
+
+const LOGIND_FILE: &str = "/etc/systemd/logind.conf.d/slotline.conf";
+const LOGIND_CONF: &str = "\
+# Jobs run on after their user logs out, and must keep their shared memory and semaphores.
+[Login]
+RemoveIPC=no
 ";
 
 /// Share this host among its users: write a configuration, and install and start the units
@@ -108,20 +115,33 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
     changes.extend(
         UNITS.map(|(name, text)| Change::Write(unit(name), text.replace("/usr/bin/", &commands))),
     );
+    changes.push(Change::Write(LOGIND_FILE.into(), LOGIND_CONF.into()));
+    changes.extend(reload_logind());
     changes.push(Change::Systemctl(vec!["daemon-reload"]));
     changes.push(Change::Systemctl([&["enable", "--now"][..], &ENABLED].concat()));
     Ok(changes)
 }
 
 fn removal() -> Vec<Change> {
-    let installed: Vec<_> =
-        UNITS.iter().map(|(name, _)| unit(name)).filter(|path| path.exists()).collect();
+    let installed: Vec<_> = UNITS
+        .iter()
+        .map(|(name, _)| unit(name))
+        .chain([LOGIND_FILE.into()])
+        .filter(|path| path.exists())
+        .collect();
     let stop = (!installed.is_empty())
         .then(|| Change::Systemctl([&["disable", "--now"][..], &ENABLED].concat()));
     stop.into_iter()
         .chain(installed.into_iter().map(Change::Remove))
+        .chain(reload_logind())
         .chain([Change::Systemctl(vec!["daemon-reload"])])
         .collect()
+}
+
+/// Older releases of its unit have no reload, and a restart can end graphical sessions.
+fn reload_logind() -> Option<Change> {
+    let words = vec!["kill", "--signal=HUP", "systemd-logind.service"];
+    logind::is_running().then_some(Change::Systemctl(words))
 }
 
 fn unit(name: &str) -> PathBuf {
