@@ -1,6 +1,6 @@
 //! A job runs as it was submitted, whichever command wakes the queue.
 
-use crate::harness::{PROMPT_REQUEUE, add_to_default, in_lab, until, with_users};
+use crate::harness::{PROMPT_REQUEUE, add_to_default, in_lab, kill, processes, until, with_users};
 use crate::lab::Lab;
 
 const ELSEWHERE: &str = "waiting for a command from where it was submitted";
@@ -59,6 +59,8 @@ fn a_job_that_nobody_can_start_holds_nothing_and_starts_with_the_next_fit_comman
         lab.sh("sbatch -H --wrap true; ./container sbatch -d afterany:1 --wrap 'cat data/name'");
         lab.sh("scancel 1");
         assert_eq!(lab.sh("squeue -h -o %r"), ELSEWHERE);
+        let without_proc = "unshare --mount sh -c 'mount -t tmpfs none /proc; squeue -h -o %r'";
+        assert_eq!(lab.sh(without_proc), ELSEWHERE);
         assert_eq!(lab.sh("srun cat data/name"), "host");
         // This container is another, made the same way.
         lab.sh("./container sinfo");
@@ -155,5 +157,27 @@ fn a_job_goes_on_after_each_container_that_ran_it_has_ended() {
         step("squeue");
         lab.sh("touch go; squeue");
         until("the job to end", || lab.states() == "COMPLETED");
+    });
+}
+
+#[test]
+fn under_hidepid_a_job_keeps_its_place_until_its_hidden_process_is_gone() {
+    with_users(|lab| {
+        let user = "env -u SLURM_CONF SLOTLINE_STATE=$PWD/state setpriv --reuid=1 --regid=1 --clear-groups";
+        // A program that its user may not read is hidden from them.
+        lab.sh("install -m 711 /bin/sleep hidden; mount -o remount,hidepid=2 /proc");
+        lab.sh(&format!(
+            "{user} sbatch --no-requeue --wrap './hidden 1000 & echo $PPID >up; wait'"
+        ));
+        let supervisor = await_text(lab, "up").parse().unwrap();
+        until("the process", || !processes("./hidden").is_empty());
+        kill([supervisor]);
+        let state = || lab.sh(&format!("{user} squeue -h -t all -o %T"));
+        until("a cleanup", || {
+            state() == "COMPLETING" && lab.read("state/slotline.log").contains("has died")
+        });
+        assert_eq!(state(), "COMPLETING");
+        kill(processes("./hidden"));
+        until("the job to end", || state() == "NODE_FAIL");
     });
 }

@@ -63,8 +63,14 @@ impl Lineage {
         if job.state == JobState::Starting {
             return job.attributes.map_or(Ok(None), |due| self.mismatch(tx, due));
         }
-        let in_reach = self.is_shared() || orphans::are_in_reach(tx, job, self.attributes()?)?;
-        Ok((!in_reach).then(|| "is in another PID namespace".into()))
+        if self.is_shared() {
+            return Ok(None);
+        }
+        Ok(match self.attributes() {
+            Ok(ours) if orphans::are_in_reach(tx, job, ours)? => None,
+            Ok(_) => Some("is in another PID namespace".into()),
+            Err(error) => Some(format!("cannot read {error}")),
+        })
     }
 
     /// The way to another process that can start jobs with these attributes.
@@ -111,11 +117,15 @@ impl Lineage {
     }
 
     fn mismatch(&self, tx: &Transaction, due: AttributesId) -> Result<Option<String>> {
-        let inherited = self.is_shared() || self.known_id() == Some(due);
-        if inherited || self.role == Role::Command && self.id()? == due {
+        if self.is_shared() || self.known_id() == Some(due) {
             return Ok(None);
         }
-        Ok(attributes::mismatch(self.attributes()?, &tx.store.attributes(due)?))
+        Ok(match self.attributes() {
+            Ok(_) if self.role == Role::Command && self.id()? == due => None,
+            Ok(ours) => attributes::mismatch(ours, &tx.store.attributes(due)?),
+            // In a chroot with no `/proc` it can still read the queue, and cancel jobs.
+            Err(error) => Some(format!("cannot read {error}")),
+        })
     }
 
     fn pipe(&self, tx: &Transaction, id: AttributesId) -> Result<PathBuf> {
