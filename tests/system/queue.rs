@@ -80,7 +80,7 @@ fn a_begin_time_fires_with_no_command_typed() {
 fn the_sleeper_leaves_when_nothing_waits_on_the_clock() {
     in_lab(|lab| {
         lab.sh("sbatch --begin=now+1day --wrap true");
-        until("a sleeper", || supervisors().len() == 1);
+        until("a watcher", || supervisors().len() == 1);
         lab.sh("scancel 1");
         lab.await_quiet();
     });

@@ -85,7 +85,7 @@ fn a_lost_store_gives_no_id_twice() {
     in_lab(|lab| {
         lab.sh("sbatch -H gate; slotline backup copy");
         let junk = "yes | dd of=$db conv=notrunc iflag=fullblock bs=4096";
-        for (damage, salvaged) in [
+        for (damage, recovered) in [
             ("rm -r ../state", false),
             ("rm -r ../state; squeue", false),
             ("rm $db", true),
@@ -98,7 +98,7 @@ fn a_lost_store_gives_no_id_twice() {
             let last = next_id(lab);
             let said = lab.sh(&format!("db={STORE}; {damage}; slotline restore copy"));
             assert!(said.contains("assumed"), "{damage}: {said}");
-            assert!(!salvaged || said.contains(&format!("found is {last},")), "{damage}: {said}");
+            assert!(!recovered || said.contains(&format!("found is {last},")), "{damage}: {said}");
             assert!(next_id(lab) > last && lab.sh("squeue -h | wc -l") == "2", "{damage}");
             assert_eq!(
                 lab.sh(&format!("stat -c %a {STORE}* | sed s,^1,, | sort -u")),

@@ -2,9 +2,10 @@
 
 use slotline_model::{Accounts, Config, Identity, Job, NodeGrant, Refusal, Timestamp};
 
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::jobs::{admission, records};
-use crate::transaction::{Clock, Transaction};
+use crate::transaction::Transaction;
 use crate::{nodes, scheduling, usage_reset};
 
 /// Starts a cluster in an empty store, with `owner` as its administrator.

@@ -6,6 +6,7 @@
 
 mod accounts;
 mod authority;
+mod clock;
 pub mod config;
 mod error;
 pub mod host;

@@ -5,9 +5,10 @@ use slotline_scheduler::transitions::Applied;
 use slotline_scheduler::{Decision, Decisions, State, transitions};
 use slotline_syntax::hostlist;
 
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::jobs::{accrual, arrays, deferral, dependencies, lifecycle, notices, records, shutdown};
-use crate::transaction::{Clock, Transaction};
+use crate::transaction::Transaction;
 use crate::{reservations, usage_reset};
 
 /// Makes a pass if anything has changed since the last, or its time has come.
@@ -29,7 +30,7 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             tx.unscheduled |= moved && wake_at.is_some() && tx.store.is_queue_empty()?;
         }
         let wake_at = wake_at.into_iter().chain(tx.store.next_wake()?).min();
-        // All that is due has been done, so a time that has come would only spin the sleeper.
+        // All that is due has been done, so a time that has come would only spin the watcher.
         let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
         tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;
     }

@@ -3,18 +3,16 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
 use slotline_model::{
-    AttributesId, Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, TimeZone, Timestamp, Uid,
+    AttributesId, Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, Timestamp, Uid,
 };
 use slotline_protocol::ReplyHeader;
 use slotline_protocol::supervisor::Delivery;
 use slotline_scheduler::State;
-use slotline_store::Document;
 
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::jobs::deferral::Host;
-use crate::usage_reset;
 
 pub struct Transaction<'t> {
     pub(crate) store: &'t slotline_store::Transaction<'t>,
@@ -65,37 +63,6 @@ pub(crate) struct JobChange {
     pub ended_tasks: TaskSet,
 }
 
-/// The few times and marks that the cluster as a whole keeps.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Clock {
-    pub wake_at: Option<Timestamp>,
-    pub founded: Timestamp,
-    pub configured: Timestamp,
-    pub purged: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub usage_reset_zone: Option<TimeZone>,
-    /// Lower ids were given before a backup was restored.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub least_job_id: Option<JobId>,
-    /// Of the last command that submitted a job or started a supervisor.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub submitter: Option<AttributesId>,
-    /// A live job or a supervisor may have others.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub mixed: bool,
-    /// Of the jobs that are held until a process comes that can start them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub deferred: Vec<AttributesId>,
-    /// Where the monotonic clock's zero lay when running jobs' times were last put right.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub monotonic_epoch: Option<Timestamp>,
-}
-
-impl Document for Clock {
-    const NAME: &str = "clock";
-}
-
 impl<'t> Transaction<'t> {
     /// None if no cluster has been created in this store.
     pub fn open(
@@ -117,8 +84,8 @@ impl<'t> Transaction<'t> {
             outages: store.document()?.unwrap_or_default(),
             reservations: store.document()?.unwrap_or_default(),
         };
-        let clock = store.document()?.unwrap_or_default();
-        usage_reset::reset_usage_if_due(&mut cluster, &clock, now);
+        let clock: Clock = store.document()?.unwrap_or_default();
+        clock.reset_usage_if_due(&mut cluster, now);
         let (actor, effects, changes, unscheduled, stale, busy_gpus) = Default::default();
         Ok(Self {
             store,

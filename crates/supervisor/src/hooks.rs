@@ -11,9 +11,9 @@ use slotline_model::{Exit, JobId};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{Streams, Task};
 
-use crate::attempt::shutdown::{SIGTERM_SPREAD, looks_terminated};
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
+use crate::sigterm::{SIGTERM_SPREAD, looks_terminated};
 
 struct Hook {
     program: PathBuf,

@@ -16,6 +16,7 @@ mod job_processes;
 mod launcher_pipe;
 mod meter;
 mod placement;
+mod sigterm;
 mod step;
 mod supervisor;
 mod survivors;

@@ -151,9 +151,9 @@ fn gpus_in(asks: &[GresAsk]) -> u64 {
 
 /// For each task, its node's place among the shares.
 pub(crate) fn deal(shares: &[NodeGrant], cyclic: bool) -> Vec<u32> {
-    let seats =
+    let places =
         shares.iter().zip(0..).flat_map(|(it, node)| (0..it.tasks).map(move |nth| (nth, node)));
-    seats.sorted_by_key(|&(nth, _)| if cyclic { nth } else { 0 }).map(|(_, node)| node).collect()
+    places.sorted_by_key(|&(nth, _)| if cyclic { nth } else { 0 }).map(|(_, node)| node).collect()
 }
 
 /// A step that names no GPUs sees all that its job has on the node.

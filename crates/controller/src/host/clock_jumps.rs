@@ -6,8 +6,8 @@
 use slotline_model::{Seconds, Timestamp};
 use slotline_runtime::host;
 
+use crate::clock::Clock;
 use crate::jobs::records;
-use crate::transaction::Clock;
 use crate::{Result, Transaction};
 
 /// Whether some job's times are wrong until the next write.

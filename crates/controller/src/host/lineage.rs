@@ -17,8 +17,8 @@ use slotline_store::attributes_id;
 use super::launch::Role;
 use super::orphans;
 use super::state_dir::StateDir;
+use crate::clock::Clock;
 use crate::jobs::deferral::{self, Host};
-use crate::transaction::Clock;
 use crate::{Result, Transaction};
 
 pub struct Lineage {

@@ -128,7 +128,7 @@ fn replace(
     stated_id: Option<JobId>,
 ) -> Result<Restored> {
     let folder = state_dir.path.as_path();
-    // Any command founds a new cluster in place of a lost one, and that knows nothing of the old.
+    // Any command creates a new cluster in place of a lost one, and that knows nothing of the old.
     let continues = present
         .as_ref()
         .is_some_and(|it| it.founded == backup.founded && it.next_id >= backup.next_id);

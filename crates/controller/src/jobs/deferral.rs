@@ -8,9 +8,10 @@ use slotline_model::{
     AfterEnd, AttributesId, Disposition, Hold, Job, JobEvent, JobState, Outcome, Refusal,
 };
 
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::jobs::{lifecycle, records};
-use crate::transaction::{Clock, Transaction};
+use crate::transaction::Transaction;
 
 /// What a transaction must know of the process that makes it.
 pub(crate) trait Host {

@@ -4,9 +4,10 @@ use slotline_model::{
     AfterEnd, Disposition, Hold, Job, JobEvent, JobId, JobState, Outcome, Step, Timestamp,
 };
 
+use crate::clock::Clock;
 use crate::error::Result;
 use crate::jobs::{lifecycle, records};
-use crate::transaction::{Clock, Transaction};
+use crate::transaction::Transaction;
 use crate::{scheduling, steps};
 
 /// An array is listed once, under its own id.

@@ -118,7 +118,7 @@ fn visible_accounts(tx: &Transaction, caller: &Caller) -> Accounts {
 fn withhold_usage(tx: &Transaction, caller: &Caller, view: &mut AccountsView) {
     let (own, accounts) = (&caller.identity.name, &view.accounts);
     let private = authority::withholds(tx, caller, tx.cluster.config.private.usage);
-    let shown = |id: &_| {
+    let visible = |id: &_| {
         let association = accounts.associations.get(id);
         association.is_some_and(|it| {
             !private
@@ -126,8 +126,8 @@ fn withhold_usage(tx: &Transaction, caller: &Caller, view: &mut AccountsView) {
                 || accounts.coordinates(own, &it.account)
         })
     };
-    view.standings.retain(|id, _| shown(id));
-    view.association_loads.retain(|id, _| shown(id));
+    view.standings.retain(|id, _| visible(id));
+    view.association_loads.retain(|id, _| visible(id));
     for load in view.qos_loads.values_mut().filter(|_| private) {
         load.users.retain(|&uid, _| uid == caller.identity.uid);
     }

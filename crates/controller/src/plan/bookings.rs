@@ -68,8 +68,8 @@ fn held_by(tx: &Transaction, job: &Job) -> Option<Slot> {
     })
 }
 
-fn booking(tx: &Transaction, caller: &Caller, job: &Job, slot: Slot, shown: &[Cap]) -> Booking {
-    let place = |(cap, amount)| Some((shown.iter().position(|it| *it == cap)?, amount));
+fn booking(tx: &Transaction, caller: &Caller, job: &Job, slot: Slot, listed: &[Cap]) -> Booking {
+    let place = |(cap, amount)| Some((listed.iter().position(|it| *it == cap)?, amount));
     let status = job.state.status();
     let ends_early =
         status == Status::Completing || job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());

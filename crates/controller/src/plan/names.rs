@@ -15,7 +15,7 @@ pub(super) fn tag(tx: &Transaction, caller: &Caller, job: &Job) -> Option<JobTag
     authority::may_see(tx, caller, job).then(tag)
 }
 
-/// What sets a limit on the job in this seat.
+/// What sets a limit on the job in this partition.
 pub(super) fn setter(policy: &JobPolicy, limit: &Limit) -> Option<Setter> {
     Some(match &limit.holder {
         Holder::Qos(name) => {

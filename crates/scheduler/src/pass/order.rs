@@ -13,7 +13,7 @@ use crate::route::Routes;
 use crate::{Class, Entry, Position, Queue, Size, preemption};
 
 /// A subqueue reads this many jobs at first, and twice as many each time after, up to the most.
-const PAGES: std::ops::Range<usize> = 4..512;
+const CHUNK: std::ops::Range<usize> = 4..512;
 
 /// What comes before priority in the order of the queue. Greater goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,7 +127,7 @@ struct Cursor {
     /// The first is the subqueue's next job.
     ahead: VecDeque<Entry>,
     read_to: Option<Position>,
-    page: usize,
+    chunk: usize,
     /// Sizes that have been found unable to start or to hold a slot. None covers another.
     too_large: Vec<Size>,
 }
@@ -164,7 +164,7 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
             order.cursors.push(Cursor {
                 ahead: [first].into(),
                 read_to,
-                page: PAGES.start,
+                chunk: CHUNK.start,
                 too_large: Vec::new(),
             });
             order.enqueue(planner, index, first);
@@ -199,16 +199,16 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
                 }
                 (None, None) => return Ok(()),
                 (None, Some((class, after))) => {
-                    let page = self.queue.entries(
+                    let chunk = self.queue.entries(
                         class,
                         after,
                         cursor.too_large.last().copied(),
-                        cursor.page,
+                        cursor.chunk,
                     )?;
                     cursor.read_to =
-                        page.last().filter(|_| page.len() == cursor.page).map(|it| it.position);
-                    cursor.page = (cursor.page * 2).min(PAGES.end);
-                    cursor.ahead = page.into();
+                        chunk.last().filter(|_| chunk.len() == cursor.chunk).map(|it| it.position);
+                    cursor.chunk = (cursor.chunk * 2).min(CHUNK.end);
+                    cursor.ahead = chunk.into();
                 }
             }
         }

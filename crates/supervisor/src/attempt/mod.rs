@@ -6,7 +6,7 @@
 mod ending;
 mod limits;
 mod requests;
-pub(crate) mod shutdown;
+mod shutdown;
 mod signalling;
 
 use std::os::fd::{AsFd, BorrowedFd};

@@ -12,22 +12,13 @@ use slotline_runtime::signals;
 
 use super::{Attempt, Phase};
 use crate::countdown::duration;
+use crate::sigterm::{SIGTERM_SPREAD, looks_terminated};
 
-/// How long after a death by SIGTERM the supervisor's own may still come.
-pub(crate) const SIGTERM_SPREAD: Duration = Duration::from_secs(1);
 /// A trap may exit with any status. Other failures wait so long, if that is little beside their run.
 const FAILURE_PAUSE: Duration = Duration::from_millis(100);
 const LONG_RUN: Duration = Duration::from_secs(10);
 /// A process that is younger may have been started by a trap, to save the job's work.
 const YOUNG: Duration = Duration::from_millis(250);
-
-/// Whether a process, or a command of a shell's, was ended by what systemd sends: SIGTERM, and in
-/// a login session SIGHUP as well.
-pub(crate) fn looks_terminated(exit: Exit) -> bool {
-    [signals::TERMINATE, signals::HANGUP]
-        .iter()
-        .any(|&it| Exit::Signal(it).status() == exit.status())
-}
 
 impl Attempt {
     /// `sender` is the process that sent the supervisor its SIGTERM.

@@ -8,9 +8,9 @@ use slotline_runtime::processes::Process;
 use slotline_runtime::signals;
 
 use super::Attempt;
-use super::shutdown::looks_terminated;
 use crate::handles::Handles;
 use crate::job_processes::SCRIPT_SERIAL;
+use crate::sigterm::looks_terminated;
 use crate::step::RunningStep;
 
 impl Attempt {
