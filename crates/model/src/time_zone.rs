@@ -23,11 +23,11 @@ pub struct OffsetChange(pub Timestamp, pub Seconds);
 pub struct WallTime(pub Seconds);
 
 impl WallTime {
-    pub fn later_by(self, length: Seconds) -> Self {
+    pub(crate) fn later_by(self, length: Seconds) -> Self {
         Self(self.0 + length)
     }
 
-    pub fn is_weekend(self) -> bool {
+    pub(crate) fn is_weekend(self) -> bool {
         // The epoch fell on a Thursday.
         matches!(self.0.0.div_euclid(Seconds::DAY.0).rem_euclid(7), 2 | 3)
     }

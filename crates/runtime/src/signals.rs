@@ -16,15 +16,12 @@ pub const QUIT: Signal = Signal(libc::SIGQUIT);
 pub const KILL: Signal = Signal(libc::SIGKILL);
 pub const USER1: Signal = Signal(libc::SIGUSR1);
 pub const USER2: Signal = Signal(libc::SIGUSR2);
-pub const BROKEN_PIPE: Signal = Signal(libc::SIGPIPE);
 pub const FILE_TOO_LARGE: Signal = Signal(libc::SIGXFSZ);
 pub const ALARM: Signal = Signal(libc::SIGALRM);
 pub const TERMINATE: Signal = Signal(libc::SIGTERM);
 pub const CHILD: Signal = Signal(libc::SIGCHLD);
 pub const CONTINUE: Signal = Signal(libc::SIGCONT);
 pub const STOP: Signal = Signal(libc::SIGSTOP);
-pub const TERMINAL_STOP: Signal = Signal(libc::SIGTSTP);
-pub const TERMINAL_INPUT: Signal = Signal(libc::SIGTTIN);
 pub const TERMINAL_OUTPUT: Signal = Signal(libc::SIGTTOU);
 pub const WINDOW_CHANGE: Signal = Signal(libc::SIGWINCH);
 
@@ -44,13 +41,13 @@ pub fn send(pid: u32, signal: Signal) {
 }
 
 /// Makes a write to a closed pipe end the process quietly, as it does a C program.
-pub fn die_on_broken_pipe() {
+pub(crate) fn die_on_broken_pipe() {
     // SAFETY: the default action runs no code of ours. It is refused only for a bad signal.
     let _ = unsafe { signal::signal(signal::SIGPIPE, SigHandler::SigDfl) };
 }
 
 /// Runs a write so that a closed pipe fails it, whatever that would otherwise do to the process.
-pub fn without_broken_pipe<T>(write: impl FnOnce() -> T) -> T {
+pub(crate) fn without_broken_pipe<T>(write: impl FnOnce() -> T) -> T {
     // SAFETY: ignoring a signal runs no code of ours.
     let before = unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     let result = write();
