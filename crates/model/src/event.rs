@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Exit, Hold, JobId, Outcome, PreemptMode, Timestamp, Uid};
+use crate::{Exit, Hold, Job, JobId, Outcome, PreemptMode, Timestamp, Uid};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event<K> {
@@ -44,6 +44,19 @@ pub enum JobEvent {
     /// An attempt that ended so was followed by another.
     Requeued(Outcome),
     Ended(Outcome, Exit),
+}
+
+impl Job {
+    /// A job's last event is in its record, and is stored apart only if a requeue replaces that.
+    pub fn end_event(&self) -> Option<Event<JobEvent>> {
+        let outcome = self.state.outcome()?;
+        // A job that ran was told to end before it did, and that event names who told it.
+        let by = match outcome {
+            Outcome::Cancelled(by) if self.run.is_none() => by,
+            _ => None,
+        };
+        Some(Event { at: self.ended?, by, what: JobEvent::Ended(outcome, self.exit) })
+    }
 }
 
 /// An outage comes with its reason.

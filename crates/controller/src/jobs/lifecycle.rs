@@ -39,7 +39,6 @@ pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Dispositi
     match disposition.then {
         AfterEnd::Nothing => {
             tx.store.put_job(&job, &Filing::default())?;
-            records::note(tx, job.id, JobEvent::Ended(disposition.outcome, job.exit))?;
             notices::announce_end(tx, &job)
         }
         AfterEnd::Requeue => requeue_live(tx, &job, None),

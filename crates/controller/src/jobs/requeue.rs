@@ -16,8 +16,9 @@ pub(crate) fn requeue(
 ) -> Result<()> {
     check(&job)?;
     let next = transitions::next_attempt(&tx.cluster, tx.now, &job, hold);
-    if job.ended.is_some() {
+    if let Some(end) = job.end_event() {
         let next = admission::admit(tx, caller, reopened(tx, next)?, None)?;
+        tx.store.add_job_event(job.id, &end)?;
         return lifecycle::replace_attempt(tx, &job, next);
     }
     // It is admitted once its processes are gone. This is so that a refusal costs it nothing.

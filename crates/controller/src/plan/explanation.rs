@@ -82,6 +82,7 @@ pub(crate) fn explain(
 
 fn events(tx: &Transaction, caller: &Caller, job: &Job) -> Result<Vec<Event<JobEvent>>> {
     let mut events = tx.store.job_events(job.id)?;
+    events.extend(job.end_event());
     for event in &mut events {
         if let JobEvent::Preempted { for_job, .. } = &mut event.what {
             let other = for_job.map(|id| tx.store.job(id)).transpose()?.flatten();

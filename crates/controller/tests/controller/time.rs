@@ -45,7 +45,7 @@ fn old_records_and_their_events_are_purged_and_their_ids_are_not_given_again() {
         (tx.job(JobId(id)).unwrap().is_some(), tx.job_events(JobId(id)).unwrap().len())
     };
     cluster.wait(Seconds::DAY);
-    assert_eq!(kept(&cluster, 2), (true, 3));
+    assert_eq!(kept(&cluster, 2), (true, 2));
     cluster.wait(Seconds::WEEK);
     assert_eq!([1, 2].map(|id| kept(&cluster, id)), [(true, 2), (false, 0)]);
     assert_eq!(cluster.call("root", held()).unwrap().job.id, JobId(4));
