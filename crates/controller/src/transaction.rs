@@ -12,7 +12,6 @@ use slotline_scheduler::State;
 
 use crate::clock::Clock;
 use crate::error::Result;
-use crate::jobs::deferral::Host;
 
 pub struct Transaction<'t> {
     pub(crate) store: &'t slotline_store::Transaction<'t>,
@@ -42,6 +41,14 @@ pub struct Transaction<'t> {
     /// Tells which GPUs a process outside the queue is using. It is asked only when a job is about
     /// to get some of this host's real GPUs.
     pub(crate) busy_gpus: Option<fn() -> Vec<u32>>,
+}
+
+/// What a transaction must know of the process that makes it.
+pub(crate) trait Host {
+    /// What a job that it submits is due. They are in the store when this returns.
+    fn attributes_to_submit(&self, tx: &mut Transaction) -> Result<Option<AttributesId>>;
+    /// Why neither it nor any supervisor could start a job with these.
+    fn obstacle(&self, tx: &Transaction, due: AttributesId) -> Result<Option<String>>;
 }
 
 /// What a transaction leaves to be done outside the store, once it is durable.

@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::processes::Mark;
-use crate::{cgroup, systemd, users};
+use crate::systemd::{self, lingers};
+use crate::{cgroup, users};
 
 /// A file in an earlier folder hides one of the same name in a later.
 const FOLDERS: [&str; 4] =
@@ -74,10 +75,6 @@ pub fn is_running() -> bool {
 
 pub fn removes_ipc() -> bool {
     Settings::read().remove_ipc
-}
-
-pub(crate) fn lingers() -> bool {
-    Path::new("/var/lib/systemd/linger").join(name()).exists()
 }
 
 /// Whether a process in these cgroups ends with its user's last session, whatever logind.conf says.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::descriptors::{self, Interest};
 use crate::errors::{self, OrLog};
-use crate::{cgroup, logind, users};
+use crate::{cgroup, users};
 
 const SCOPE: &str = "slotline-jobs-";
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -25,7 +25,11 @@ pub fn is_running() -> bool {
 /// Whether this user's own systemd outlasts their logout. One that does not would take their jobs
 /// down with it, so they are safer in the session that submitted them.
 pub fn user_manager_lingers() -> bool {
-    runtime_dir().join("systemd/private").exists() && logind::lingers()
+    runtime_dir().join("systemd/private").exists() && lingers()
+}
+
+pub(crate) fn lingers() -> bool {
+    Path::new("/var/lib/systemd/linger").join(users::user_name(users::current_uid())).exists()
 }
 
 pub(crate) fn has_user_bus() -> bool {

@@ -63,7 +63,7 @@ pub fn current_uid() -> Uid {
     Uid(unistd::geteuid().as_raw())
 }
 
-pub(crate) fn current_gid() -> Gid {
+pub fn current_gid() -> Gid {
     Gid(unistd::getegid().as_raw())
 }
 

@@ -17,8 +17,8 @@ use slotline_store::{Error, Store};
 
 use super::clock_jumps;
 use super::effects::AfterCommit;
-use super::launch::{self, Delegated, Launches, Role};
-use super::lineage::Lineage;
+use super::launch::{self, Delegated, Launches};
+use super::lineage::{Lineage, Role};
 use super::liveness::Liveness;
 use super::log;
 use super::state_dir::StateDir;

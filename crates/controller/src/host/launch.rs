@@ -9,6 +9,7 @@ use slotline_runtime::processes::Mark;
 use slotline_runtime::users;
 use slotline_runtime::wake_pipe::{self, Waker};
 
+use super::lineage::Role;
 use super::lineage::{self, Lineage};
 use super::liveness::Liveness;
 use super::state_dir::StateDir;
@@ -27,12 +28,6 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_micros(50);
 /// How long a launch is retried while the host is short of processes, memory or descriptors.
 const SHORTAGE_TIMEOUT: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Command,
-    Supervisor,
-}
 
 /// Whether a launch that has been failing for so long should be tried again, or its job given up.
 pub fn is_worth_retrying(error: &io::Error, waited: Duration) -> bool {

@@ -14,12 +14,18 @@ use slotline_runtime::processes::Mark;
 use slotline_runtime::wake_pipe::Waker;
 use slotline_store::attributes_id;
 
-use super::launch::Role;
 use super::orphans;
 use super::state_dir::StateDir;
 use crate::clock::Clock;
-use crate::jobs::deferral::{self, Host};
+use crate::jobs::deferral;
+use crate::transaction::Host;
 use crate::{Result, Transaction};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    Supervisor,
+}
 
 pub struct Lineage {
     state_dir: StateDir,

@@ -11,7 +11,7 @@ use slotline_runtime::{limits, users};
 use slotline_store::Store;
 
 use super::controller::Controller;
-use super::launch::Role;
+use super::lineage::Role;
 use super::location::Location;
 use super::restore::{self, Restored};
 use super::settings::{InForce, Settings};

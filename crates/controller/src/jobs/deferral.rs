@@ -13,14 +13,6 @@ use crate::error::Result;
 use crate::jobs::{lifecycle, records};
 use crate::transaction::Transaction;
 
-/// What a transaction must know of the process that makes it.
-pub(crate) trait Host {
-    /// What a job that it submits is due. They are in the store when this returns.
-    fn attributes_to_submit(&self, tx: &mut Transaction) -> Result<Option<AttributesId>>;
-    /// Why neither it nor any supervisor could start a job with these.
-    fn obstacle(&self, tx: &Transaction, due: AttributesId) -> Result<Option<String>>;
-}
-
 /// A job that a command releases with this set is due that command's attributes from then on.
 pub(crate) const RUN_HERE: &str = "SLOTLINE_RUN_HERE";
 
