@@ -82,6 +82,11 @@ impl Store {
         }
     }
 
+    /// Whether the database itself has been deleted, or another put in its place.
+    pub fn is_replaced(&self) -> bool {
+        self.inodes.get().is_some_and(|opened| opened.database != self.inode(Self::FILE))
+    }
+
     /// Creates or migrates the store. The writers' lock must be held.
     pub fn set_up(&self) -> Result<()> {
         schema::version(&self.connection)?;
@@ -169,8 +174,12 @@ impl Store {
     }
 
     fn inodes_now(&self) -> Inodes {
-        let inode = |name| fs::metadata(self.folder.join(name)).ok().map(|file| file.ino());
-        Inodes { database: inode(Self::FILE), log: inode(Self::LOG), index: inode(Self::INDEX) }
+        let [database, log, index] = [Self::FILE, Self::LOG, Self::INDEX].map(|it| self.inode(it));
+        Inodes { database, log, index }
+    }
+
+    fn inode(&self, name: &str) -> Option<u64> {
+        fs::metadata(self.folder.join(name)).ok().map(|file| file.ino())
     }
 
     /// The frames in the log, and how many of them are in the database too.

@@ -28,9 +28,8 @@ impl Transaction<'_> {
 
     /// For tasks that leave an array's record: what happened to it has happened to them.
     pub fn copy_job_events(&self, from: JobId, to: JobId) -> Result<()> {
-        let sql = "INSERT OR FAIL INTO events SELECT ?, number, at, by, what FROM events
-                   WHERE subject = ? ORDER BY number DESC LIMIT 100";
-        self.run(sql, [to.0, from.0]).map(drop)
+        // In one statement, SQLite would make a temporary table for it.
+        self.job_events(from)?.iter().try_for_each(|event| self.add_job_event(to, event))
     }
 
     fn add_event(&self, subject: impl ToSql, event: &Event<impl Serialize>) -> Result<()> {

@@ -82,8 +82,8 @@ impl Controller {
 
     /// Whether the cluster that this process knew is gone.
     pub fn is_deleted(&self) -> bool {
-        match self.store.borrow().as_ref().map(|store| store.is_outdated()) {
-            Some(outdated) => outdated.is_err(),
+        match self.store.borrow().as_ref() {
+            Some(store) => store.is_replaced(),
             None => !self.state_dir.path.as_path().join(Store::FILE).exists(),
         }
     }

@@ -33,7 +33,7 @@ impl AfterCommit {
     pub(super) fn of(mut tx: Transaction) -> Result<Self> {
         let (effects, mut after_commit) = (std::mem::take(&mut tx.effects), Self::default());
         for id in effects.changed {
-            after_commit.changed.extend(tx.job(id)?);
+            after_commit.changed.extend(tx.job(id)?.filter(Job::needs_supervisor));
         }
         for delivery in effects.signals {
             after_commit.signals.extend(tx.job(delivery.job)?.map(|job| (job, delivery)));

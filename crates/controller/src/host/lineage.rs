@@ -126,8 +126,11 @@ impl Lineage {
         if self.is_shared() || self.known_id() == Some(due) {
             return Ok(None);
         }
+        // If its own cannot be read, that is the mismatch.
+        if self.role == Role::Command && self.id().is_ok_and(|id| id == due) {
+            return Ok(None);
+        }
         Ok(match self.attributes() {
-            Ok(_) if self.role == Role::Command && self.id()? == due => None,
             Ok(ours) => attributes::mismatch(ours, &tx.store.attributes(due)?),
             // In a chroot with no `/proc` it can still read the queue, and cancel jobs.
             Err(error) => Some(format!("cannot read {error}")),
@@ -151,7 +154,7 @@ impl Lineage {
         if let Some(id) = self.known_id() {
             return Ok(id);
         }
-        let id = attributes_id(self.attributes()?)?;
+        let id = attributes_id(&attributes::identifying()?)?;
         Ok(*self.id.get_or_init(|| id))
     }
 }

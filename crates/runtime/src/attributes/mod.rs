@@ -5,7 +5,6 @@ mod mounts;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::errno::Errno;
@@ -24,14 +23,20 @@ const HOST_NETWORK_SETTING: &str = "/proc/sys/net/core/netdev_max_backlog";
 const OOM_SCORE_ADJ: &str = "/proc/self/oom_score_adj";
 const IOPRIO_WHO_PROCESS: libc::c_int = 1;
 
-/// This process's. What the kernel was built without is taken to be the host's.
+/// This process's.
 pub fn current() -> io::Result<ProcessAttributes> {
+    Ok(ProcessAttributes { mounts: mounts::current()?, ..identifying()? })
+}
+
+/// Enough of them to tell that two processes have the same: the mounts are named, and not described.
+/// What the kernel was built without is taken to be the host's.
+pub fn identifying() -> io::Result<ProcessAttributes> {
     let own_users = namespace("user").is_some_and(|it| it != HOST_USER_NAMESPACE);
     let mut groups = Vec::from_iter(unistd::getgroups()?.iter().map(|gid| Gid(gid.as_raw())));
     groups.sort_unstable();
     Ok(ProcessAttributes {
         boot: host::boot_id(),
-        mounts: mounts::current()?,
+        mounts: mounts::named()?.0,
         user_map: own_users.then(|| read("/proc/self/uid_map").map(digest)).transpose()?,
         network: (!Path::new(HOST_NETWORK_SETTING).exists()).then(|| namespace("net")).flatten(),
         gid: users::current_gid(),
@@ -101,7 +106,9 @@ fn status(field: &str) -> Option<String> {
 }
 
 fn namespace(kind: &str) -> Option<u64> {
-    fs::metadata(format!("/proc/self/ns/{kind}")).ok().map(|it| it.ino())
+    // Reading the link takes a fraction of the time that following it does.
+    let link = fs::read_link(format!("/proc/self/ns/{kind}")).ok()?;
+    link.to_str()?.split(['[', ']']).nth(1)?.parse().ok()
 }
 
 /// In two calls. A file of `/proc` has no size, so the standard way would take many small reads.

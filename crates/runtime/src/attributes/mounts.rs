@@ -34,15 +34,20 @@ const PASSING: [&str; 13] = [
 ];
 
 pub(super) fn current() -> io::Result<Mounts> {
+    let (named, are_hosts) = named()?;
+    Ok(if are_hosts { named } else { Mounts { instance: named.instance, ..described()? } })
+}
+
+/// With no layout, and whether they are the host's.
+pub(super) fn named() -> io::Result<(Mounts, bool)> {
     let (root, namespace) = (root()?, namespace("mnt").unwrap_or(0));
     let (device, born) = ((root.stx_dev_major, root.stx_dev_minor), root.stx_btime);
     let ids = (namespace, root.stx_mnt_id, device, root.stx_ino, born.tv_sec, born.tv_nsec);
     let instance = digest(format!("{ids:?}"));
     let in_chroot = root.stx_attributes_mask & !root.stx_attributes;
-    if namespace <= LAST_HOST_NAMESPACE && in_chroot & libc::STATX_ATTR_MOUNT_ROOT as u64 == 0 {
-        return Ok(Mounts { instance, ..Mounts::default() });
-    }
-    Ok(Mounts { instance, ..described()? })
+    let are_hosts =
+        namespace <= LAST_HOST_NAMESPACE && in_chroot & libc::STATX_ATTR_MOUNT_ROOT as u64 == 0;
+    Ok((Mounts { instance, ..Mounts::default() }, are_hosts))
 }
 
 /// With a layout, also on the host.

@@ -1,8 +1,8 @@
-//! Starts a plain batch script without copying the supervisor.
+//! Starts a plain batch script or task without copying the supervisor.
 //!
 //! After a `fork` each page that either side writes is a fault, which together cost more than a
 //! short job does. Here the child borrows the supervisor's memory until its `execve`, as after
-//! `vfork`. It may then make only system calls, so this is only for a script that needs no other
+//! `vfork`. It may then make only system calls, so this is only for a program that needs no other
 //! user, cgroup or login. If anything fails, the general way tries again and says why.
 
 use std::ffi::{CString, OsStr, c_char};
@@ -18,7 +18,7 @@ use nix::sys::signal::SIGKILL;
 use nix::sys::wait::waitpid;
 use nix::unistd::{self, Pid};
 
-use super::{StartStatus, Streams, Task, create};
+use super::{StartStatus, Streams, Task, create, program};
 use crate::exec::{assignments, c_string};
 use crate::{limits, signals};
 
@@ -37,7 +37,8 @@ impl Task<'_> {
         let variables = assignments(
             self.environment.iter().filter(|(name, _)| *name != OsStr::new(pid_variable)),
         );
-        let (program, folder) = (arguments.first()?, c_string(self.work_dir).ok()?);
+        let program = program::find(self.command.first()?, &self.environment, self.work_dir);
+        let (program, folder) = (c_string(&program).ok()?, c_string(self.work_dir).ok()?);
         let (argv, mut envp) = (pointers(&arguments, 1), pointers(&variables, 2));
         let (supervisor, mut pid_setting, mut failed) = (Pid::this(), [0; 64], false);
         let mut child = || -> io::Result<()> {
@@ -76,15 +77,23 @@ impl Task<'_> {
             return None;
         }
         let [_, _, error] = streams;
+        let error_stream = matches!(self.streams, Streams::Files { .. }).then_some(error);
         Some((
             pid.as_raw().cast_unsigned(),
-            StartStatus { socket: None, failure: None, error_stream: Some(error) },
+            StartStatus { socket: None, failure: None, error_stream },
         ))
     }
 
     /// Opening a named pipe would make the supervisor wait for its other end.
     fn open_here(&self) -> Option<[File; 3]> {
-        let Streams::Files { input, output, error, mode } = &self.streams else { return None };
+        let (input, output, error, mode) = match &self.streams {
+            Streams::Files { input, output, error, mode } => (input, output, error, mode),
+            Streams::Open(open) => {
+                let [input, output, error] = open.each_ref().map(|it| it.try_clone().ok());
+                return Some([input?, output?, error?].map(File::from));
+            }
+            Streams::Null | Streams::Terminal(_) => return None,
+        };
         let is_pipe = |path: &Path| fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo());
         if is_pipe(input) || is_pipe(output) || error != output && is_pipe(error) {
             return None;

@@ -15,7 +15,7 @@ use crate::exec::{assignments, c_string};
 /// Returns only on failure, with what to blame and why.
 pub(super) fn execute(command: &[OsString], environment: &Environment) -> (String, io::Error) {
     let name = command.first().map_or(OsStr::new(""), OsString::as_os_str);
-    let program = find(name, environment);
+    let program = find(name, environment, Path::new("."));
     let attempt = || -> io::Result<_> {
         let arguments = command.iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
         Ok(unistd::execve(&c_string(&program)?, &arguments, &assignments(environment.iter()))?)
@@ -28,11 +28,11 @@ pub(super) fn execute(command: &[OsString], environment: &Environment) -> (Strin
 }
 
 /// There is no default `PATH`, and the working folder is tried last.
-fn find(name: &OsStr, environment: &Environment) -> PathBuf {
+pub(super) fn find(name: &OsStr, environment: &Environment, work_dir: &Path) -> PathBuf {
     let search = environment.get(OsStr::new("PATH")).filter(|_| !name.as_bytes().contains(&b'/'));
     let mut candidates = search.into_iter().flat_map(split_paths).map(|folder| folder.join(name));
-    let runs = |path: &PathBuf| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
-    candidates.find(runs).unwrap_or_else(|| name.into())
+    let runs = |path: &Path| path.is_file() && unistd::access(path, AccessFlags::X_OK).is_ok();
+    candidates.find(|path| runs(&work_dir.join(path))).unwrap_or_else(|| name.into())
 }
 
 fn interpreter(script: &Path) -> Option<String> {
