@@ -28,13 +28,17 @@ impl Transaction<'_> {
     }
 
     pub fn allocated_ids(&self) -> Result<Vec<JobId>> {
-        self.rows("SELECT job FROM allocations", [], |row| Ok(JobId(row.get(0)?)))
+        self.ids(false)
     }
 
     /// Those of them that [need a supervisor](Job::needs_supervisor).
     pub fn supervised_ids(&self) -> Result<Vec<JobId>> {
-        let sql = "SELECT job FROM allocations WHERE needs_supervisor";
-        self.rows(sql, [], |row| Ok(JobId(row.get(0)?)))
+        self.ids(true)
+    }
+
+    fn ids(&self, only_supervised: bool) -> Result<Vec<JobId>> {
+        let sql = "SELECT job FROM allocations WHERE needs_supervisor >= ?";
+        self.rows(sql, [only_supervised], |row| Ok(JobId(row.get(0)?)))
     }
 
     pub(crate) fn put_allocation(&self, job: &Job, run: &Run) -> Result<()> {

@@ -1,13 +1,14 @@
 //! Reads a command line as `getopt_long` does, and complains in its words.
 //!
 //! clap cannot take `-koff` or `-J=x` as Slurm does, so this pass spells every flag out as
-//! `--name=value` first. All that it knows of a flag comes from the flag's clap definition.
+//! `--name=value` first.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use clap::{Arg, Command};
 use itertools::Itertools;
+
+use super::grammar::{Flag, Grammar, Takes};
 
 /// One use of a flag.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,8 +19,8 @@ pub(crate) struct Occurrence {
 }
 
 impl Occurrence {
-    pub(super) fn new(arg: &Arg, value: Option<OsString>) -> Self {
-        Self { flag: arg.get_long().unwrap_or_default().into(), value }
+    pub(super) fn new(flag: &Flag, value: Option<OsString>) -> Self {
+        Self { flag: flag.long.into(), value }
     }
 
     /// As one word that cannot be misread.
@@ -36,24 +37,6 @@ pub(crate) struct Scanned {
     pub(crate) operands: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Takes {
-    Nothing,
-    /// A value only if it is attached.
-    Optional,
-    Required,
-}
-
-impl Takes {
-    pub(super) fn of(arg: &Arg) -> Self {
-        match arg.get_num_args() {
-            _ if !arg.get_action().takes_values() => Self::Nothing,
-            Some(range) if range.min_values() == 0 => Self::Optional,
-            _ => Self::Required,
-        }
-    }
-}
-
 type Words = std::vec::IntoIter<OsString>;
 
 fn owned(bytes: &[u8]) -> OsString {
@@ -61,19 +44,18 @@ fn owned(bytes: &[u8]) -> OsString {
 }
 
 /// Flags may follow operands, unless the command's operands are another program's command line.
-pub(super) fn scan(command: &Command, words: Vec<OsString>) -> Result<Scanned, String> {
-    let stops_at_operand = command.get_positionals().any(Arg::is_trailing_var_arg_set);
+pub(super) fn scan(grammar: &Grammar, words: Vec<OsString>) -> Result<Scanned, String> {
     let (mut scanned, mut words) = (Scanned::default(), words.into_iter());
     while let Some(word) = words.next() {
         match word.as_bytes() {
             b"--" => break,
-            [b'-', b'-', text @ ..] => scanned.flags.push(long(command, text, &mut words)?),
+            [b'-', b'-', text @ ..] => scanned.flags.push(long(grammar, text, &mut words)?),
             [b'-', letters @ ..] if !letters.is_empty() => {
-                scanned.flags.extend(shorts(command, letters, &mut words)?);
+                scanned.flags.extend(shorts(grammar, letters, &mut words)?);
             }
             _ => scanned.operands.push(word),
         }
-        if stops_at_operand && !scanned.operands.is_empty() {
+        if grammar.stops_at_operand && !scanned.operands.is_empty() {
             break;
         }
     }
@@ -81,53 +63,52 @@ pub(super) fn scan(command: &Command, words: Vec<OsString>) -> Result<Scanned, S
     Ok(scanned)
 }
 
-fn long_names(arg: &Arg) -> impl Iterator<Item = &str> {
-    arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default())
-}
-
 /// The flag with this name, or else the only one whose name starts so.
-fn find_long<'a>(command: &'a Command, name: &[u8], typed: &str) -> Result<&'a Arg, String> {
-    let starts = |arg: &&Arg| long_names(arg).any(|long| long.as_bytes().starts_with(name));
-    let candidates: Vec<_> = command.get_arguments().filter(starts).collect();
-    let exact = candidates.iter().find(|arg| long_names(arg).any(|long| long.as_bytes() == name));
+fn find_long<'g, 'a>(
+    grammar: &'g Grammar<'a>,
+    name: &[u8],
+    typed: &str,
+) -> Result<&'g Flag<'a>, String> {
+    let starts = |flag: &&Flag| flag.names().any(|long| long.starts_with(name));
+    let candidates: Vec<_> = grammar.flags.iter().filter(starts).collect();
+    let exact = candidates.iter().find(|flag| flag.names().any(|long| long == name));
     match (exact, &candidates[..]) {
-        (Some(arg), _) | (None, [arg]) => Ok(arg),
+        (Some(flag), _) | (None, [flag]) => Ok(flag),
         (None, []) => Err(format!("unrecognized option '--{typed}'")),
         (None, _) => {
-            let names = candidates.iter().filter_map(|arg| arg.get_long());
-            let names = names.map(|long| format!("'--{long}'")).join(" ");
+            let names = candidates.iter().map(|flag| format!("'--{}'", flag.long)).join(" ");
             Err(format!("option '--{typed}' is ambiguous; possibilities: {names}"))
         }
     }
 }
 
-fn long(command: &Command, text: &[u8], words: &mut Words) -> Result<Occurrence, String> {
+fn long(grammar: &Grammar, text: &[u8], words: &mut Words) -> Result<Occurrence, String> {
     let mut halves = text.splitn(2, |&byte| byte == b'=');
-    let arg = find_long(command, halves.next().unwrap_or(text), &String::from_utf8_lossy(text))?;
-    let complaint = |what| format!("option '--{}' {what}", arg.get_long().unwrap_or_default());
-    let value = match (Takes::of(arg), halves.next()) {
+    let flag = find_long(grammar, halves.next().unwrap_or(text), &String::from_utf8_lossy(text))?;
+    let complaint = |what| format!("option '--{}' {what}", flag.long);
+    let value = match (flag.takes, halves.next()) {
         (Takes::Nothing, Some(_)) => return Err(complaint("doesn't allow an argument")),
         (Takes::Required, None) => {
             Some(words.next().ok_or_else(|| complaint("requires an argument"))?)
         }
         (_, attached) => attached.map(owned),
     };
-    Ok(Occurrence::new(arg, value))
+    Ok(Occurrence::new(flag, value))
 }
 
-fn shorts(command: &Command, letters: &[u8], words: &mut Words) -> Result<Vec<Occurrence>, String> {
+fn shorts(grammar: &Grammar, letters: &[u8], words: &mut Words) -> Result<Vec<Occurrence>, String> {
     let mut found = Vec::new();
     for (place, letter) in letters.iter().copied().map(char::from).enumerate() {
-        let arg = command.get_arguments().find(|arg| arg.get_short() == Some(letter));
-        let arg = arg.ok_or_else(|| format!("invalid option -- '{letter}'"))?;
+        let flag = grammar.flags.iter().find(|flag| flag.short == Some(letter));
+        let flag = flag.ok_or_else(|| format!("invalid option -- '{letter}'"))?;
         let missing = || format!("option requires an argument -- '{letter}'");
-        let value = match (Takes::of(arg), &letters[place + 1..]) {
+        let value = match (flag.takes, &letters[place + 1..]) {
             (Takes::Nothing, _) | (Takes::Optional, []) => None,
             (Takes::Required, []) => Some(words.next().ok_or_else(missing)?),
             (_, attached) => Some(owned(attached)),
         };
         let finished = value.is_some();
-        found.push(Occurrence::new(arg, value));
+        found.push(Occurrence::new(flag, value));
         if finished {
             break;
         }
@@ -137,13 +118,14 @@ fn shorts(command: &Command, letters: &[u8], words: &mut Words) -> Result<Vec<Oc
 
 #[cfg(test)]
 mod tests {
-    use clap::arg;
+    use clap::{Command, arg};
 
     use super::*;
 
     fn read(line: &str) -> Result<String, String> {
         let flags = [arg!(-q - -quiet), arg!(-k - -kill[WHEN]), arg!(-t --time <T>), arg!(--timer)];
-        let scanned = scan(&Command::new("x").args(flags), line.split(' ').map_into().collect())?;
+        let command = Command::new("x").args(flags);
+        let scanned = scan(&Grammar::of(&command), line.split(' ').map_into().collect())?;
         let words = scanned.flags.iter().map(Occurrence::spelled).chain(scanned.operands);
         Ok(words.map(|word| word.display().to_string()).join(" "))
     }

@@ -3,6 +3,7 @@
 //! Flags are defined once, for clap. Parsing, help, manuals and completions all follow from that.
 
 mod getopt;
+mod grammar;
 pub(crate) mod output;
 pub(crate) mod remote;
 pub(crate) mod support;
@@ -10,7 +11,7 @@ pub(crate) mod support;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 
-use clap::{Arg, Command, Parser, arg};
+use clap::{Command, Parser, arg};
 use itertools::Itertools;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
@@ -19,10 +20,10 @@ use slotline_model::{JobRef, Uid};
 use slotline_runtime::users;
 use slotline_syntax::{hostlist, items, job_ref};
 
-use self::getopt::Takes;
 use self::remote::Remote;
 
 pub(crate) use self::getopt::{Occurrence, Scanned};
+pub(crate) use self::grammar::{Flag, Grammar, Takes};
 pub use self::support::Support;
 
 /// A command's flags. Each needs a long name.
@@ -64,27 +65,28 @@ pub(crate) fn documented<'a>(
 /// Reads a whole command line. Flags outrank the variables that stand in for them.
 pub(crate) fn parse<F: Flags>(words: Vec<OsString>) -> Result<F, EarlyExit> {
     let command = parser::<F>();
-    let mut scanned = scan(&command, definition::<F>, words, 1)?;
-    let mut implied = from_variables(&command, F::VARIABLES.iter().copied());
+    let grammar = Grammar::of(&command);
+    let mut scanned = scan(&grammar, definition::<F>, words, 1)?;
+    let mut implied = from_variables(&grammar, F::VARIABLES.iter().copied());
     implied.retain(|implied| scanned.flags.iter().all(|given| given.flag != implied.flag));
     scanned.flags.splice(..0, implied);
     if let Some(remote) = Remote::named_in(&scanned.flags)? {
         return Err(remote.hand_over(&scanned));
     }
-    check(&command, &scanned.flags)?;
+    check(&grammar, &scanned.flags)?;
     typed(command, scanned)
 }
 
 /// Splits words into flags and operands. `--help` and its kin are answered here, and only they pay
 /// for the whole `definition`.
 pub(crate) fn scan(
-    command: &Command,
+    grammar: &Grammar,
     definition: impl Fn() -> Command,
     words: Vec<OsString>,
     misuse: u8,
 ) -> Result<Scanned, EarlyExit> {
     let name = invocation::name();
-    let scanned = getopt::scan(command, words).map_err(|complaint| {
+    let scanned = getopt::scan(grammar, words).map_err(|complaint| {
         let advice = EarlyExit::plain(format_args!("Try \"{name} --help\" for more information"));
         EarlyExit::plain(format_args!("{name}: {complaint}")).then(advice.with_status(misuse))
     })?;
@@ -100,30 +102,26 @@ pub(crate) fn scan(
     }
 }
 
-fn find<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
-    command.get_arguments().find(|arg| arg.get_long() == Some(flag))
-}
-
 /// The flags that the variables which are set stand for.
 pub(crate) fn from_variables<'a>(
-    command: &Command,
+    grammar: &Grammar,
     variables: impl IntoIterator<Item = (impl AsRef<OsStr>, &'a str)>,
 ) -> Vec<Occurrence> {
     let occurrence = |(variable, flag)| {
-        let (value, arg) = (std::env::var_os(variable)?, find(command, flag)?);
+        let (value, flag) = (std::env::var_os(variable)?, grammar.find(flag)?);
         let off = ["0", "no", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
-        match Takes::of(arg) {
-            Takes::Nothing => (!off).then(|| Occurrence::new(arg, None)),
-            Takes::Optional if value.is_empty() => Some(Occurrence::new(arg, None)),
-            _ => Some(Occurrence::new(arg, Some(value))),
+        match flag.takes {
+            Takes::Nothing => (!off).then(|| Occurrence::new(flag, None)),
+            Takes::Optional if value.is_empty() => Some(Occurrence::new(flag, None)),
+            _ => Some(Occurrence::new(flag, Some(value))),
         }
     };
     variables.into_iter().filter_map(occurrence).collect()
 }
 
 /// Warns about, or refuses, the flags that do not work here.
-pub(crate) fn check(command: &Command, given: &[Occurrence]) -> Result<(), EarlyExit> {
-    given.iter().filter_map(|given| find(command, &given.flag)).try_for_each(Support::check)
+pub(crate) fn check(grammar: &Grammar, given: &[Occurrence]) -> Result<(), EarlyExit> {
+    given.iter().filter_map(|given| grammar.find(&given.flag)).try_for_each(Flag::check)
 }
 
 /// Has clap fill in the command's type.

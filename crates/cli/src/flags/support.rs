@@ -1,6 +1,8 @@
 //! Slurm's flags that do nothing here. Each is still defined, under a heading of the help that
 //! says what becomes of it, so that none is ignored in silence.
 
+use std::fmt::Display;
+
 use clap::{Arg, arg};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
@@ -36,17 +38,16 @@ impl Support {
     }
 
     /// Warns about, or refuses, a flag that was given.
-    pub(super) fn check(arg: &Arg) -> Result<(), EarlyExit> {
-        let (flag, reason) = (arg.get_long().unwrap_or_default(), arg.get_help());
-        match (Self::of(arg), reason) {
-            (Self::Warned, Some(reason)) => {
+    pub(super) fn check(self, flag: &str, reason: &dyn Display) -> Result<(), EarlyExit> {
+        match self {
+            Self::Warned => {
                 stderr::warning(format_args!("--{flag} is ignored. {reason}"));
                 Ok(())
             }
-            (Self::Refused, Some(reason)) => {
+            Self::Refused => {
                 Err(EarlyExit::unsupported(format_args!("--{flag}"), &reason.to_string()))
             }
-            _ => Ok(()),
+            Self::Works | Self::Needless => Ok(()),
         }
     }
 }

@@ -17,7 +17,7 @@ use std::marker::PhantomData;
 use clap::Command;
 use slotline_formats::exit::EarlyExit;
 
-use crate::flags::{self, Flags, Occurrence, Scanned};
+use crate::flags::{self, Flags, Grammar, Occurrence, Scanned};
 
 pub(crate) use self::options::JobOptions;
 pub(crate) use self::request::{submit_line, test_only};
@@ -26,11 +26,14 @@ pub(crate) use self::value::{Given, MISUSE, parse_node_range};
 
 /// The definition of a command whose own flags are `F`, with the job options added.
 pub(crate) fn definition<F: Flags>(submitter: Submitter) -> Command {
-    flags::documented(parser::<F>(submitter), variables::of::<F>(submitter))
+    let options = table::options(submitter).map(table::JobOption::arg);
+    flags::documented(flags::parser::<F>().args(options), variables::of::<F>(submitter))
 }
 
-fn parser<F: Flags>(submitter: Submitter) -> Command {
-    flags::parser::<F>().args(table::options(submitter).map(table::JobOption::arg))
+fn grammar(own: &Command, submitter: Submitter) -> Grammar<'_> {
+    let mut grammar = Grammar::of(own);
+    grammar.flags.extend(table::options(submitter).map(|option| option.flag()));
+    grammar
 }
 
 /// Reads the command line of srun or salloc.
@@ -46,15 +49,17 @@ pub(crate) struct CommandLine<F> {
     pub(crate) scanned: Scanned,
     from_variables: Vec<Occurrence>,
     submitter: Submitter,
+    /// Of its own flags.
     command: Command,
     own: PhantomData<F>,
 }
 
 impl<F: Flags> CommandLine<F> {
     pub(crate) fn scan(submitter: Submitter, words: Vec<OsString>) -> Result<Self, EarlyExit> {
-        let command = parser::<F>(submitter);
-        let scanned = flags::scan(&command, || definition::<F>(submitter), words, MISUSE)?;
-        let from_variables = flags::from_variables(&command, variables::of::<F>(submitter));
+        let command = flags::parser::<F>();
+        let grammar = grammar(&command, submitter);
+        let scanned = flags::scan(&grammar, || definition::<F>(submitter), words, MISUSE)?;
+        let from_variables = flags::from_variables(&grammar, variables::of::<F>(submitter));
         Ok(Self { scanned, from_variables, submitter, command, own: PhantomData })
     }
 
@@ -68,7 +73,8 @@ impl<F: Flags> CommandLine<F> {
     }
 
     pub(crate) fn directives(&self, words: Vec<OsString>) -> Result<Scanned, EarlyExit> {
-        flags::scan(&self.command, || definition::<F>(self.submitter), words, MISUSE)
+        let grammar = grammar(&self.command, self.submitter);
+        flags::scan(&grammar, || definition::<F>(self.submitter), words, MISUSE)
     }
 
     /// The command's own flags and the job's options, with any directives beneath.
@@ -76,8 +82,9 @@ impl<F: Flags> CommandLine<F> {
         let layers = self.layers(directives);
         let mut job = JobOptions { submitter: self.submitter, ..JobOptions::default() };
         let mut own = Scanned { flags: Vec::new(), operands: self.scanned.operands };
+        let grammar = grammar(&self.command, self.submitter);
         for (source, occurrences) in layers {
-            flags::check(&self.command, &occurrences)?;
+            flags::check(&grammar, &occurrences)?;
             for occurrence in occurrences {
                 match table::options(self.submitter).find(|it| it.long == occurrence.flag) {
                     Some(option) => {
@@ -93,7 +100,7 @@ impl<F: Flags> CommandLine<F> {
         if job.verbose {
             job.describe();
         }
-        Ok((flags::typed(flags::parser::<F>(), own)?, job))
+        Ok((flags::typed(self.command, own)?, job))
     }
 }
 

@@ -8,7 +8,7 @@ use slotline_syntax::{mail, signal, size, time};
 use super::options::JobOptions;
 use super::source::Submitter;
 use super::value::Given;
-use crate::flags::Support;
+use crate::flags::{Flag, Support, Takes};
 
 pub(super) struct JobOption {
     pub(super) long: &'static str,
@@ -23,6 +23,16 @@ pub(super) struct JobOption {
 }
 
 impl JobOption {
+    pub(super) fn flag(&self) -> Flag<'_> {
+        let takes = match self.value.map(optional) {
+            None => Takes::Nothing,
+            Some(None) => Takes::Required,
+            Some(Some(_)) => Takes::Optional,
+        };
+        let Self { long, short, support, .. } = *self;
+        Flag { long, aliases: Vec::new(), short, takes, support, help: &self.help }
+    }
+
     pub(super) fn arg(&self) -> Arg {
         let arg = Arg::new(self.long).long(self.long).short(self.short).help(self.help);
         self.support.mark(match self.value.map(|name| (name, optional(name))) {
