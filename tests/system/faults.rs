@@ -230,10 +230,11 @@ fn a_backup_of_a_busy_store_is_whole() {
 }
 
 #[test]
-fn the_log_is_synced_before_an_id_is_printed_and_before_a_job_runs() {
+fn the_log_is_synced_before_an_id_is_printed_and_around_what_runs() {
     in_lab(|lab| {
         lab.needs("strace", "strace -o /dev/null true");
-        lab.sh("sinfo; strace -f -y -o trace -e trace=pwrite64,fdatasync,write,execve sbatch --wrap true");
+        lab.sh("sinfo; strace -f -y -o trace -e trace=pwrite64,fdatasync,write,execve \
+                sbatch --wrap 'srun true && /bin/echo after'");
         let trace = lab.read("trace");
         let calls = |who: &str, before: &str| {
             let pid =
@@ -247,10 +248,11 @@ fn the_log_is_synced_before_an_id_is_printed_and_before_a_job_runs() {
                 .join(" ")
         };
         assert!(calls("Submitted", "Submitted").ends_with("pwrite64 fdatasync"), "{trace}");
-        assert!(
-            calls("[\"slotline-supervisor", "slurm_script\", [").ends_with("pwrite64 fdatasync"),
-            "{trace}"
-        );
+        for next in ["slurm_script\", [", "[\"true\"]", "[\"/bin/echo\""] {
+            assert!(trace.contains(next), "{trace}");
+            let calls = calls("[\"slotline-supervisor", next);
+            assert!(calls.ends_with("pwrite64 fdatasync"), "{next}: {trace}");
+        }
     });
 }
 

@@ -190,8 +190,7 @@ impl Connection {
             return vec![ended, AttemptEvent::Released(exit)];
         }
         // The script may look its step up as soon as srun returns.
-        let noted =
-            handles.controller.write_unsynced(|tx| attempts::record(tx, job, ended.clone()));
+        let noted = handles.controller.write_step(|tx| attempts::record(tx, job, ended.clone()));
         self.state = ConnectionState::None;
         self.tell(&SupervisorReply::Ended);
         // If it could not be, the supervisor's own transaction tries again and logs why.

@@ -150,16 +150,11 @@ impl Controller {
         self.sync_and_act(after_commit)
     }
 
-    /// A change that nothing is done on the strength of, and that a crash may therefore lose.
-    pub fn write_unsynced<T>(
-        &self,
-        change: impl FnOnce(&mut Transaction) -> Result<T>,
-    ) -> Result<T> {
+    /// A supervisor's change to a step's record, which does not look for deaths.
+    pub fn write_step<T>(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let (result, after_commit) =
             self.lock()?.transact(Checks::default(), |tx, _| change(tx))?;
-        if !after_commit.is_empty() {
-            self.sync_and_act(after_commit)?;
-        }
+        self.sync_and_act(after_commit)?;
         Ok(result)
     }
 

@@ -51,11 +51,6 @@ impl AfterCommit {
         self.changed.iter().any(Job::is_stopping)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        let for_supervisors = self.changed.len() + self.signals.len();
-        for_supervisors == 0 && self.awaited.is_empty() && self.mails.is_empty()
-    }
-
     pub(super) fn carry_out(self, state_dir: &StateDir) {
         for job in &self.changed {
             tell_of_change(state_dir, job);

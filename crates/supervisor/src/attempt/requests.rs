@@ -132,7 +132,7 @@ impl Attempt {
         let begun = placed.and_then(|shares| {
             let Some(shares) = shares else { return Ok(None) };
             let record = placement::record(job, self.next_step, ask, &shares);
-            match handles.controller.write_unsynced(|tx| steps::begin_step(tx, &record)) {
+            match handles.controller.write_step(|tx| steps::begin_step(tx, &record)) {
                 Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
                 // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
                 noted => {
