@@ -1,7 +1,7 @@
 complete -c srun -s I -l immediate -d 'Give up unless the resources come at once, or within so many seconds' -r
 complete -c srun -l jobid -d 'Run as a step of this job' -r -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c srun -s K -l kill-on-bad-exit -d 'End all the tasks when one fails' -r
-complete -c srun -l mpi -d 'How MPI ranks find each other: pmi2 or none' -r
+complete -c srun -l mpi -d 'How MPI ranks find each other: pmix, pmi2 or none. Several tasks get both by default' -r
 complete -c srun -s r -l relative -d 'Leave out so many of the job\'s first nodes' -r
 complete -c srun -s W -l wait -d 'End the tasks that are left so long after the first has ended' -r
 complete -c srun -l bcast -d 'The program is already on every node' -r

@@ -19,6 +19,7 @@ mod lab;
 mod launching;
 mod lookups;
 mod manual;
+mod mpi;
 mod processes;
 mod queue;
 mod restore;

@@ -317,11 +317,20 @@ pub struct Execution {
     /// The defaults of srun's `--kill-on-bad-exit`, `--wait` and `--mpi`.
     pub kill_on_bad_exit: bool,
     pub straggler_wait: Option<Seconds>,
-    pub pmi_by_default: bool,
+    pub mpi: Option<MpiType>,
     pub mail_program: Option<String>,
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
     pub confinement: Option<Confinement>,
+}
+
+/// What srun offers MPI ranks to find each other by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MpiType {
+    None,
+    Pmi2,
+    /// With PMI beside it.
+    Pmix,
 }
 
 impl Execution {
@@ -349,7 +358,7 @@ impl Default for Execution {
             over_memory_kill: false,
             kill_on_bad_exit: false,
             straggler_wait: None,
-            pmi_by_default: false,
+            mpi: None,
             mail_program: None,
             mail_domain: None,
             confinement: None,

@@ -74,6 +74,9 @@ pub struct Launch {
     pub terminal: bool,
     /// It is given a socket to srun, for PMI.
     pub channel: bool,
+    /// Its own, beyond the step's.
+    #[serde(default)]
+    pub variables: Vec<(RawText, RawText)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

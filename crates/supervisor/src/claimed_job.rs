@@ -21,6 +21,7 @@ use crate::countdown::duration;
 use crate::handles::Handles;
 use crate::job_cgroup::JobCgroup;
 use crate::job_processes::{JobProcesses, SCRIPT_SERIAL};
+use crate::node_names::NodeNames;
 
 /// The longest that a job may go unmeasured where that is what enforces its memory.
 const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
@@ -35,6 +36,7 @@ pub(crate) struct ClaimedJob {
     /// Its submitter's, where they differ from this supervisor's.
     attributes: Option<ProcessAttributes>,
     pub cgroup: JobCgroup,
+    pub node_names: NodeNames,
 }
 
 /// A batch script, or a task of a step.
@@ -64,6 +66,7 @@ impl ClaimedJob {
             credentials: OnceCell::new(),
             attributes,
             cgroup: JobCgroup::default(),
+            node_names: NodeNames::default(),
         }
     }
 
@@ -103,7 +106,7 @@ impl ClaimedJob {
         Ok(Some(self.credentials.get_or_init(|| found)))
     }
 
-    pub(crate) fn start(&self, program: Program) -> io::Result<(u32, task::StartStatus)> {
+    pub(crate) fn start(&self, mut program: Program) -> io::Result<(u32, task::StartStatus)> {
         let (context, owner) = (program.context, &self.job.owner);
         let login =
             context.login_environment.then(|| users::login(owner.uid)).transpose()?.flatten();
@@ -111,6 +114,7 @@ impl ClaimedJob {
             || Some(std::env::current_exe().or_log("find the commands")?.parent()?.to_owned());
         let mut limits = context.limits.clone();
         limits.retain(|limit| !self.config.execution.unpropagated_limits.contains(&limit.name));
+        self.node_names.export(&mut program.variables);
         let task = Task {
             command: program.command,
             environment: program.variables.0,
@@ -127,6 +131,7 @@ impl ClaimedJob {
             user: self.credentials()?,
             mark: self.mark().of_task(program.serial),
             cgroup: self.cgroup.folders(),
+            mounts: self.node_names.namespace(),
             streams: program.streams,
             channel: program.channel,
             error_prefix: error_line(""),

@@ -1,9 +1,9 @@
 //! What a supervisor keeps from one job to the next: its locks, and a folder for a script and socket.
 
 use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{OpenOptionsExt, fchown};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
@@ -120,6 +120,14 @@ impl Handles {
             owner.map_or(Ok(()), |owner| fchown(&file, Some(owner.uid.0), Some(owner.gid.0)))
         };
         write().map_err(errors::naming(&path))?;
+        Ok(path)
+    }
+
+    /// A file for the job's processes to read, whoever they run as.
+    pub(crate) fn write_public(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let path = self.dir_path.join(name);
+        let readable = || fs::set_permissions(&path, Permissions::from_mode(0o644));
+        fs::write(&path, text).and_then(|()| readable()).map_err(errors::naming(&path))?;
         Ok(path)
     }
 

@@ -159,6 +159,7 @@ impl Hook {
             user: None,
             mark: claimed.mark(),
             cgroup: &[],
+            mounts: None,
             streams: Streams::Null,
             channel: None,
             error_prefix: String::new(),

@@ -15,6 +15,7 @@ mod job_cgroup;
 mod job_processes;
 mod launcher_pipe;
 mod meter;
+mod node_names;
 mod placement;
 mod sigterm;
 mod step;

@@ -257,6 +257,7 @@ impl RunningStep {
             &claimed.config,
             claimed.cgroup.open_gpus.as_deref(),
         );
+        variables.extend(&launch.variables);
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);
             variables.set("PMI_RANK", task);

@@ -15,6 +15,7 @@ pub mod hostlist;
 pub mod job_ref;
 pub mod license;
 pub mod mail;
+pub mod mpi;
 pub mod multi_prog;
 pub mod pattern;
 pub mod signal;

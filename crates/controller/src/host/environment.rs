@@ -5,10 +5,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
+use std::net::Ipv4Addr;
 
 use itertools::Itertools;
 use slotline_model::{
-    Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, Shape, Sharing, Tasks,
+    Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Sharing, Tasks,
 };
 use slotline_protocol::supervisor::StepGrant;
 use slotline_runtime::task::Environment;
@@ -31,12 +32,11 @@ pub struct TaskPlace<'a> {
 
 impl Variables {
     pub fn inherit(context: &Context) -> Self {
-        let pairs = context.environment.iter();
-        Self(
-            pairs
-                .map(|(name, value)| (name.as_os_str().into(), value.as_os_str().into()))
-                .collect(),
-        )
+        Self(owned(&context.environment).collect())
+    }
+
+    pub fn extend(&mut self, pairs: &[(RawText, RawText)]) {
+        self.0.extend(owned(pairs));
     }
 
     /// `names` may be several, with spaces between them.
@@ -137,6 +137,7 @@ impl Variables {
         let per_node = (0..nodes.len() as u32).map(|node| on(node).count() as u32);
         self.set("SLURM_STEP_TASKS_PER_NODE SLURM_TASKS_PER_NODE", counts(per_node));
         self.set("SLURM_CPUS_ON_NODE", place.cpus_on_node);
+        self.set("SLURM_LAUNCH_NODE_IPADDR SLURM_SRUN_COMM_HOST", Ipv4Addr::LOCALHOST);
         self.set("SLURM_NODEID", node);
         self.set("SLURM_PROCID", place.task);
         self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < place.task).count());
@@ -200,6 +201,9 @@ impl Variables {
         self.set("SLURM_TOPOLOGY_ADDR", node);
         self.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
         self.0.entry("TMPDIR".into()).or_insert("/tmp".into());
+        // What an MPI rank starts is no member of its world.
+        self.offer("PMI_FD PMI_JOBID PMI_RANK PMI_SIZE PMIX_NAMESPACE PMIX_RANK", None::<u32>);
+        self.0.retain(|name, _| !name.as_encoded_bytes().starts_with(b"PMIX_SERVER_"));
     }
 
     fn owner(&mut self, job: &Job) {
@@ -213,6 +217,10 @@ impl Variables {
             started.and_then(|it| job.expected_end(it)).map(|it| it.0),
         );
     }
+}
+
+fn owned(pairs: &[(RawText, RawText)]) -> impl Iterator<Item = (OsString, OsString)> {
+    pairs.iter().map(|(name, value)| (name.as_os_str().into(), value.as_os_str().into()))
 }
 
 /// For Prolog, Epilog and MailProg.

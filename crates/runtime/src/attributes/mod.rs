@@ -55,17 +55,20 @@ pub fn identifying() -> io::Result<ProcessAttributes> {
 
 /// For a job's process, whose supervisor has found no [`mismatch`]. A job that has a cgroup of its
 /// own is `confined`, and stays there.
-pub(crate) fn assume(due: &ProcessAttributes, confined: bool) -> io::Result<()> {
-    let ours = current()?;
+pub(crate) fn assume(
+    ours: &ProcessAttributes,
+    due: &ProcessAttributes,
+    confined: bool,
+) -> io::Result<()> {
     // The cgroups of systemd's units are its own to fill and to empty.
     if !confined && ours.mounts.instance == due.mounts.instance && !systemd::is_running() {
         cgroup::join(&cgroup::joinable(&due.cgroups)).or_log("join the submitter's cgroup");
     }
-    if (ours.gid, &ours.groups) != (due.gid, &due.groups) && mismatch::may_set_groups(&ours) {
+    if (ours.gid, &ours.groups) != (due.gid, &due.groups) && mismatch::may_set_groups(ours) {
         unistd::setgroups(&Vec::from_iter(due.groups.iter().map(|gid| gid.0.into())))?;
         unistd::setgid(due.gid.0.into())?;
     }
-    set_priorities(&ours, due);
+    set_priorities(ours, due);
     limits::apply_hard(&due.hard_limits);
     Ok(if due.no_new_privs { prctl::set_no_new_privs() } else { Ok(()) }?)
 }

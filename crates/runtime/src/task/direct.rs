@@ -31,6 +31,7 @@ impl Task<'_> {
             && self.attributes.is_none()
             && self.login.is_none()
             && self.channel.is_none()
+            && self.mounts.is_none()
             && self.cgroup.is_empty();
         let (pid_variable, streams) = (self.pid_variable.filter(|_| plain)?, self.open_here()?);
         let arguments = self.command.iter().map(c_string).collect::<io::Result<Vec<_>>>().ok()?;

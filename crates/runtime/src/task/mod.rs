@@ -24,6 +24,7 @@ use slotline_model::{Gid, OpenMode, ProcessAttributes, SoftLimit, Uid};
 use crate::descriptors::{self, Interest};
 use crate::errors::{self, OrLog};
 use crate::exec::exit_now;
+use crate::mount_namespace::MountNamespace;
 use crate::processes::Mark;
 use crate::{attributes, cgroup, limits, signals, sockets, terminal};
 
@@ -55,6 +56,8 @@ pub struct Task<'a> {
     pub mark: Mark,
     /// The folders of the cgroup that it is to be in.
     pub cgroup: &'a [PathBuf],
+    /// None is this process's.
+    pub mounts: Option<&'a MountNamespace>,
     pub streams: Streams,
     /// A socket to its launcher.
     pub channel: Option<OwnedFd>,
@@ -137,12 +140,16 @@ impl Task<'_> {
             return Ok((child.as_raw().cast_unsigned(), status));
         }
         self.mark.apply();
+        let inherited = self.attributes.map(|_| attributes::current());
+        // The namespace's descriptors are about to be closed.
+        self.mounts.map(|it| it.enter().or_log("enter a job's mount namespace"));
         let arranged = self.arrange_descriptors(null.as_fd(), childs_end.as_fd());
         let Some(status) = arranged.or_log("arrange the descriptors of a task") else {
             exit_now(1);
         };
         // Sending fails only if the supervisor has not kept its end, and so does not want to know.
-        if let Err(error) = self.assume_identity(supervisor).and_then(|()| self.open_streams()) {
+        let assumed = inherited.transpose().and_then(|it| self.assume_identity(supervisor, it));
+        if let Err(error) = assumed.and_then(|()| self.open_streams()) {
             let _ =
                 sockets::send(&status, &[&[FAILED], error.to_string().as_bytes()].concat(), &[]);
             exit_now(1);
@@ -175,10 +182,12 @@ impl Task<'_> {
         Ok(status)
     }
 
-    fn assume_identity(&self, supervisor: Pid) -> io::Result<()> {
+    fn assume_identity(&self, supervisor: Pid, ours: Option<ProcessAttributes>) -> io::Result<()> {
         unistd::setsid()?;
         cgroup::join(self.cgroup).inspect_err(|error| tracing::error!("cannot join {error}"))?;
-        self.attributes.map(|due| attributes::assume(due, !self.cgroup.is_empty())).transpose()?;
+        if let Some((ours, due)) = ours.zip(self.attributes) {
+            attributes::assume(&ours, due, !self.cgroup.is_empty())?;
+        }
         if let Some(user) = self.user {
             unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
             unistd::setgid(user.gid.0.into())?;

@@ -30,6 +30,7 @@ use crate::hooks::Hooks;
 use crate::job_cgroup::JobCgroup;
 use crate::job_processes::SCRIPT_SERIAL;
 use crate::meter::Meter;
+use crate::node_names::NodeNames;
 use crate::survivors::Survivors;
 use crate::watcher::Watcher;
 
@@ -86,6 +87,7 @@ pub(crate) struct Attempt {
 impl Attempt {
     pub(crate) fn begin(mut claimed: ClaimedJob, handles: &Handles) -> Self {
         claimed.cgroup = JobCgroup::build(&claimed.job, &claimed.config, handles);
+        claimed.node_names = NodeNames::arrange(&claimed.job, handles);
         let leased = claimed.job.work == Work::Leased;
         let lease = leased.then(|| {
             Waker::open(&handles.controller.state_dir.waiter(claimed.job.id))

@@ -199,9 +199,10 @@ pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
 }
 
 pub(super) fn mpi(draft: &mut Draft, mode: &str) -> Applied {
-    draft.config.execution.pmi_by_default = mode.eq_ignore_ascii_case("pmi2");
-    if !draft.config.execution.pmi_by_default && !value::is_off(mode) {
-        draft.ignore(&format!("MpiDefault={mode}"), "srun offers only none and pmi2");
+    match crate::mpi::parse(mode) {
+        Ok(kind) => draft.config.execution.mpi = Some(kind),
+        Err(_) if mode.is_empty() => {}
+        Err(_) => draft.ignore(&format!("MpiDefault={mode}"), "srun offers pmix, pmi2 and none"),
     }
     Ok(())
 }

@@ -52,7 +52,7 @@ pub(super) struct Srun {
     /// Start each line of output with its task's number
     #[arg(short, long)]
     pub(super) label: bool,
-    /// How MPI ranks find each other: pmi2 or none
+    /// How MPI ranks find each other: pmix, pmi2 or none. Several tasks get both by default
     #[arg(long, value_name = "TYPE")]
     pub(super) mpi: Option<String>,
     /// The command is a file that gives each task its program

@@ -5,8 +5,8 @@
 
 mod flags;
 mod input;
+mod mpi;
 mod output;
-mod pmi;
 mod programs;
 mod request;
 mod session;
@@ -21,9 +21,8 @@ use std::time::{Duration, Instant};
 use clap::Command;
 use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
-use slotline_formats::output::print_line;
 use slotline_formats::{stderr, wording};
-use slotline_model::{Exit, JobId, JobState, RawText};
+use slotline_model::{Exit, JobId, JobState, MpiType, RawText};
 use slotline_protocol::supervisor::{
     StepAsk, StepGrant, StepRefusal, SupervisorReply, SupervisorRequest,
 };
@@ -47,16 +46,8 @@ pub fn definition() -> Command {
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let (mut flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
-    let pmi = match flags.mpi.as_deref() {
-        Some("list") => return print_line("MPI plugin types are...\n\tnone\n\tpmi2"),
-        Some(mode @ ("none" | "pmi2")) => Some(mode == "pmi2"),
-        Some(mode) => {
-            return Err(EarlyExit::error(format_args!(
-                "Invalid MPI type '{mode}': use pmi2, or start the ranks with mpirun"
-            )));
-        }
-        None => None,
-    };
+    let mpi = flags.mpi.as_deref().map(mpi::requested).transpose()?;
+    let mpi = mpi.or(flags.external_launcher.then_some(MpiType::None));
     let name = flags
         .command
         .first()
@@ -82,11 +73,11 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         Some(id) => join(&mut connection, JobId(id))?,
         None => allocate(&flags, &options, &name, &programs, &mut connection, &signals)?,
     };
-    let pmi = pmi.unwrap_or(allocation.config.execution.pmi_by_default);
+    let mpi = mpi.or(allocation.config.execution.mpi);
     let outcome = request::step(&flags, &options, &allocation.job, &name).and_then(|ask| {
         let (channel, grant) = open(ask, &flags, &allocation, &connection, &signals)?;
         let commands = programs.for_tasks(grant.node_of_task.len() as u32)?;
-        Session::launch(channel, grant, commands, pmi, &flags, &options, &allocation)?.run(&signals)
+        Session::launch(channel, grant, commands, mpi, &flags, &options, &allocation)?.run(&signals)
     });
     if let (Err(exit), None) = (&outcome, flags.jobid) {
         allocation::release(&mut connection, allocation.job.id, Exit::Code(exit.status))?;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
-use slotline_model::{Exit, Signal, TaskSet};
+use slotline_model::{Exit, MpiType, Signal, TaskSet};
 use slotline_protocol::supervisor::{Launch, StepGrant, SupervisorReply, SupervisorRequest};
 use slotline_runtime::descriptors::{Interest, PollSet};
 use slotline_runtime::limits;
@@ -18,8 +18,8 @@ use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
 use super::input::InputRelay;
+use super::mpi::{self, MpiServers};
 use super::output::Flow;
-use super::pmi::PmiServer;
 use super::programs::CommandLine;
 use super::streams::Streams;
 use crate::allocation::{Allocation, CANCELLING_SIGNALS};
@@ -47,7 +47,7 @@ pub(super) struct Session<'a> {
     channel: Channel,
     grant: StepGrant,
     streams: Streams<'a>,
-    pmi_server: PmiServer,
+    mpi: MpiServers,
     /// The worst of the tasks', as a shell would give it.
     status: u8,
     interrupted: Option<Instant>,
@@ -78,7 +78,7 @@ enum Phase {
 enum Event {
     Input,
     Output(usize),
-    Rank(usize),
+    Mpi(mpi::Source),
     Written,
     Other,
 }
@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
         mut channel: Channel,
         grant: StepGrant,
         commands: impl Iterator<Item = CommandLine>,
-        pmi: bool,
+        mpi: Option<MpiType>,
         flags: &'a Srun,
         options: &'a JobOptions,
         allocation: &'a Allocation,
@@ -99,15 +99,22 @@ impl<'a> Session<'a> {
         let mode = allocation.config.execution.open_mode(details.open_mode);
         let streams = Streams::new(flags, details, options.work_dir()?, mode, tasks);
         let mut streams = streams.map_err(EarlyExit::error)?;
-        let mut pmi_server = PmiServer::new(format!("{}.{}", allocation.job.id, grant.id), tasks);
+        let mpi = MpiServers::start(mpi, format!("{}.{}", allocation.job.id, grant.id), tasks);
+        let mut mpi = mpi.map_err(|cause| EarlyExit::error(format_args!("--mpi: {cause}")))?;
         for ((task, command), &node) in (0..).zip(commands).zip(&grant.node_of_task) {
             let name = grant.nodes.get(node as usize).map(String::as_str);
             let writer =
                 Writer { job: &allocation.job, step: grant.id, task, node: name, node_index: node };
             let mut passed = Vec::from(streams.connect(&writer).map_err(EarlyExit::error)?);
-            passed
-                .extend(pmi.then(|| pmi_server.add_rank()).transpose().map_err(EarlyExit::error)?);
-            let launch = Launch { task, command, terminal: flags.pty && task == 0, channel: pmi };
+            let socket = mpi.next_socket().map_err(EarlyExit::error)?;
+            let launch = Launch {
+                task,
+                command,
+                terminal: flags.pty && task == 0,
+                channel: socket.is_some(),
+                variables: mpi.take_variables(task),
+            };
+            passed.extend(socket);
             // A supervisor that has hung up is noticed by reading, which also gives its last word.
             let _ = channel.send(
                 &SupervisorRequest::Launch(launch),
@@ -123,7 +130,7 @@ impl<'a> Session<'a> {
             channel,
             grant,
             streams,
-            pmi_server,
+            mpi,
             status,
             interrupted,
             stragglers_end,
@@ -216,7 +223,7 @@ impl<'a> Session<'a> {
             match event {
                 Event::Input if !terminal::in_background() => self.move_input(InputRelay::fill),
                 Event::Output(place) => self.pump(place),
-                Event::Rank(rank) => self.serve_rank(rank),
+                Event::Mpi(source) => self.serve_mpi(source),
                 Event::Written => {
                     self.streams.progress.clear();
                     self.patience_ends = None;
@@ -257,8 +264,8 @@ impl<'a> Session<'a> {
             // No more is coming, so there is nothing to wait for.
             at_once |= self.phase != Phase::Running;
         }
-        for (rank, socket) in self.pmi_server.sockets() {
-            waiting.add(socket, Interest::Read, Event::Rank(rank));
+        for (source, descriptor) in self.mpi.descriptors() {
+            waiting.add_borrowed(descriptor, Interest::Read, Event::Mpi(source));
         }
         let pause = behind.then(|| Instant::now() + BACKGROUND_PAUSE);
         let deadlines =
@@ -282,10 +289,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn serve_rank(&mut self, rank: usize) {
-        let flow = self.pmi_server.receive(rank);
-        self.pmi_server.errors.drain(..).for_each(|error| self.streams.error(error));
-        if flow.is_break() {
+    fn serve_mpi(&mut self, source: mpi::Source) {
+        if self.mpi.serve(source, |error| self.streams.error(error)).is_break() {
             self.cancel();
         }
     }
@@ -314,9 +319,10 @@ impl<'a> Session<'a> {
             ));
         }
         let execution = &self.allocation.config.execution;
-        if !failures.is_empty()
-            && self.flags.kill_on_bad_exit.map_or(execution.kill_on_bad_exit, |it| it > 0)
-        {
+        // The other ranks of an MPI program would wait for it for ever.
+        let is_missed = failures.values().flat_map(|it| &it.1).any(|&it| self.mpi.is_connected(it));
+        let by_default = execution.kill_on_bad_exit || is_missed;
+        if !failures.is_empty() && self.flags.kill_on_bad_exit.map_or(by_default, |it| it > 0) {
             self.cancel();
         }
         let wait =

@@ -1,4 +1,4 @@
-//! `--mpi=pmi2`: the key-value store and barrier through which MPI ranks find each other.
+//! PMI: the key-value store and barrier through which MPI ranks find each other.
 //!
 //! A rank's first line says which version of MPICH's Process Management Interface it speaks. The
 //! first is lines of `key=value` words. The second is `key=value;` pairs after a six-digit length.
@@ -28,6 +28,8 @@ struct Rank {
     /// None once it has hung up.
     socket: Option<UnixStream>,
     second_version: bool,
+    /// It has initialised, and not finalised.
+    connected: bool,
     received: Vec<u8>,
     at_barrier: bool,
     /// A node attribute that no rank has put yet.
@@ -60,6 +62,10 @@ impl PmiServer {
 
     pub(super) fn sockets(&self) -> impl Iterator<Item = (usize, &UnixStream)> {
         self.ranks.iter().enumerate().filter_map(|(rank, it)| Some((rank, it.socket.as_ref()?)))
+    }
+
+    pub(super) fn is_connected(&self, rank: u32) -> bool {
+        self.ranks.get(rank as usize).is_some_and(|it| it.connected)
     }
 
     /// Reads from a rank whose socket is ready. Breaks if the step is to be aborted.
@@ -124,6 +130,7 @@ impl PmiServer {
             }
         };
         rank.say(&reply);
+        rank.connected = command != "finalize";
         rank.second_version |= command == "init" && field("pmi_version") == "2";
         if matches!(command, "put" | "kvs-put" | "info-putnodeattr") {
             self.values.insert(key.into(), field("value").into());
