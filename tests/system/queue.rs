@@ -144,7 +144,7 @@ fn an_empty_folder_will_do_for_the_state() {
 }
 
 #[test]
-fn detected_gpus_are_typed_and_an_idle_one_goes_first() {
+fn detected_gpus_are_typed() {
     in_lab(|lab| {
         lab.needs("a C compiler", "command -v cc");
         lab.script("nvml.c", include_str!("nvml.c"));
@@ -154,7 +154,7 @@ fn detected_gpus_are_typed_and_an_idle_one_goes_first() {
         };
         assert_eq!(detected("sinfo -h -o %G"), "gpu:a100:2,gpu:t4:1");
         let visible = "printenv CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER";
-        assert_eq!(detected(&format!("srun --gpus=2 {visible}")), "1,2\nPCI_BUS_ID");
+        assert_eq!(detected(&format!("srun --gpus=2 {visible}")), "0,1\nPCI_BUS_ID");
         assert_eq!(detected(&format!("srun --gpus=3 {visible}")), "0,1,2\nPCI_BUS_ID");
     });
 }

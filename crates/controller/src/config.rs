@@ -56,8 +56,7 @@ fn lost(grant: &NodeGrant, before: &Config, after: &Config) -> Option<String> {
     let (was, name) = (before.node(&grant.node)?, &grant.node);
     let Some(is) = after.node(name) else { return Some(format!("node {name}")) };
     let moved = grant.devices.iter().find(|device| {
-        let files = [was, is]
-            .map(|node| Some(&node.devices[node.device(&device.name, device.index)?].file));
+        let files = [was, is].map(|node| Some(&node.devices[node.device(device)?].file));
         // A device that had no file may be given one.
         files[1].is_none() || files[0].is_some_and(Option::is_some) && files[0] != files[1]
     });

@@ -2,7 +2,7 @@
 
 use slotline_model::{Job, JobEvent, JobState, Seconds};
 use slotline_scheduler::transitions::Applied;
-use slotline_scheduler::{Decision, Decisions, State, transitions};
+use slotline_scheduler::{Decision, Decisions, transitions};
 use slotline_syntax::hostlist;
 
 use crate::clock::Clock;
@@ -72,16 +72,7 @@ fn decide(tx: &Transaction) -> Result<Decisions> {
         let has_work = !holders.is_empty() || !tx.store.is_queue_empty()?;
         return Ok(Decisions { wake_at: has_work.then_some(tx.now), ..Decisions::default() });
     }
-    let decisions = slotline_scheduler::decide(tx.state(&holders), tx.store)?;
-    let probe = tx
-        .busy_gpus
-        .filter(|_| tx.cluster.config.gpus_detected && decisions.list.iter().any(gives_gpus));
-    Ok(match probe.map(|probe| probe()).filter(|busy| !busy.is_empty()) {
-        Some(busy) => {
-            slotline_scheduler::decide(State { busy_gpus: &busy, ..tx.state(&holders) }, tx.store)?
-        }
-        None => decisions,
-    })
+    Ok(slotline_scheduler::decide(tx.state(&holders), tx.store)?)
 }
 
 /// A job that no process could start is held, and the decisions from there on are made again.
@@ -126,9 +117,4 @@ fn event_of(decision: &Decision) -> Option<JobEvent> {
         Decision::Resume(_) => Some(JobEvent::Resumed),
         Decision::Promise(_) | Decision::BreakPromise(_) | Decision::TimeOut(_) => None,
     }
-}
-
-fn gives_gpus(decided: &Decision) -> bool {
-    let Decision::Start { run, .. } = decided else { return false };
-    run.nodes.iter().any(|grant| grant.gpus().next().is_some())
 }

@@ -38,9 +38,6 @@ pub struct Transaction<'t> {
     pub(crate) needs_launcher: bool,
     /// The jobs that this process releases are to run with its attributes.
     pub(crate) runs_here: bool,
-    /// Tells which GPUs a process outside the queue is using. It is asked only when a job is about
-    /// to get some of this host's real GPUs.
-    pub(crate) busy_gpus: Option<fn() -> Vec<u32>>,
 }
 
 /// What a transaction must know of the process that makes it.
@@ -89,11 +86,12 @@ impl<'t> Transaction<'t> {
             accounts: store.document()?.unwrap_or_default(),
             usage: store.document()?.unwrap_or_default(),
             outages: store.document()?.unwrap_or_default(),
+            gpu_outages: Default::default(),
             reservations: store.document()?.unwrap_or_default(),
         };
         let clock: Clock = store.document()?.unwrap_or_default();
         clock.reset_usage_if_due(&mut cluster, now);
-        let (actor, effects, changes, unscheduled, stale, busy_gpus) = Default::default();
+        let (actor, effects, changes, unscheduled, stale) = Default::default();
         Ok(Self {
             store,
             now,
@@ -109,7 +107,6 @@ impl<'t> Transaction<'t> {
             refuses_to_defer: false,
             needs_launcher: false,
             runs_here: false,
-            busy_gpus,
         })
     }
 
@@ -159,7 +156,7 @@ impl<'t> Transaction<'t> {
     }
 
     pub(crate) fn state<'s>(&'s self, holders: &'s [Job]) -> State<'s> {
-        State { cluster: &self.cluster, holders, busy_gpus: &[], now: self.now }
+        State { cluster: &self.cluster, holders, now: self.now }
     }
 
     pub(crate) fn header(&self) -> ReplyHeader {

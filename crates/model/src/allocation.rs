@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, Tres, sparse};
+use crate::{Device, Mebibytes, Tres, sparse};
 
 sparse! {
     /// A job's part of one node.
@@ -38,7 +38,7 @@ impl Tres {
     }
 }
 
-/// A job's part of one [`Device`](crate::Device).
+/// A job's part of one [`Device`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeviceGrant {
     pub name: String,
@@ -49,4 +49,17 @@ pub struct DeviceGrant {
     pub count: u64,
     /// `shard` or `mps`, where the job has only shares of the device.
     pub shares: Option<String>,
+    /// The host's card that the device was bound to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<String>,
+}
+
+impl DeviceGrant {
+    /// A card's index can change while a job has it, as when another card comes back.
+    pub fn is_of(&self, device: &Device) -> bool {
+        match (&self.uuid, &device.uuid) {
+            (Some(granted), Some(card)) => granted == card,
+            _ => self.name == device.name && self.index == device.index,
+        }
+    }
 }

@@ -62,6 +62,11 @@ impl Shape {
         let lists = [&self.gres_per_node, &self.gres_per_job, &self.gres_per_task];
         lists.into_iter().flatten()
     }
+
+    /// Whether it asks for GPUs, whole or in shares.
+    pub fn wants_gpus(&self) -> bool {
+        self.gres().any(|ask| [crate::GPU, crate::SHARD, crate::MPS].contains(&&*ask.name))
+    }
 }
 
 /// How many nodes a job takes: as many as are free, between these bounds.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Accounts, Config, Outage, Reservation, Usage};
+use crate::{Accounts, Config, GpuOutages, Outage, Reservation, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cluster {
@@ -14,6 +14,8 @@ pub struct Cluster {
     pub usage: Usage,
     /// By node. They outlast a reload of the configuration.
     pub outages: BTreeMap<String, Outage>,
+    #[serde(default)]
+    pub gpu_outages: GpuOutages,
     pub reservations: Vec<Reservation>,
 }
 

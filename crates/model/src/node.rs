@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, Timestamp, Tres, Uid, sparse};
-
-/// The name of the generic resource that GPUs are.
-pub const GPU: &str = "gpu";
+use crate::{
+    DeviceGrant, GPU, GpuDetection, GpuVariable, Mebibytes, TaskSet, Timestamp, Tres, Uid, sparse,
+};
 
 sparse! {
     pub struct Node {
@@ -28,6 +27,9 @@ sparse! {
         pub weight: u32,
         pub features: Vec<String>,
         pub devices: Vec<Device>,
+        pub gpu_detection: GpuDetection,
+        /// `RestrictedCoresPerGPU`.
+        pub restricted_cores_per_gpu: u32,
         /// Notes that `scontrol update` sets.
         pub comment: Option<String>,
         pub extra: Option<String>,
@@ -51,9 +53,24 @@ impl Node {
         self.cpus.checked_div(cores).map_or(1, |cpus| cpus.clamp(1, self.threads_per_core.max(1)))
     }
 
-    /// The place in `devices` of the one with this name and index.
-    pub fn device(&self, name: &str, index: u32) -> Option<usize> {
-        self.devices.iter().position(|device| device.name == name && device.index == index)
+    /// The place in `devices` of the one that was granted.
+    pub fn device(&self, grant: &DeviceGrant) -> Option<usize> {
+        self.devices.iter().position(|device| grant.is_of(device))
+    }
+
+    pub fn gpus(&self) -> impl Iterator<Item = &Device> + Clone {
+        self.devices.iter().filter(|device| device.name == GPU)
+    }
+
+    /// The CPUs that jobs with no GPU leave for those with one: never all, and by default no more
+    /// than half.
+    pub fn restricted_cpus(&self) -> u32 {
+        let cores = self.restricted_cores_per_gpu.saturating_mul(self.gpus().count() as u32);
+        let most = match self.gpu_detection {
+            GpuDetection::Host => self.usable_cpus() / 2,
+            _ => self.usable_cpus().saturating_sub(self.cpus_per_core()),
+        };
+        cores.saturating_mul(self.cpus_per_core()).min(most)
     }
 
     /// All that the node offers, with billing left to the caller.
@@ -76,13 +93,42 @@ sparse! {
         pub name: String,
         /// The type, such as `a100`.
         pub kind: Option<String>,
-        /// Its place among the node's devices of this name: what `CUDA_VISIBLE_DEVICES` lists.
+        /// Its number among the node's devices of this name. That of a real GPU is its card's.
         pub index: u32,
+        /// `File`, or `MultipleFiles` with commas between them.
         pub file: Option<String>,
         /// One for a device; the size of a stock.
         pub count: u64,
         /// How it may be split among jobs instead of going to one.
         pub shares: Option<Shares>,
+        /// The host's card that it is bound to.
+        pub uuid: Option<String>,
+        /// Why it has no card that works, where it should have one.
+        pub fault: Option<String>,
+        /// What its `Flags` ask for, if they speak of variables.
+        pub variables: Option<Vec<GpuVariable>>,
+        /// `Cores`: those of the node that are near it.
+        pub cores: TaskSet,
+        /// How many links it has to each of the node's GPUs, by their index.
+        pub links: Vec<u32>,
+    }
+}
+
+impl Device {
+    pub fn declared_files(&self) -> impl Iterator<Item = &str> {
+        self.file.iter().flat_map(|files| files.split(','))
+    }
+
+    /// What names it however the configuration is reordered: its card, if it has one.
+    pub fn key(&self, node: &Node) -> String {
+        self.uuid.clone().unwrap_or_else(|| format!("{}:{}:{}", node.name, self.name, self.index))
+    }
+
+    /// All of it.
+    pub fn grant(&self) -> DeviceGrant {
+        let Self { name, kind, index, count, uuid, .. } = self;
+        let (name, kind, uuid) = (name.clone(), kind.clone(), uuid.clone());
+        DeviceGrant { name, kind, index: *index, count: *count, shares: None, uuid }
     }
 }
 
@@ -96,7 +142,7 @@ pub struct Shares {
     pub typed: bool,
 }
 
-/// Why a node takes no new jobs.
+/// Why a node or a GPU takes no new jobs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outage {
     /// It is down, and its jobs were ended. Else it drains.

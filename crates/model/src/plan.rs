@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Limit, NodeGrant, Reason, Timestamp, Tres};
+use crate::{JobId, Limit, NodeGrant, Reason, Timestamp, Tres, Withheld};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outlook {
@@ -37,6 +37,12 @@ pub enum Bottleneck {
     NoPassing,
     /// It has the job's nodes from and until these times, or it is the job's own and opens then.
     Reservation(String, Timestamp, Timestamp),
+    /// A GPU that would serve the job is given to nobody.
+    Withheld {
+        node: String,
+        index: u32,
+        cause: Withheld,
+    },
 }
 
 /// The first rule of the order that tells two jobs apart.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Seconds, TimeZone, Timestamp, sparse};
+use crate::{Access, DeviceGrant, Seconds, TimeZone, Timestamp, sparse};
 
 sparse! {
     pub struct Reservation {
@@ -35,6 +35,9 @@ pub struct ReservedNode {
     pub name: String,
     /// None is the whole node.
     pub cpus: Option<u32>,
+    /// The GPUs that only the reservation's jobs may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gpus: Vec<DeviceGrant>,
 }
 
 /// In the order that Slurm prints them.

@@ -90,6 +90,9 @@ impl Planner<'_> {
                     alone(Bottleneck::Reservation(it.name.clone(), at.start, at.end))
                 }));
             }
+            if shortages.iter().any(|it| matches!(it, Bottleneck::Gres(_))) {
+                blockers.extend(self.withheld(demand).map(alone));
+            }
             // A job in another reservation has nothing that this one could have had.
             let competes = |job: &Job| {
                 job.reservation().is_none()
@@ -128,6 +131,17 @@ impl Planner<'_> {
         if short.is_empty() { all } else { short }
     }
 
+    /// The GPUs that would serve the job, and are given to nobody.
+    fn withheld<'a>(&'a self, demand: &'a Demand<'a>) -> impl Iterator<Item = Bottleneck> {
+        let nodes = self.useful_nodes(demand).map(|node| &self.machine.nodes[node]);
+        let gpus = nodes.flat_map(|node| node.gpus().map(move |gpu| (node, gpu)));
+        gpus.filter_map(|(node, gpu)| {
+            demand.geometry.shape.gres().find_map(|ask| devices::serves(gpu, ask))?;
+            let cause = self.state.cluster.withheld(node, gpu)?;
+            Some(Bottleneck::Withheld { node: node.name.clone(), index: gpu.index, cause })
+        })
+    }
+
     /// Those that the job names if it needs no others, and else those that could take a part of it.
     fn useful_nodes<'a>(&'a self, demand: &'a Demand<'a>) -> impl Iterator<Item = NodeIndex> {
         let (route, layout) = (demand.route, self.layout(demand, &demand.geometry));
@@ -154,9 +168,10 @@ impl Planner<'_> {
                     let wanted = all.filter(|(_, it)| {
                         demand.geometry.shape.gres().any(|ask| devices::serves(it, ask).is_some())
                     });
-                    found.extend(
-                        wanted.map(|(device, _)| self.device_claim(node, device, 0).counter),
-                    );
+                    let claims = wanted.flat_map(|(device, _)| {
+                        self.device_claims(&route.counters, node, device, 0)
+                    });
+                    found.extend(claims.map(|it| it.counter));
                 }
             }
         }
@@ -190,10 +205,12 @@ impl Planner<'_> {
         let Some(window) = self.window(demand, self.state.now) else { return Vec::new() };
         let reservations: Vec<_> = self.in_the_way(demand, &window).collect();
         let unreserved = |index: NodeIndex| {
-            let (node, all) =
+            let (node, mut all) =
                 (&self.machine.nodes[index], Room::all_of(&self.machine.nodes[index]));
             let parts =
                 reservations.iter().flat_map(|(it, _)| &it.nodes).filter(|it| it.name == node.name);
+            let gpus = parts.clone().flat_map(|it| &it.gpus).filter_map(|gpu| node.device(gpu));
+            gpus.for_each(|place| all.devices[place] = 0);
             let taken = parts.map(|it| it.cpus.unwrap_or(all.cpus)).max().unwrap_or(0);
             Room { cpus: all.cpus.saturating_sub(taken), ..all }
         };

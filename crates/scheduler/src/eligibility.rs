@@ -140,8 +140,7 @@ pub(crate) fn least_on(
     }
     let geometry =
         Geometry::new(shape, memory, Unit::Cpu).at_least(*policy.node_bounds().start()).narrow();
-    let layout =
-        Layout { geometry: &geometry, nodes: machine.nodes, required: &required, busy_gpus: &[] };
+    let layout = Layout { geometry: &geometry, nodes: machine.nodes, required: &required };
     let mut least = placement::total(&layout.place_tightly(nodes)?, policy);
     // A request for any type of device need not come to the type that happened to be first.
     let asked = |kind: &TresKind| {

@@ -7,7 +7,5 @@ pub struct State<'s> {
     pub cluster: &'s Cluster,
     /// The jobs that have resources. Of each, only what a store's allocations keep is read.
     pub holders: &'s [Job],
-    /// GPUs that a process outside the queue is using, by index. They are handed out last.
-    pub busy_gpus: &'s [u32],
     pub now: Timestamp,
 }

@@ -39,7 +39,7 @@ impl VirtualCluster {
     }
 
     pub fn state(&self) -> State<'_> {
-        State { cluster: &self.cluster, holders: &self.holders, busy_gpus: &[], now: self.now }
+        State { cluster: &self.cluster, holders: &self.holders, now: self.now }
     }
 
     pub fn queue(&self) -> &InMemory {

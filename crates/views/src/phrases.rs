@@ -3,7 +3,7 @@
 use chrono::{DateTime, Datelike, Local, NaiveDateTime};
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use slotline_model::{Limit, Measure, Seconds, Timestamp, Tres, TresKind};
+use slotline_model::{GpuProcess, Limit, Measure, Seconds, Timestamp, Tres, TresKind, Withheld};
 use slotline_protocol::{JobTag, Setter, Suggestion};
 use slotline_syntax::size::Scale;
 use slotline_syntax::{time, tres};
@@ -119,6 +119,23 @@ pub(crate) fn limit(limit: &Limit) -> String {
         (None, _) => limit.value.to_string(),
     };
     format!("{}={value}", limit.key.kind.name())
+}
+
+/// What follows "GPU 0 is".
+pub fn withheld(cause: &Withheld) -> String {
+    printable(&match cause {
+        Withheld::Drained(outage) => format!("out of service: {}", outage.reason),
+        Withheld::Fault(fault) => format!("not working: {fault}"),
+        Withheld::Outsiders(all) => {
+            format!("in use outside the queue, by {}", all.iter().map(gpu_process).join(", "))
+        }
+    })
+}
+
+/// `python (pid 4242, 2G)`.
+pub(crate) fn gpu_process(it: &GpuProcess) -> String {
+    let holds = it.memory.map(|it| format!(", {}", memory(it.0))).unwrap_or_default();
+    format!("{} (pid {}{holds})", it.name.as_deref().unwrap_or("a process"), it.pid)
 }
 
 pub(crate) fn setter(setter: &Setter) -> String {

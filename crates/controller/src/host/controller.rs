@@ -11,8 +11,8 @@ use std::rc::Rc;
 use slotline_model::{Config, Identity, JobId};
 use slotline_protocol::Refusal;
 use slotline_runtime::errors::OrLog;
+use slotline_runtime::host;
 use slotline_runtime::signals::TerminalStopBlocked;
-use slotline_runtime::{gpus, host};
 use slotline_store::{Error, Store};
 
 use super::clock_jumps;
@@ -222,7 +222,6 @@ impl WritersLock<'_> {
         let store = self.controller.store()?;
         let store_tx = store.write()?;
         let mut tx = Transaction::open(&store_tx, host::now())?.ok_or(Error::NotSetUp)?;
-        tx.busy_gpus = Some(gpus::busy);
         tx.host = Some(lineage);
         let wake_at_before = tx.wake_at();
         clock_jumps::record(&mut tx)?;

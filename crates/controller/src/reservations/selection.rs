@@ -32,7 +32,7 @@ pub(crate) fn choose_nodes(
         true => pick_nodes(tx, reservation, candidates, edit)?,
         false => candidates
             .iter()
-            .map(|node| ReservedNode { name: node.name.clone(), cpus: None })
+            .map(|node| ReservedNode { name: node.name.clone(), cpus: None, gpus: Vec::new() })
             .collect(),
     };
     let whole_cluster = edit.all_nodes && edit.partition.is_none();
@@ -102,7 +102,7 @@ fn pick_nodes(
         let enough = share.map_or(free == node.usable_cpus(), |share| share > 0);
         if enough && nodes_left != Some(0) {
             let cpus = share.map(|share| share * unit).filter(|&cpus| cpus < node.usable_cpus());
-            picked.push(ReservedNode { name: node.name.clone(), cpus });
+            picked.push(ReservedNode { name: node.name.clone(), cpus, gpus: Vec::new() });
             nodes_left = nodes_left.map(|left| left - 1);
             units_left = units_left.zip(share).map(|(left, share)| left - share);
         }

@@ -52,13 +52,14 @@ impl Planner<'_> {
         let start = self.timeline.first_fit_all(&claims, from.max(self.opens(node)), length);
         let asks = geometry.gres(tasks, &portions).filter(|&(_, amount)| amount > 0);
         asks.fold(start, |start, (ask, amount)| {
-            self.devices_ready(node, ask, amount, start, length)
+            self.devices_ready(demand, node, ask, amount, start, length)
         })
     }
 
     /// A time before which too few of a node's devices can serve a request.
     fn devices_ready(
         &self,
+        demand: &Demand,
         node: NodeIndex,
         ask: &GresAsk,
         amount: u64,
@@ -71,12 +72,10 @@ impl Planner<'_> {
             .filter_map(|(index, device)| {
                 let shares = devices::serves(device, ask)?;
                 most_from_one = most_from_one.max(if shares { amount } else { device.count });
-                let claim = self.device_claim(
-                    node,
-                    index,
-                    if shares { amount } else { devices::unit(device) },
-                );
-                Some(self.timeline.first_fit(&claim, from, length))
+                let amount = if shares { amount } else { devices::unit(device) };
+                let claims: SmallVec<[Claim; 2]> =
+                    self.device_claims(&demand.route.counters, node, index, amount).collect();
+                Some(self.timeline.first_fit_all(&claims, from, length))
             })
             .collect();
         nth_earliest(times.into_iter(), amount.div_ceil(most_from_one) as usize)

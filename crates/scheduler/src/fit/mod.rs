@@ -1,6 +1,7 @@
 //! The search: when and where a job fits, and if not now, what is in the way.
 
 mod bounds;
+mod gpu_cpus;
 mod nodes;
 
 use slotline_model::{Limit, Seconds, TimeLimit, Timestamp, Tres};

@@ -20,6 +20,11 @@ impl Planner<'_> {
     pub(super) fn lay_out(&self, demand: &Demand, window: &Window) -> Result<Placement, Obstacle> {
         let room = |node| self.room(&demand.route.counters, node, window);
         let pieces = self.place(demand, window, room).ok_or_else(|| self.blame_nodes(demand))?;
+        if let Some(wider) = self.with_cpus_for_gpus(demand, &pieces, window)
+            && let Ok(placement) = self.within_limits(demand, wider, window)
+        {
+            return Ok(placement);
+        }
         self.within_limits(demand, pieces, window)
             .or_else(|obstacle| self.lay_out_smallest(demand, window, &obstacle).ok_or(obstacle))
     }
@@ -76,8 +81,7 @@ impl Planner<'_> {
     }
 
     pub(crate) fn layout<'a>(&'a self, demand: &Demand<'a>, geometry: &'a Geometry) -> Layout<'a> {
-        let (required, busy_gpus) = (&demand.route.required, self.state.busy_gpus);
-        Layout { geometry, nodes: self.machine.nodes, required, busy_gpus }
+        Layout { geometry, nodes: self.machine.nodes, required: &demand.route.required }
     }
 
     fn within_limits(

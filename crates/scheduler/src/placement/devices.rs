@@ -3,8 +3,10 @@
 //! A device is counted in its shares, and a job that wants it whole takes them all. So whole GPUs
 //! and shards exclude each other with no rule of their own.
 
-use slotline_model::{Device, GPU, GresAsk, Node};
+use slotline_model::{Device, GresAsk, Node};
 use smallvec::SmallVec;
+
+use super::links;
 
 /// An amount for each of a node's devices.
 pub(crate) type Amounts = SmallVec<[u64; 8]>;
@@ -44,22 +46,23 @@ pub(crate) fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
     (kind && (shares || device.name == ask.name)).then_some(shares)
 }
 
-/// Takes the first devices that are free, but the `busy` GPUs last. None if there are too few.
+/// Takes the first devices that are free, or the best linked. None if there are too few.
 pub(crate) fn pick<'a>(
     node: &Node,
     free: &[u64],
     asks: impl Iterator<Item = (&'a GresAsk, u64)> + Clone,
-    busy: &[u32],
 ) -> Option<Vec<Pick>> {
     let (mut free, mut picks) = (Amounts::from_slice(free), Vec::new());
-    let is_busy = |device: &Device| device.name == GPU && busy.contains(&device.index);
-    let devices = node.devices.iter().enumerate();
-    let devices =
-        devices.clone().filter(|(_, it)| !is_busy(it)).chain(devices.filter(|(_, it)| is_busy(it)));
     // A request for any type must not take the device that a request for one type needs.
     let typed = asks.clone().filter(|(ask, _)| ask.kind.is_some());
     for (ask, mut wanted) in typed.chain(asks.filter(|(ask, _)| ask.kind.is_none())) {
-        for (index, device) in devices.clone() {
+        let is_whole = |&index: &usize| {
+            let device = &node.devices[index];
+            serves(device, ask) == Some(false) && free[index] == capacity(device)
+        };
+        let linked = links::best(node, (0..node.devices.len()).filter(is_whole), wanted);
+        for index in linked.into_iter().chain(0..node.devices.len()) {
+            let device = &node.devices[index];
             let count = match serves(device, ask) {
                 // A job's shares all come from one device.
                 Some(true) if free[index] >= wanted => wanted,
@@ -85,4 +88,14 @@ pub(crate) fn pick<'a>(
 pub(crate) fn all(node: &Node) -> Vec<Pick> {
     let whole = |(device, it): (usize, &Device)| Pick { device, count: it.count, shares: false };
     node.devices.iter().enumerate().map(whole).collect()
+}
+
+/// A job that has a node to itself also gets the devices that it did not ask for, but for those
+/// that a suspended job keeps and those that are out of service.
+pub(crate) fn with_the_rest(node: &Node, free: &[u64], asked: Vec<Pick>) -> Vec<Pick> {
+    let is_free = |pick: &Pick| free[pick.device] == capacity(&node.devices[pick.device]);
+    let partly_free = asked.into_iter().filter(|pick| !is_free(pick));
+    let mut picks = Vec::from_iter(all(node).into_iter().filter(is_free).chain(partly_free));
+    picks.sort_by_key(|pick| pick.device);
+    picks
 }

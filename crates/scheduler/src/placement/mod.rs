@@ -2,6 +2,7 @@
 
 pub(crate) mod devices;
 mod geometry;
+mod links;
 mod pieces;
 
 use std::cmp::Reverse;
@@ -49,7 +50,6 @@ pub(crate) struct Layout<'a> {
     pub nodes: &'a [Node],
     /// Sorted.
     pub required: &'a [NodeIndex],
-    pub busy_gpus: &'a [u32],
 }
 
 impl Layout<'_> {
@@ -112,11 +112,11 @@ impl Layout<'_> {
         }
         let asks = self.geometry.gres(tasks, portions);
         let mut devices = match asks.clone().next() {
-            Some(_) => devices::pick(node, &room.devices, asks, self.busy_gpus)?,
+            Some(_) => devices::pick(node, &room.devices, asks)?,
             None => Vec::new(),
         };
-        if self.geometry.unit == Unit::Node && room.devices == Room::all_of(node).devices {
-            devices = devices::all(node);
+        if self.geometry.unit == Unit::Node {
+            devices = devices::with_the_rest(node, &room.devices, devices);
         }
         Some(Piece { node: index, tasks, cpus: need.cpus, memory: need.memory, devices })
     }

@@ -21,7 +21,7 @@ impl Piece {
     pub(crate) fn of(grant: &NodeGrant, machine: &Machine) -> Option<Self> {
         let node = machine.node(&grant.node)?;
         let pick = |it: &DeviceGrant| {
-            let device = machine.nodes[node].device(&it.name, it.index)?;
+            let device = machine.nodes[node].device(it)?;
             Some(Pick { device, count: it.count, shares: it.shares.is_some() })
         };
         let devices = grant.devices.iter().filter_map(pick).collect();
@@ -42,13 +42,8 @@ impl Piece {
         self.devices.iter().map(|pick| {
             let device = &nodes[self.node].devices[pick.device];
             let shares = device.shares.as_ref().filter(|_| pick.shares);
-            DeviceGrant {
-                name: device.name.clone(),
-                kind: device.kind.clone(),
-                index: device.index,
-                count: pick.count,
-                shares: shares.map(|shares| shares.name.clone()),
-            }
+            let shares = shares.map(|shares| shares.name.clone());
+            DeviceGrant { count: pick.count, shares, ..device.grant() }
         })
     }
 }

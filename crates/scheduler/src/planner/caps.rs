@@ -4,6 +4,7 @@ use slotline_model::{Limit, Measure, Scope, TresKind};
 
 use super::Planner;
 use super::counters::{CPU, Cap, Cause, JobCounters, Key, Rate};
+use super::devices::ReservedGpus;
 use crate::limits::{Member, Rule};
 use crate::policy::JobPolicy;
 use crate::timeline::{Counter, Sum};
@@ -26,7 +27,14 @@ impl Planner<'_> {
             Some((*self.named.entry(key).or_insert_with(|| self.timeline.levels(nodes)), most))
         });
         let cpu_weight = CPU / u64::from(policy.oversubscribe().unwrap_or(1));
-        JobCounters { cpu_weight: cpu_weight.max(1), reserved, partition_cpus, caps }
+        JobCounters {
+            cpu_weight: cpu_weight.max(1),
+            reserved,
+            reserved_gpus: policy.reservation.and_then(|it| ReservedGpus::of(it, &self.machine)),
+            has_gpus: policy.shape.wants_gpus(),
+            partition_cpus,
+            caps,
+        }
     }
 
     pub(super) fn counter(&mut self, key: Key, sum: Sum) -> Counter {

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use slotline_model::{Holder, JobId, Limit, LimitKey, Node, Timestamp, Tres, TresKind};
+use itertools::Itertools;
+use slotline_model::{Cluster, Holder, JobId, Limit, LimitKey, Node, Timestamp, Tres, TresKind};
 
+use super::devices::ReservedGpus;
 use crate::limits::Member;
 use crate::timeline::{Claim, Counter, Timeline};
 
@@ -18,18 +20,33 @@ pub(super) struct NodeCounters {
     /// Where reservations have some of the node: their CPUs and those of the jobs outside them.
     /// It is apart from `cpus` because a reservation's own jobs use what it holds.
     pub(super) unreserved: Option<Counter>,
+    /// The same for each device, where reservations have some of its GPUs.
+    pub(super) first_unreserved_device: Option<Counter>,
+    /// Where some cores are restricted to jobs with GPUs: the CPUs of the other jobs, and the
+    /// most that they may have together.
+    pub(super) unrestricted: Option<(Counter, u32)>,
+    /// The places of the devices that are given to nobody.
+    pub(super) withheld: Vec<usize>,
     /// No job may start on it before this.
     pub(super) opens: Timestamp,
 }
 
 impl NodeCounters {
-    pub(super) fn new(node: &Node, timeline: &mut Timeline) -> Self {
+    pub(super) fn new(cluster: &Cluster, node: &Node, timeline: &mut Timeline) -> Self {
         let cpus = timeline.levels(2 + node.devices.len());
+        let restricted = Some(node.restricted_cpus()).filter(|&cpus| cpus > 0);
         Self {
             cpus,
             memory: cpus.nth(1),
             first_device: cpus.nth(2),
             unreserved: None,
+            first_unreserved_device: None,
+            unrestricted: restricted.map(|it| (timeline.levels(1), node.usable_cpus() - it)),
+            withheld: node
+                .devices
+                .iter()
+                .positions(|it| cluster.withheld(node, it).is_some())
+                .collect(),
             opens: Timestamp(i64::MIN),
         }
     }
@@ -54,6 +71,8 @@ pub(crate) struct JobCounters {
     pub(super) cpu_weight: u64,
     /// Its reservation's counters, and how many CPUs that has of each node.
     pub(super) reserved: Option<(Counter, Rc<[u32]>)>,
+    pub(super) reserved_gpus: Option<ReservedGpus>,
+    pub(super) has_gpus: bool,
     /// Its partition's counters, and `MaxCPUsPerNode`.
     pub(super) partition_cpus: Option<(Counter, u32)>,
     /// In the order in which they are blamed.

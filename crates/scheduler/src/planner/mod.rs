@@ -2,6 +2,7 @@
 
 mod caps;
 mod counters;
+mod devices;
 mod nodes;
 
 use std::collections::HashMap;
@@ -83,7 +84,7 @@ impl<'s> Planner<'s> {
             nodes: machine
                 .nodes
                 .iter()
-                .map(|node| NodeCounters::new(node, &mut timeline))
+                .map(|node| NodeCounters::new(state.cluster, node, &mut timeline))
                 .collect(),
             all_cpus: timeline.levels(1),
             reserved: HashMap::new(),
@@ -111,7 +112,7 @@ impl<'s> Planner<'s> {
         claims.extend(pieces.iter().flat_map(|it| self.cpu_claims(counters, it.node, it.cpus)));
         let cpu_claims = claims.len();
         claims.extend(pieces.iter().filter_map(|it| self.memory_claim(it.node, it.memory)));
-        claims.extend(pieces.iter().flat_map(|it| self.device_claims(it)));
+        claims.extend(pieces.iter().flat_map(|it| self.claims_on_devices(counters, it)));
         claims.extend(counters.caps.iter().map(|cap| cap.claim(tres)));
         let nodes = pieces.iter().map(|piece| piece.node).collect();
         Holding { job, window, nodes, claims, cpu_claims, extent: Extent::Nothing }
@@ -188,7 +189,7 @@ impl<'s> Planner<'s> {
 
     fn enter_reservation(&mut self, reservation: &'s Reservation) {
         let mut cpus = vec![0; self.machine.nodes.len()];
-        let mut claims = Vec::new();
+        let mut claims = self.claims_on_reserved_gpus(reservation);
         for reserved in &reservation.nodes {
             let Some(node) = self.machine.node(&reserved.name) else { continue };
             let all = self.machine.nodes[node].usable_cpus();

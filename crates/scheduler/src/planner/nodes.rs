@@ -5,7 +5,7 @@ use slotline_model::{Mebibytes, Timestamp};
 use super::Planner;
 use super::counters::{CPU, JobCounters};
 use crate::machine::NodeIndex;
-use crate::placement::{Piece, Room, devices};
+use crate::placement::Room;
 use crate::timeline::{Claim, Window};
 
 impl Planner<'_> {
@@ -13,9 +13,14 @@ impl Planner<'_> {
     pub(crate) fn room(&self, counters: &JobCounters, index: NodeIndex, window: &Window) -> Room {
         let node = &self.machine.nodes[index];
         let free = |claim: Claim| self.timeline.free(claim.counter, claim.capacity, window);
-        let cpus = self.cpu_claims(counters, index, 0).map(|it| free(it) / counters.cpu_weight);
+        let unrestricted = self.nodes[index].unrestricted.map(|(counter, _)| counter);
+        let binds = |it: &Claim| Some(it.counter) != unrestricted || free(*it) < it.capacity;
+        let cpus = self.cpu_claims(counters, index, 0).filter(binds);
+        let cpus = cpus.map(|it| free(it) / counters.cpu_weight);
         let open_cpus = if self.opens(index) <= window.start { node.usable_cpus() } else { 0 };
-        let device = |device| free(self.device_claim(index, device, 0));
+        let device = |device| {
+            self.device_claims(counters, index, device, 0).map(free).fold(u64::MAX, u64::min)
+        };
         Room {
             cpus: cpus.fold(open_cpus.into(), u64::min) as u32,
             memory: self
@@ -25,8 +30,9 @@ impl Planner<'_> {
         }
     }
 
-    /// On the node itself, on the job's reservation or what reservations leave, and on its
-    /// partition's part of the node.
+    /// On the node itself, on the job's reservation or what reservations leave, on its
+    /// partition's part of the node, and on what is not restricted to jobs with GPUs. One job
+    /// alone may be larger than that, or it could never run.
     pub(crate) fn cpu_claims(
         &self,
         counters: &JobCounters,
@@ -36,10 +42,12 @@ impl Planner<'_> {
         let (of_node, all) = (&self.nodes[node], self.machine.nodes[node].usable_cpus());
         let inside = (counters.reserved.as_ref())
             .and_then(|(first, cpus)| (cpus[node] > 0).then_some((first.nth(node), cpus[node])));
+        let unrestricted = of_node.unrestricted.filter(|_| !counters.has_gpus && inside.is_none());
         let of_node = [
             Some((of_node.cpus, all)),
             inside.or(of_node.unreserved.map(|counter| (counter, all))),
             counters.partition_cpus.map(|(first, most)| (first.nth(node), most)),
+            unrestricted.map(|(counter, most)| (counter, most.max(cpus))),
         ];
         let amount = u64::from(cpus) * counters.cpu_weight;
         let claim =
@@ -58,17 +66,6 @@ impl Planner<'_> {
         let capacity = self.machine.nodes[node].usable_memory().0;
         let claim = Claim { counter: self.nodes[node].memory, amount: memory.0, capacity };
         self.state.cluster.config.select.memory.then_some(claim)
-    }
-
-    pub(crate) fn device_claim(&self, node: NodeIndex, device: usize, amount: u64) -> Claim {
-        let capacity = devices::capacity(&self.machine.nodes[node].devices[device]);
-        Claim { counter: self.nodes[node].first_device.nth(device), amount, capacity }
-    }
-
-    pub(super) fn device_claims(&self, piece: &Piece) -> impl Iterator<Item = Claim> {
-        let devices = &self.machine.nodes[piece.node].devices;
-        let picks = piece.devices.iter();
-        picks.map(|it| self.device_claim(piece.node, it.device, it.amount(&devices[it.device])))
     }
 
     /// Lets no job start on these nodes before a time. Suspended jobs may still resume:

@@ -37,6 +37,7 @@ impl Story<'_> {
             }
             Bottleneck::NoPassing => ("A job ahead of it waits for the same nodes, and under SchedulerType=sched/builtin no job passes another.".into(), ""),
             Bottleneck::Reservation(name, from, until) => (self.reservation(name, *from, *until), ""),
+            Bottleneck::Withheld { node, index, cause } => (format!("GPU {index} of {node} is {}.", phrases::withheld(cause)), ""),
             _ => (format!("It needs {needs}{}, and that much is not free for that long.", self.for_its_time()), "In the way"),
         };
         let mut items: Vec<_> = shortage.holders.iter().map(|it| self.holding(it, kinds)).collect();
@@ -201,6 +202,9 @@ pub(super) fn resource(what: &Bottleneck) -> Option<TresKind> {
         Bottleneck::Gres(name) => Some(TresKind::gres(name, None)),
         Bottleneck::License(name) => Some(TresKind::license(name)),
         Bottleneck::Limit(limit) => limit.key.tres.clone(),
-        Bottleneck::Throttle | Bottleneck::NoPassing | Bottleneck::Reservation(..) => None,
+        Bottleneck::Throttle
+        | Bottleneck::NoPassing
+        | Bottleneck::Reservation(..)
+        | Bottleneck::Withheld { .. } => None,
     }
 }

@@ -53,6 +53,9 @@ fn blocker(shortage: &Shortage) -> Value {
         Bottleneck::Reservation(name, ..) => ("reservation", Some(name.clone())),
         Bottleneck::Throttle => ("array_throttle", None),
         Bottleneck::NoPassing => ("no_backfill", None),
+        Bottleneck::Withheld { node, index, .. } => {
+            ("withheld_gpu", Some(format!("{node}:{index}")))
+        }
         _ => ("resource", resource.as_ref().map(ToString::to_string)),
     };
     let holder = |it: &Holding| {

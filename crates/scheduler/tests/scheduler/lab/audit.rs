@@ -170,8 +170,16 @@ fn overloaded_node(
         let used = parts.map(|it| it.count as f64 / each(it.shares.is_some()) as f64);
         used.sum::<f64>() > device.count as f64 + 1e-9
     });
-    let mut reservations = cluster.reservations.iter().filter(|it| it.is_active(at));
-    let owner = reservations.find(|it| it.nodes.iter().any(|it| it.name == name));
+    let parts = cluster.reservations.iter().filter(|it| it.is_active(at)).filter_map(|it| {
+        Some((
+            Some(&it.name) == new.run.reservation.as_ref(),
+            it.nodes.iter().find(|it| it.name == name)?,
+        ))
+    });
+    let granted = || new.on(name).into_iter().flat_map(|grant| &grant.devices);
+    let intrudes = parts.clone().any(|(own, part)| {
+        !own && (part.cpus.is_none() || granted().any(|it| part.gpus.contains(it)))
+    });
     let confinement =
         new.policy(cluster).binding_reservation().filter(|it| !it.has(ReservationFlag::AnyNodes));
     let fault =
@@ -181,9 +189,9 @@ fn overloaded_node(
             "too much memory"
         } else if device.is_some() {
             "a device given twice"
-        } else if owner.is_some_and(|it| Some(&it.name) != new.run.reservation.as_ref()) {
+        } else if intrudes {
             "a job in another's reservation"
-        } else if confinement.is_some() && owner.is_none() {
+        } else if confinement.is_some() && !parts.clone().any(|(own, _)| own) {
             "a job outside its reservation"
         } else {
             return None;

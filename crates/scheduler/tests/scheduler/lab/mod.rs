@@ -146,6 +146,11 @@ impl Lab {
         hostlist::fold(nodes.iter().map(|grant| &grant.node))
     }
 
+    /// The indices of a running job's GPUs.
+    pub(crate) fn gpus(&self, name: &str) -> Vec<u32> {
+        self.find(name).nodes().iter().flat_map(|grant| grant.gpus()).collect()
+    }
+
     pub(crate) fn reason(&self, name: &str) -> Reason {
         self.outlook(name).reason.unwrap()
     }

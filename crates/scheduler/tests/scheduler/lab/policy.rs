@@ -52,7 +52,7 @@ impl Lab {
             name: name.into(),
             start: minute(minutes.0),
             duration: Seconds::from_minutes(minutes.1 - minutes.0),
-            nodes: nodes.map(|name| ReservedNode { name, cpus: None }).collect(),
+            nodes: nodes.map(|name| ReservedNode { name, cpus: None, gpus: Vec::new() }).collect(),
             flags: flags.iter().copied().collect(),
             ..Reservation::default()
         };

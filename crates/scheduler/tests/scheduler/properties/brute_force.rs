@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use slotline_model::{
-    DeviceGrant, GPU, Job, Node, NodeGrant, Run, Seconds, Sharing, Timestamp, Tres, TresKind,
+    Device, GPU, Job, Node, NodeGrant, Run, Seconds, Sharing, Timestamp, Tres, TresKind,
 };
 use slotline_scheduler::{JobPolicy, VirtualCluster};
 
@@ -59,13 +59,7 @@ fn grants(job: &Job, node: &Node) -> Vec<NodeGrant> {
     let cpus = cpus.max(if whole { node.cpus } else { 0 });
     let asked = shape.gres_per_node.iter().map(|ask| ask.amount() as usize).sum::<usize>();
     let gpus = asked.max(if whole { node.devices.len() } else { 0 });
-    let devices = node.devices.iter().map(|it| DeviceGrant {
-        name: GPU.into(),
-        kind: None,
-        index: it.index,
-        count: 1,
-        shares: None,
-    });
+    let devices = node.devices.iter().map(Device::grant);
     let memory = job.ask.memory.amount().unwrap();
     let grant = |devices| NodeGrant { node: node.name.clone(), cpus, tasks: 1, memory, devices };
     devices.combinations(gpus).map(grant).collect()

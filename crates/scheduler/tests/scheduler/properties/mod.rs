@@ -4,6 +4,7 @@
 //! `PROPTEST_CASES=5000 cargo test --release -p slotline-scheduler` looks much further.
 
 mod brute_force;
+mod gpus;
 mod scenario;
 
 use std::cmp::Reverse;

@@ -3,10 +3,6 @@ use slotline_syntax::{features, gres};
 
 use crate::lab::{BEGINNING, Lab, job};
 
-fn gpus(lab: &Lab, name: &str) -> Vec<u32> {
-    lab.find(name).nodes().iter().flat_map(|grant| grant.gpus()).collect()
-}
-
 #[test]
 fn lighter_nodes_fill_first_and_tasks_spill_over() {
     let mut lab = Lab::new("NodeName=n1 Weight=9; NodeName=n[2-3] Weight=1");
@@ -42,7 +38,7 @@ fn a_job_keeps_the_same_gpu_throughout() {
     ]);
     lab.submit(job("a100").gres("gpu:a100:1").minutes(5));
     assert_eq!(
-        (gpus(&lab, "typed"), gpus(&lab, "any"), lab.start("a100")),
+        (lab.gpus("typed"), lab.gpus("any"), lab.start("a100")),
         (vec![1], vec![0, 2], Some(20))
     );
 }
@@ -56,17 +52,14 @@ fn shards_and_whole_gpus_exclude_each_other() {
     });
     lab.submit_each([job("a").gres("shard:3").minutes(10), job("whole").gres("gpu:1").minutes(20)]);
     lab.submit_each([job("b").gres("shard:1").minutes(30), job("c").gres("shard:1").minutes(5)]);
-    assert_eq!(
-        (gpus(&lab, "b"), gpus(&lab, "whole"), lab.start("c")),
-        (vec![0], vec![1], Some(10))
-    );
+    assert_eq!((lab.gpus("b"), lab.gpus("whole"), lab.start("c")), (vec![0], vec![1], Some(10)));
 }
 
 #[test]
 fn gpus_that_are_counted_by_the_job_span_nodes() {
     let mut lab = Lab::new("NodeName=n[1-3] Gres=gpu:2");
     lab.submit(job("three").with(|ask| ask.shape.gres_per_job = gres::parse("gpu:3").unwrap()));
-    assert_eq!((&*lab.nodes("three"), gpus(&lab, "three")), ("n[1-2]", vec![0, 1, 0]));
+    assert_eq!((&*lab.nodes("three"), lab.gpus("three")), ("n[1-2]", vec![0, 1, 0]));
 }
 
 #[test]
