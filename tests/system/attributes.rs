@@ -103,9 +103,26 @@ const REPORT: &str =
 #[test]
 fn a_job_takes_on_its_submitters_limits_priorities_and_groups() {
     with_users(|lab| {
+        add_to_default(lab, "LaunchParameters=no_yield");
         let lowered = "choom -n 500 -- ionice -c 3 nice -n 5 prlimit -n300 setpriv --groups 7";
         lab.sh(&format!("{lowered} sbatch -H --wrap {REPORT}; scontrol release 1"));
         assert_eq!(await_text(lab, "slurm-1.out"), lab.sh(&format!("{lowered} sh -c {REPORT}")));
+    });
+}
+
+#[test]
+fn a_job_gives_way_to_other_processes_and_its_supervisor_does_not() {
+    in_lab(|lab| {
+        let show =
+            "for pid in $$ $PPID; do echo $(cat /proc/$pid/oom_score_adj) $(ps -o cls= $pid); done";
+        lab.script("show", &format!("#!/bin/sh\n{show}"));
+        let ordinary = lab.sh("./show | head -1");
+        // The first is started without a fork, and the second with one.
+        for launch in ["sbatch -Q -W -o out show; cat out", "srun --mpi=pmi2 ./show"] {
+            assert_eq!(lab.sh(launch), format!("1000 B\n{ordinary}"));
+        }
+        add_to_default(lab, "LaunchParameters=no_yield");
+        assert_eq!(lab.sh("drain; srun ./show"), format!("{ordinary}\n{ordinary}"));
     });
 }
 

@@ -63,6 +63,7 @@ fn a_bus_that_never_answers_holds_no_job_up() {
         lab.sh("sbatch --wrap true");
         until("the job to end", || lab.states() == "COMPLETED");
         assert!(lab.read("calls").contains("TimeoutStopUSec t 360000000"));
+        assert!(lab.read("calls").contains("CPUWeight t 20 Slice s -.slice"));
         assert!(lab.sh("! slotline doctor").contains("systemd cannot be reached: D-Bus does not"));
     });
 }

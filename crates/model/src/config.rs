@@ -318,6 +318,8 @@ pub struct Execution {
     pub kill_on_bad_exit: bool,
     pub straggler_wait: Option<Seconds>,
     pub mpi: Option<MpiType>,
+    /// Jobs give way to the host's other processes, unless `LaunchParameters` has `no_yield`.
+    pub yields: bool,
     pub mail_program: Option<String>,
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
@@ -359,6 +361,7 @@ impl Default for Execution {
             kill_on_bad_exit: false,
             straggler_wait: None,
             mpi: None,
+            yields: true,
             mail_program: None,
             mail_domain: None,
             confinement: None,

@@ -9,15 +9,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use nix::errno::Errno;
-use nix::sched::{CpuSet, sched_setaffinity};
 use nix::sys::prctl;
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{self, ForkResult, Pid};
+use nix::unistd::{self, ForkResult};
 
 use crate::errors::OrLog;
 use crate::exec::{assignments, c_string, exit_now};
 use crate::processes::Mark;
-use crate::{descriptors, limits, signals};
+use crate::{affinity, descriptors, limits, signals};
 
 /// It starts in a session of its own, in `/`, with `/dev/null` for its standard streams.
 pub struct Detached<'a> {
@@ -120,9 +119,7 @@ pub fn become_supervisor() -> io::Result<()> {
     limits::lift();
     limits::set_umask(0o077);
     Mark::clear();
-    let mut every_cpu = CpuSet::new();
-    (0..CpuSet::count()).try_for_each(|cpu| every_cpu.set(cpu))?;
-    sched_setaffinity(Pid::this(), &every_cpu).or_log("reset the CPU affinity");
+    affinity::reset().or_log("reset the CPU affinity");
     Ok(prctl::set_child_subreaper(true)?)
 }
 

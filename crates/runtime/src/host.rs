@@ -5,7 +5,6 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use nix::sched::{CpuSet, sched_getaffinity};
 use nix::sys::statfs::statfs;
 use nix::sys::statvfs::FsFlags;
 use nix::sys::sysinfo::sysinfo;
@@ -14,6 +13,7 @@ use nix::time::ClockId;
 use nix::unistd::{self, Pid};
 use slotline_model::{Mebibytes, Seconds, Timestamp};
 
+use crate::affinity;
 use crate::errors::OrLog;
 
 pub fn now() -> Timestamp {
@@ -89,6 +89,10 @@ pub fn free_memory() -> Mebibytes {
     Mebibytes(sysinfo().map_or(0, |info| info.ram_unused() >> 20))
 }
 
+pub fn has_swap() -> bool {
+    sysinfo().is_ok_and(|info| info.swap_total() > 0)
+}
+
 pub fn boot_time() -> Timestamp {
     now() - Seconds(sysinfo().map_or(0, |info| info.uptime().as_secs().cast_signed()))
 }
@@ -107,12 +111,8 @@ pub struct Processors {
 }
 
 /// Asks what the first process may use, since this one may have been pinned by its caller.
-fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
-    let allowed = sched_getaffinity(Pid::from_raw(1)).or_else(|_| sched_getaffinity(Pid::this()));
-    let allowed = allowed.unwrap_or_default();
-    (0..CpuSet::count())
-        .filter(move |&cpu| allowed.is_set(cpu).unwrap_or(false))
-        .map(|cpu| cpu as u32)
+pub(crate) fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
+    affinity::of(Pid::from_raw(1)).unwrap_or_else(|_| affinity::current()).into_iter()
 }
 
 pub fn cpu_count() -> u32 {

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+mod affinity;
 pub mod attributes;
 pub mod cgroup;
 pub mod children;
@@ -30,6 +31,7 @@ pub mod task;
 pub mod terminal;
 pub mod users;
 pub mod wake_pipe;
+pub mod yielding;
 
 // The unwinder is linked in, since each shared library adds to the start of every command.
 #[cfg(target_env = "gnu")]

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::descriptors::{self, Interest};
 use crate::errors::{self, OrLog};
+use crate::yielding::CPU_WEIGHT;
 use crate::{cgroup, users};
 
 const SCOPE: &str = "slotline-jobs-";
@@ -49,17 +50,18 @@ pub fn gives_scopes(system: bool) -> bool {
 
 /// Puts this process in a scope of its own, whose cgroup is delegated to it. Where there is no
 /// manager, or it does not answer, it stays where it is. Its jobs have `grace` at a shutdown.
-pub fn leave_callers_unit(system: bool, grace: Duration) {
+pub fn leave_callers_unit(system: bool, grace: Duration, yields: bool) {
     if gives_scopes(system) {
         let unit = format!("{SCOPE}{}.scope", std::process::id());
-        start_scope(system, &unit, grace).or_log(format_args!("have systemd start {unit}"));
+        start_scope(system, &unit, grace, yields).or_log(format_args!("have systemd start {unit}"));
     }
 }
 
-fn start_scope(system: bool, unit: &str, grace: Duration) -> io::Result<()> {
+fn start_scope(system: bool, unit: &str, grace: Duration, yields: bool) -> io::Result<()> {
     let (pid, no_limit) = (std::process::id().to_string(), u64::MAX.to_string());
     let stop_timeout = grace.saturating_add(STOP_MARGIN).as_micros().to_string();
-    let properties: [&[&str]; 7] = [
+    let weight = CPU_WEIGHT.to_string();
+    let always: [&[&str]; 7] = [
         &["PIDs", "au", "1", &pid],
         &["Delegate", "b", "true"],
         &["TasksMax", "t", &no_limit],
@@ -69,6 +71,11 @@ fn start_scope(system: bool, unit: &str, grace: Duration) -> io::Result<()> {
         &["After", "as", "2", "remote-fs.target", "network.target"],
         &["Description", "s", "Slotline's jobs"],
     ];
+    let low_weight: &[&str] = &["CPUWeight", "t", &weight];
+    // A weight counts among siblings, and the desktop's is that of `user.slice`.
+    let beside_users: &[&str] = &["Slice", "s", "-.slice"];
+    let chosen = [yields.then_some(low_weight), (yields && system).then_some(beside_users)];
+    let properties = Vec::from_iter(always.into_iter().chain(chosen.into_iter().flatten()));
     let method = ["org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))"];
     let head = [unit, "fail", &properties.len().to_string()];
     call(system, &[&method[..], &head, &properties.concat(), &["0"]].concat())?;
@@ -92,7 +99,7 @@ pub fn ping(system: bool) -> io::Result<()> {
 fn call(system: bool, words: &[&str]) -> io::Result<()> {
     let program = Path::new("/usr/bin/busctl");
     let mut command = Command::new(program);
-    command.args([if system { "--system" } else { "--user" }, "call"]);
+    command.args([if system { "--system" } else { "--user" }, "--", "call"]);
     command.args(["org.freedesktop.systemd1", "/org/freedesktop/systemd1"]).args(words);
     command.env("XDG_RUNTIME_DIR", runtime_dir()).stdin(Stdio::null()).stdout(Stdio::null());
     let mut child = command.stderr(Stdio::piped()).spawn().map_err(errors::naming(program))?;

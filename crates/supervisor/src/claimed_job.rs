@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use chrono::Local;
 use slotline_controller::attempts::Claimed;
 use slotline_controller::host::environment::Variables;
-use slotline_model::{Config, Context, Job, Outcome, ProcessAttributes, RawText, Signal, StepId};
+use slotline_model::{Config, Context, Job, Outcome, ProcessAttributes, RawText, Signal};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
@@ -22,6 +22,7 @@ use crate::handles::Handles;
 use crate::job_cgroup::JobCgroup;
 use crate::job_processes::{JobProcesses, SCRIPT_SERIAL};
 use crate::node_names::NodeNames;
+use crate::step_cgroup::StepCgroup;
 
 /// The longest that a job may go unmeasured where that is what enforces its memory.
 const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
@@ -46,6 +47,7 @@ pub(crate) struct Program<'a> {
     pub context: &'a Context,
     pub work_dir: &'a Path,
     pub serial: u64,
+    pub cgroup: &'a StepCgroup,
     pub streams: Streams,
     pub channel: Option<OwnedFd>,
 }
@@ -130,7 +132,8 @@ impl ClaimedJob {
             attributes: self.attributes.as_ref(),
             user: self.credentials()?,
             mark: self.mark().of_task(program.serial),
-            cgroup: self.cgroup.folders(),
+            cgroup: program.cgroup.folders(),
+            yields: self.config.execution.yields,
             mounts: self.node_names.namespace(),
             streams: program.streams,
             channel: program.channel,
@@ -163,6 +166,7 @@ impl ClaimedJob {
                 context,
                 work_dir: job.details.work_dir.as_path(),
                 serial: SCRIPT_SERIAL,
+                cgroup: &self.cgroup.script,
                 streams: self.files(),
                 channel: None,
             })
@@ -182,16 +186,6 @@ impl ClaimedJob {
         let node = self.job.nodes().first().map_or("", |grant| &grant.node);
         let now = Local::now().format("%FT%T");
         error_line(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
-    }
-
-    /// The line that tells a step that the kernel has killed some of it, if it has.
-    pub(crate) fn oom_notice(&mut self, step: StepId) -> Option<String> {
-        let (kills, job) = (self.cgroup.new_oom_kills(), self.job.id);
-        let events = if kills == 1 { "event" } else { "events" };
-        let text = format!(
-            "Detected {kills} oom_kill {events} in StepId={job}.{step}. The job has exceeded its memory limit."
-        );
-        (kills > 0).then(|| error_line(&text))
     }
 
     fn files(&self) -> Streams {

@@ -13,7 +13,7 @@ use slotline_runtime::descriptors::Interest;
 use slotline_runtime::processes::Usage;
 use slotline_runtime::signals;
 
-use crate::claimed_job::ClaimedJob;
+use crate::claimed_job::{ClaimedJob, error_line};
 use crate::countdown::Countdown;
 use crate::handles::Handles;
 use crate::step::{Output, RunningStep};
@@ -159,15 +159,17 @@ impl Connection {
     }
 
     /// Blames a step that is about to end for what the kernel has killed. True if it ends the job.
-    pub(crate) fn check_memory(&mut self, claimed: &mut ClaimedJob) -> bool {
+    pub(crate) fn check_memory(&mut self) -> bool {
         let Some(step) = self.step_mut().filter(|step| step.is_done(true) && step.has_failed())
         else {
             return false;
         };
-        let Some(line) = claimed.oom_notice(step.record.id) else { return false };
+        let Some(text) = step.cgroup.oom_notice(step.record.job, step.record.id) else {
+            return false;
+        };
         step.record.outcome = Some(Outcome::OutOfMemory);
         let ends_job = step.ends_job();
-        self.tell(&SupervisorReply::Notice(line));
+        self.tell(&SupervisorReply::Notice(error_line(&text)));
         ends_job
     }
 
@@ -183,6 +185,7 @@ impl Connection {
             return Vec::new();
         }
         let record = step.concluded();
+        step.cgroup.clear();
         let (job, exit, ended) =
             (record.job, record.exit, AttemptEvent::StepEnded(Box::new(record)));
         if step.ends_job() && self.channel.is_some() {

@@ -28,7 +28,8 @@ pub(crate) struct Handles {
     pub boot: String,
     pid_namespace: Option<u64>,
     pid_namespace_created: Option<u64>,
-    delegated: bool,
+    /// It is in a scope of its own, which systemd has delegated.
+    pub delegated: bool,
     dir: u32,
     dir_path: PathBuf,
 }

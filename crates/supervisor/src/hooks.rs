@@ -160,6 +160,7 @@ impl Hook {
             mark: claimed.mark(),
             cgroup: &[],
             mounts: None,
+            yields: false,
             streams: Streams::Null,
             channel: None,
             error_prefix: String::new(),

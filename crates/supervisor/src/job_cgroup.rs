@@ -1,21 +1,26 @@
 //! An attempt's cgroup: it confines the job as cgroup.conf asks and as far as this host allows.
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use slotline_model::{Config, Confinement, Consumption, Job};
+use slotline_model::{Config, Confinement, Job, NodeGrant, StepId};
 use slotline_runtime::cgroup::{self, Cgroup, CgroupBuilder, Device};
+use slotline_runtime::errors::{self, OrLog};
 use slotline_runtime::host;
 
 use crate::handles::{Handles, cgroup_name};
+use crate::step_cgroup::StepCgroup;
 
+/// The job's processes are in the cgroups below it, one for each step.
 #[derive(Default)]
 pub(crate) struct JobCgroup {
     kernel: Cgroup,
+    rules: Confinement,
+    pub script: StepCgroup,
     /// The GPUs that can be opened, if the others cannot.
     pub open_gpus: Option<Vec<u32>>,
     /// It has as many of the host's CPUs to itself as it was given.
     pinned: bool,
-    oom_kills_seen: u64,
 }
 
 impl JobCgroup {
@@ -25,20 +30,44 @@ impl JobCgroup {
         else {
             return Self::default();
         };
-        let mut cgroup =
+        let mut builder =
             CgroupBuilder::new(&hierarchy, cgroup_name(job.supervisor().map_or(0, |it| it.mark)));
-        memory_limit(job, &rules).and_then(|(bytes, swap)| cgroup.limit_memory(bytes, swap));
-        rules.cores.then(|| cgroup.limit_cpus());
-        let confined = rules
-            .devices
-            .then(|| others_devices(job, config))
-            .flatten()
-            .and_then(|it| cgroup.deny(&it));
+        where_offered(builder.count_time(), "make a job's cgroup");
+        let counted = builder.count_memory();
+        (rules.memory || rules.swap).then(|| where_offered(counted, "limit a job's memory"));
+        rules.cores.then(|| where_offered(builder.limit_cpus(), "limit a job's CPUs"));
+        // A scope has the low weight for all its jobs. Without either, doctor says so.
+        let _ = (config.execution.yields && !handles.delegated).then(|| builder.yield_cpus());
+        let denied = rules.devices.then(|| others_devices(job, config)).flatten();
+        let confined = denied.and_then(|it| where_offered(builder.deny(&it), "deny a job devices"));
         let open_gpus =
-            confined.map(|()| job.nodes().iter().flat_map(|grant| grant.gpus()).collect());
-        let mut cgroup = Self { kernel: cgroup.finish(), open_gpus, ..Self::default() };
+            confined.map(|_| job.nodes().iter().flat_map(|grant| grant.gpus()).collect());
+        let mut cgroup = Self { kernel: builder.finish(), rules, open_gpus, ..Self::default() };
+        cgroup.limit_memory(&cgroup.kernel, job.nodes());
         cgroup.pin(job, handles);
+        if job.is_batch() {
+            cgroup.script = cgroup.child(StepId::Batch);
+        }
         cgroup
+    }
+
+    /// A cgroup that holds a step to its `shares` of the job's nodes.
+    pub(crate) fn for_step(&self, id: StepId, shares: &[NodeGrant]) -> StepCgroup {
+        let step = self.child(id);
+        self.limit_memory(&step.kernel, shares);
+        step
+    }
+
+    fn child(&self, id: StepId) -> StepCgroup {
+        let made = self.kernel.child(&format!("step_{id}")).or_log("make a step's cgroup");
+        made.map_or_else(|| StepCgroup::within(&self.kernel), StepCgroup::own)
+    }
+
+    fn limit_memory(&self, cgroup: &Cgroup, grants: &[NodeGrant]) {
+        let Some((bytes, swap)) = memory_limit(grants, &self.rules) else { return };
+        where_offered(cgroup.limit_memory(bytes), "limit memory");
+        let swap = swap.map(|swap| errors::unless_missing(cgroup.limit_swap(bytes, swap)));
+        swap.map(|limited| where_offered(limited, "limit swap"));
     }
 
     pub(crate) fn folders(&self) -> &[PathBuf] {
@@ -67,29 +96,12 @@ impl JobCgroup {
             cpus.extend(Vec::from_iter(
                 rotation.filter(|cpu| !cpus.contains(cpu)).take(wanted - cpus.len()),
             ));
-            self.kernel.pin(&cpus);
+            self.kernel.pin(&cpus).or_log("pin a job");
         }
     }
 
     pub(crate) fn set_frozen(&self, frozen: bool) {
-        self.kernel.set_frozen(frozen);
-    }
-
-    /// How many processes the kernel has killed since this was last asked.
-    pub(crate) fn new_oom_kills(&mut self) -> u64 {
-        let all = self.kernel.oom_kills();
-        all.saturating_sub(std::mem::replace(&mut self.oom_kills_seen, all))
-    }
-
-    /// Adds what the kernel has counted beyond the sum of the processes that were waited for.
-    pub(crate) fn complete(&self, script: &mut Consumption) {
-        let (user, system) = self.kernel.cpu_micros().unwrap_or_default();
-        if user + system > script.user_micros + script.system_micros {
-            (script.user_micros, script.system_micros) = (user, system);
-            script.least_cpu_micros.value = user + system;
-        }
-        let peak = script.resident_bytes.total.max(self.kernel.peak_bytes().unwrap_or(0));
-        (script.resident_bytes.total, script.resident_bytes.most.value) = (peak, peak);
+        self.kernel.set_frozen(frozen).or_log("freeze or thaw a job");
     }
 
     pub(crate) fn remove(&mut self, handles: &Handles) {
@@ -100,9 +112,17 @@ impl JobCgroup {
     }
 }
 
+/// Logs a failure, but not that the host lacks the controller, which `slotline doctor` reports.
+fn where_offered<T>(outcome: io::Result<T>, action: &str) -> Option<T> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::Unsupported => None,
+        outcome => outcome.or_log(action),
+    }
+}
+
 /// In bytes, with the swap that it may use beyond that.
-fn memory_limit(job: &Job, rules: &Confinement) -> Option<(u64, Option<u64>)> {
-    let given = job.nodes().iter().map(|grant| grant.memory.bytes()).sum::<u64>() as f64;
+fn memory_limit(grants: &[NodeGrant], rules: &Confinement) -> Option<(u64, Option<u64>)> {
+    let given = grants.iter().map(|grant| grant.memory.bytes()).sum::<u64>() as f64;
     let part = |percent: f64| (given * percent / 100.0) as u64;
     let (bytes, swap) =
         (part(rules.allowed_memory).max(rules.least_memory.bytes()), part(rules.allowed_swap));

@@ -19,6 +19,7 @@ mod node_names;
 mod placement;
 mod sigterm;
 mod step;
+mod step_cgroup;
 mod supervisor;
 mod survivors;
 mod watcher;

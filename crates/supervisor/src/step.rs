@@ -18,6 +18,7 @@ use crate::handles::Handles;
 use crate::job_processes::JobProcesses;
 use crate::meter::{self, Meter};
 use crate::placement;
+use crate::step_cgroup::StepCgroup;
 use crate::survivors::Survivors;
 
 pub(crate) struct RunningStep {
@@ -25,6 +26,7 @@ pub(crate) struct RunningStep {
     pub grant: StepGrant,
     /// Its part of each of its nodes.
     pub shares: Vec<NodeGrant>,
+    pub cgroup: StepCgroup,
     ask: StepAsk,
     processes: JobProcesses,
     /// The serial of its first task's mark.
@@ -80,6 +82,7 @@ impl RunningStep {
             monotonic_epoch: host::monotonic_epoch(),
             ending: false,
             output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
+            cgroup: claimed.cgroup.for_step(record.id, &shares),
             record,
             shares,
             ask,
@@ -113,6 +116,7 @@ impl RunningStep {
             context: &self.ask.context,
             work_dir: self.ask.work_dir.as_path(),
             serial: self.serial_of(launch.task),
+            cgroup: &self.cgroup,
             streams: if launch.terminal { Streams::Terminal(open) } else { Streams::Open(open) },
             channel,
         };
@@ -232,6 +236,7 @@ impl RunningStep {
         let exits = (self.output == Output::Lost).then_some(Exit::Code(1)).into_iter().chain(exits);
         let exit = exits.max_by_key(|exit| exit.status()).unwrap_or_default();
         let mut step = Step { exit, ended: Some(host::now()), ..self.measured() };
+        self.cgroup.complete(&mut step.consumed, step.tasks);
         step.skip_time(host::clock_jump_since(self.monotonic_epoch).unwrap_or_default());
         step
     }

@@ -221,6 +221,7 @@ impl Launches<'_> {
             first: self.role == Role::Command,
             attributes: self.lineage.register(tx)?,
             kill_wait: tx.cluster().config.execution.kill_wait,
+            yields: tx.cluster().config.execution.yields,
         })
     }
 

@@ -30,6 +30,9 @@ pub struct SupervisorArgs {
     /// How long its jobs may take to end at a shutdown.
     #[serde(default)]
     pub kill_wait: Seconds,
+    /// Its jobs give way to the host's other processes.
+    #[serde(default)]
+    pub yields: bool,
 }
 
 impl SupervisorArgs {

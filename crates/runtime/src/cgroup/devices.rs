@@ -7,6 +7,9 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use nix::errno::Errno;
+use slotline_model::CgroupVersion;
+
+use super::Controlled;
 
 /// A device by its numbers, which hold under any name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,14 +32,21 @@ impl Device {
     }
 }
 
-pub(super) fn deny_by_list(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
+pub(super) fn deny(cgroup: &Controlled, denied: &[Device]) -> io::Result<()> {
+    match cgroup.version {
+        CgroupVersion::V1 => deny_by_list(&cgroup.folder, denied),
+        CgroupVersion::V2 => deny_by_program(&cgroup.folder, denied),
+    }
+}
+
+fn deny_by_list(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
     let rule =
         |it: &Device| format!("{} {}:{} rwm", if it.block { 'b' } else { 'c' }, it.major, it.minor);
     denied.iter().try_for_each(|device| fs::write(cgroup.join("devices.deny"), rule(device)))
 }
 
 /// The second version has no list, and asks a BPF program instead.
-pub(super) fn deny_by_program(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
+fn deny_by_program(cgroup: &Path, denied: &[Device]) -> io::Result<()> {
     const LOAD: i32 = 5;
     const ATTACH: i32 = 8;
     const DEVICE_PROGRAM: u32 = 15;

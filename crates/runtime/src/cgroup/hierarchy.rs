@@ -1,6 +1,7 @@
 //! Where this process may make cgroups: below its own, in each hierarchy that it can write to.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{self, AccessFlags};
@@ -8,8 +9,10 @@ use procfs::process::MountInfo;
 use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 use slotline_model::CgroupVersion;
 
+use super::{figure, set};
 use crate::errors::OrLog;
-use crate::processes;
+use crate::processes::{self, Process};
+use crate::systemd;
 
 /// In the second version a cgroup with controlled children can hold no process, so supervisors move
 /// into this one beside their jobs'.
@@ -24,19 +27,9 @@ pub struct Hierarchy {
 
 impl Hierarchy {
     pub fn find(version: Option<CgroupVersion>) -> Self {
-        Self::search(version, None)
-    }
-
-    /// What there is at a path from the top, for another process to use.
-    pub fn at(version: Option<CgroupVersion>, path: &str) -> Self {
-        Self::search(version, Some(path))
-    }
-
-    fn search(version: Option<CgroupVersion>, elsewhere: Option<&str>) -> Self {
         let (mounts, mut found) = (mounts(), Self::default());
         for ProcessCGroup { controllers, pathname, .. } in memberships() {
-            let path = elsewhere.unwrap_or(&pathname);
-            let Some(mut folder) = mounts.iter().find_map(|it| locate(it, &controllers, path))
+            let Some(mut folder) = mounts.iter().find_map(|it| locate(it, &controllers, &pathname))
             else {
                 continue;
             };
@@ -47,8 +40,7 @@ impl Hierarchy {
                 if controllers.is_empty() { CgroupVersion::V2 } else { CgroupVersion::V1 };
             match its_version {
                 _ if version.is_some_and(|it| it != its_version) => {}
-                _ if elsewhere.is_none() && unistd::access(&folder, AccessFlags::W_OK).is_err() => {
-                }
+                _ if unistd::access(&folder, AccessFlags::W_OK).is_err() => {}
                 CgroupVersion::V2 => found.unified = Some(folder),
                 CgroupVersion::V1 => {
                     found.legacy.extend(controllers.into_iter().map(|it| (it, folder.clone())))
@@ -58,21 +50,16 @@ impl Hierarchy {
         found
     }
 
-    /// The version that has a controller here, if one has. Nothing is changed.
-    pub fn offers(&self, controller: &str) -> Option<CgroupVersion> {
-        let lists = |base: &PathBuf| {
-            controller == "devices" || lists(&base.join("cgroup.controllers"), controller)
-        };
-        match self.unified.as_ref().is_some_and(lists) {
-            true => Some(CgroupVersion::V2),
-            false => self.legacy(controller).map(|_| CgroupVersion::V1),
-        }
+    /// The weight of all the jobs together, where the second version gives them one.
+    pub fn cpu_weight(&self) -> Option<u32> {
+        figure(self.unified.as_ref()?, "cpu.weight", "")?.try_into().ok()
     }
 
     /// Every folder that a job's cgroup could be made in.
     pub fn bases(&self) -> Vec<&Path> {
-        let legacy =
-            ["memory", "cpuset", "devices", "cpuacct"].into_iter().filter_map(|it| self.legacy(it));
+        let legacy = ["memory", "cpuset", "devices", "cpuacct", "cpu"]
+            .into_iter()
+            .filter_map(|it| self.legacy(it));
         self.unified.as_deref().into_iter().chain(legacy).collect()
     }
 
@@ -81,31 +68,54 @@ impl Hierarchy {
     }
 
     /// Turns a controller on for the jobs' cgroups, and says where they must be to have it.
-    pub(super) fn enable(&self, controller: &str) -> Option<(CgroupVersion, &Path)> {
-        let Some(base) =
-            self.unified.as_ref().filter(|it| lists(&it.join("cgroup.controllers"), controller))
-        else {
-            return Some((CgroupVersion::V1, self.legacy(controller)?));
+    pub(super) fn enable(&self, controller: &str) -> io::Result<(CgroupVersion, &Path)> {
+        let offers = |base: &&Path| lists(&base.join("cgroup.controllers"), controller);
+        let Some(base) = self.unified.as_deref().filter(offers) else {
+            let base = self.legacy(controller).ok_or_else(|| unsupported(controller))?;
+            return Ok((CgroupVersion::V1, base));
         };
-        let enable = || fs::write(base.join("cgroup.subtree_control"), format!("+{controller}"));
-        let move_supervisors = |_| {
-            fs::create_dir_all(base.join(SUPERVISORS))?;
-            let members = fs::read_to_string(base.join("cgroup.procs"))?;
-            let is_ours = |pid: &&str| {
-                pid.parse().is_ok_and(|pid| processes::is_named(pid, "slotline-supervisor"))
-            };
-            members
-                .lines()
-                .filter(is_ours)
-                .try_for_each(|pid| fs::write(base.join(SUPERVISORS).join("cgroup.procs"), pid))?;
-            enable()
-        };
-        let action = format_args!("enable the {controller} controller in {}", base.display());
-        enable()
-            .or_else(move_supervisors)
-            .or_log(action)
-            .map(|()| (CgroupVersion::V2, base.as_path()))
+        if !lists(&base.join("cgroup.subtree_control"), controller) {
+            vacate(base)?;
+            set(base, "cgroup.subtree_control", format_args!("+{controller}"))?;
+        }
+        Ok((CgroupVersion::V2, base))
     }
+}
+
+pub(super) fn unsupported(controller: &str) -> io::Error {
+    let text = format!("no cgroup that Slotline may write to has the {controller} controller");
+    io::Error::new(ErrorKind::Unsupported, text)
+}
+
+/// Only the root cgroup may both hold processes and pass controllers on. The kernel refuses `memory`
+/// to any other. It accepts `cpuset` and `cpu`, and then lets no process into the cgroups below.
+fn vacate(base: &Path) -> io::Result<()> {
+    if !base.join("cgroup.type").exists() {
+        return Ok(());
+    }
+    let listed = fs::read_to_string(base.join("cgroup.procs"))?;
+    let members = Vec::from_iter(listed.lines().flat_map(str::parse::<u32>));
+    let is_ours = |&pid: &u32| {
+        processes::is_named(pid, "slotline-supervisor")
+            || pid == std::process::id() && systemd::has_own_scope()
+    };
+    // One in another PID namespace is listed as 0.
+    let name = |&pid: &u32| {
+        if pid == 0 { Some("one out of sight".into()) } else { Some(Process::read(pid)?.name) }
+    };
+    if let Some(name) = members.iter().filter(|pid| !is_ours(pid)).find_map(name) {
+        let text = format!(
+            "cgroup v2 passes no controller on from {}, which holds other processes, such as {name}",
+            base.display()
+        );
+        return Err(io::Error::new(ErrorKind::ResourceBusy, text));
+    }
+    let leaf = base.join(SUPERVISORS);
+    fs::create_dir_all(&leaf)?;
+    let unless_gone = |pid: u32, error| Process::read(pid).map_or(Ok(()), |_| Err(error));
+    members
+        .into_iter()
+        .try_for_each(|pid| set(&leaf, "cgroup.procs", pid).or_else(|it| unless_gone(pid, it)))
 }
 
 fn lists(file: &Path, controller: &str) -> bool {

@@ -1,181 +1,167 @@
 //! A job's cgroup, over whichever hierarchies have the controllers that it needs.
 
+mod builder;
 mod container;
 mod devices;
 mod hierarchy;
 mod membership;
+mod trial;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
+use std::fmt::Display;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use slotline_model::CgroupVersion::{self, V1, V2};
 
+pub use self::builder::CgroupBuilder;
 pub use self::container::ContainerLimits;
 pub use self::devices::Device;
 pub use self::hierarchy::Hierarchy;
 pub(crate) use self::hierarchy::memberships;
+use self::hierarchy::unsupported;
 pub(crate) use self::membership::{joinable, limit_beyond, paths};
+pub use self::trial::Constraint;
 use crate::errors::{self, OrLog};
 use crate::signals;
 
-/// A cgroup being made. Each constraint gives None where this host has no way to it,
-/// and logs a way that fails.
-pub struct CgroupBuilder<'h> {
-    hierarchy: &'h Hierarchy,
-    name: String,
-    cgroup: Cgroup,
-}
-
-/// A cgroup that is ready for processes. It is removed by [`remove`], not by being dropped.
+/// It is removed by [`remove`], not by being dropped.
 #[derive(Debug, Default)]
 pub struct Cgroup {
     /// One in each hierarchy that is used.
     pub folders: Vec<PathBuf>,
-    memory: Option<(CgroupVersion, PathBuf)>,
-    cpuset: Option<PathBuf>,
-    accounts: Option<(CgroupVersion, PathBuf)>,
+    memory: Option<Controlled>,
+    cpuset: Option<Controlled>,
+    devices: Option<Controlled>,
+    accounts: Option<Controlled>,
 }
 
-impl<'h> CgroupBuilder<'h> {
-    pub fn new(hierarchy: &'h Hierarchy, name: String) -> Self {
-        let mut cgroup = Self { hierarchy, name, cgroup: Cgroup::default() };
-        let unified = hierarchy.unified.as_deref().map(|base| (V2, base));
-        let base = unified.or(hierarchy.legacy("cpuacct").map(|base| (V1, base)));
-        cgroup.cgroup.accounts =
-            base.and_then(|(version, base)| Some((version, cgroup.make_in(base)?)));
-        cgroup.cgroup.memory = cgroup.with("memory");
-        cgroup
-    }
+/// The folder in which one controller acts.
+#[derive(Debug)]
+struct Controlled {
+    version: CgroupVersion,
+    folder: PathBuf,
+}
 
-    /// `swap` is beyond `bytes`. None leaves it unlimited.
-    pub fn limit_memory(&mut self, bytes: u64, swap: Option<u64>) -> Option<()> {
-        let (version, folder) = self.cgroup.memory.as_ref()?;
-        let (memory_file, swap_file, swap) = match version {
-            V2 => ("memory.max", "memory.swap.max", swap),
-            V1 => (
-                "memory.limit_in_bytes",
-                "memory.memsw.limit_in_bytes",
-                swap.map(|it| it.saturating_add(bytes)),
-            ),
-        };
-        set(folder, memory_file, &bytes.to_string())?;
-        // A kernel that does not account for swap has no such file.
-        swap.filter(|_| folder.join(swap_file).exists())
-            .and_then(|swap| set(folder, swap_file, &swap.to_string()));
-        Some(())
-    }
-
-    /// Prepares for [`Cgroup::pin`].
-    pub fn limit_cpus(&mut self) -> Option<()> {
-        let (version, folder) = self.with("cpuset")?;
-        if version == V1 {
-            // A cpuset of the first version starts empty, and nothing can join it so.
-            let inherit =
-                |file| fs::write(folder.join(file), fs::read(folder.with_file_name(file))?);
-            ["cpuset.cpus", "cpuset.mems"]
-                .into_iter()
-                .try_for_each(inherit)
-                .or_log(format_args!("set up the cpuset {}", folder.display()))?;
-        }
-        self.cgroup.cpuset = Some(folder);
-        Some(())
-    }
-
-    pub fn deny(&mut self, denied: &[Device]) -> Option<()> {
-        let unified = self.cgroup.accounts.as_ref().filter(|(version, _)| *version == V2);
-        let by_program = unified.map(|(_, folder)| devices::deny_by_program(folder, denied));
-        let outcome = match (by_program, self.hierarchy.legacy("devices")) {
-            (None | Some(Err(_)), Some(base)) => {
-                devices::deny_by_list(&self.make_in(base)?, denied)
-            }
-            (by_program, _) => by_program?,
-        };
-        outcome.or_log(format_args!("deny devices to the cgroup {}", self.name))
-    }
-
-    pub fn finish(self) -> Cgroup {
-        self.cgroup
-    }
-
-    fn with(&mut self, controller: &str) -> Option<(CgroupVersion, PathBuf)> {
-        let (version, base) = self.hierarchy.enable(controller)?;
-        Some((version, self.make_in(base)?))
-    }
-
-    fn make_in(&mut self, base: &Path) -> Option<PathBuf> {
-        let folder = base.join(&self.name);
-        if !self.cgroup.folders.contains(&folder) {
-            // A job's programs read their limits here, to size their heaps and thread pools.
-            let readable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-            let made =
-                fs::create_dir(&folder).and_then(|()| fs::set_permissions(&folder, readable));
-            made.or_log(format_args!("make the cgroup {}", folder.display()))?;
-            self.cgroup.folders.push(folder.clone());
-        }
-        Some(folder)
+impl Controlled {
+    /// The name of a file, or of a figure in one, in this version.
+    fn pick<T>(&self, second: T, first: T) -> T {
+        if self.version == V2 { second } else { first }
     }
 }
 
 impl Cgroup {
+    /// One below it with the same controllers. In the second version this one can then hold no
+    /// process itself.
+    pub fn child(&self, name: &str) -> io::Result<Self> {
+        let folders = Vec::from_iter(self.folders.iter().map(|folder| folder.join(name)));
+        folders.iter().try_for_each(|folder| make(folder))?;
+        for (controller, parent) in [("+memory", &self.memory), ("+cpuset", &self.cpuset)] {
+            let unified = parent.iter().filter(|it| it.version == V2);
+            unified
+                .into_iter()
+                .try_for_each(|it| set(&it.folder, "cgroup.subtree_control", controller))?;
+        }
+        let parts = [&self.memory, &self.cpuset, &self.devices, &self.accounts];
+        let [memory, cpuset, devices, accounts] = parts.map(|part| {
+            part.as_ref().map(|it| Controlled { version: it.version, folder: it.folder.join(name) })
+        });
+        cpuset.iter().try_for_each(inherit_cpuset)?;
+        Ok(Self { folders, memory, cpuset, devices, accounts })
+    }
+
+    pub fn limit_memory(&self, bytes: u64) -> io::Result<()> {
+        let memory = self.memory.as_ref().ok_or_else(|| unsupported("memory"))?;
+        set(&memory.folder, memory.pick("memory.max", "memory.limit_in_bytes"), bytes)
+    }
+
+    /// `swap` is beyond the limit of `bytes` that has been set. A kernel that does not account for swap
+    /// has no such file.
+    pub fn limit_swap(&self, bytes: u64, swap: u64) -> io::Result<()> {
+        let memory = self.memory.as_ref().ok_or_else(|| unsupported("memory"))?;
+        let both = swap.saturating_add(bytes);
+        let (file, most) =
+            memory.pick(("memory.swap.max", swap), ("memory.memsw.limit_in_bytes", both));
+        set(&memory.folder, file, most)
+    }
+
     pub fn has_cpuset(&self) -> bool {
         self.cpuset.is_some()
     }
 
-    pub fn pin(&self, cpus: &[u32]) {
-        let list: Vec<_> = cpus.iter().map(u32::to_string).collect();
-        // Refused, it leaves the job on the CPUs that it had.
-        self.cpuset.as_ref().and_then(|folder| set(folder, "cpuset.cpus", &list.join(",")));
+    /// In the first version they must be among its parent's, and include its children's.
+    pub fn pin(&self, cpus: &[u32]) -> io::Result<()> {
+        let cpuset = self.cpuset.as_ref().ok_or_else(|| unsupported("cpuset"))?;
+        set(
+            &cpuset.folder,
+            "cpuset.cpus",
+            Vec::from_iter(cpus.iter().map(u32::to_string)).join(","),
+        )
+    }
+
+    /// For the [child](Self::child) of one that was built to deny some.
+    pub fn deny(&self, denied: &[Device]) -> io::Result<()> {
+        devices::deny(self.devices.as_ref().ok_or_else(|| unsupported("devices"))?, denied)
     }
 
     /// No signal but SIGKILL moves a frozen process. It takes cgroup v2 and Linux 5.2, and does
     /// nothing without them.
-    pub fn set_frozen(&self, frozen: bool) {
-        let unified = self.accounts.as_ref().filter(|(_, it)| it.join("cgroup.freeze").exists());
-        unified
-            .and_then(|(_, folder)| set(folder, "cgroup.freeze", if frozen { "1" } else { "0" }));
+    pub fn set_frozen(&self, frozen: bool) -> io::Result<()> {
+        let unified = self.accounts.iter().filter(|it| it.folder.join("cgroup.freeze").exists());
+        unified.into_iter().try_for_each(|it| set(&it.folder, "cgroup.freeze", u8::from(frozen)))
     }
 
     /// How many of its processes the kernel has killed for want of memory.
     pub fn oom_kills(&self) -> u64 {
-        let file = |version| if version == V2 { "memory.events" } else { "memory.oom_control" };
-        self.memory
-            .as_ref()
-            .and_then(|(version, folder)| figure(folder, file(*version), "oom_kill "))
-            .unwrap_or(0)
+        let count = |it: &Controlled| {
+            figure(&it.folder, it.pick("memory.events", "memory.oom_control"), "oom_kill ")
+        };
+        self.memory.as_ref().and_then(count).unwrap_or(0)
     }
 
-    /// The most memory that it has held at once, less the files that it has in the cache.
+    /// The most memory that it has held at once, file cache included.
     pub fn peak_bytes(&self) -> Option<u64> {
-        let (version, folder) = self.memory.as_ref()?;
-        let (peak, cached) = if *version == V2 {
-            ("memory.peak", "file ")
-        } else {
-            ("memory.max_usage_in_bytes", "cache ")
-        };
-        Some(figure(folder, peak, "")?.saturating_sub(figure(folder, "memory.stat", cached)?))
+        let memory = self.memory.as_ref()?;
+        figure(&memory.folder, memory.pick("memory.peak", "memory.max_usage_in_bytes"), "")
+    }
+
+    /// The file cache that it holds now.
+    pub fn cache_bytes(&self) -> Option<u64> {
+        let memory = self.memory.as_ref()?;
+        figure(&memory.folder, "memory.stat", memory.pick("file ", "total_cache "))
     }
 
     /// Its user and system time, with that of processes which nobody waited for.
     pub fn cpu_micros(&self) -> Option<(u64, u64)> {
-        match self.accounts.as_ref()? {
-            (V2, folder) => figure(folder, "cpu.stat", "user_usec ").zip(figure(
-                folder,
-                "cpu.stat",
-                "system_usec ",
-            )),
-            (V1, folder) => {
-                let micros = |file| figure(folder, file, "").map(|nanos| nanos / 1000);
-                micros("cpuacct.usage_user").zip(micros("cpuacct.usage_sys"))
-            }
-        }
+        let Controlled { version, folder } = self.accounts.as_ref()?;
+        let micros = |label, file| match version {
+            V2 => figure(folder, "cpu.stat", label),
+            V1 => figure(folder, file, "").map(|nanos| nanos / 1000),
+        };
+        micros("user_usec ", "cpuacct.usage_user").zip(micros("system_usec ", "cpuacct.usage_sys"))
     }
 }
 
-fn set(folder: &Path, file: &str, value: &str) -> Option<()> {
+/// A job's programs read their limits here, to size their heaps and thread pools.
+fn make(folder: &Path) -> io::Result<()> {
+    let readable = || fs::set_permissions(folder, Permissions::from_mode(0o755));
+    fs::create_dir(folder).and_then(|()| readable()).map_err(errors::naming(folder))
+}
+
+/// A cpuset of the first version starts empty, and nothing can join it so.
+fn inherit_cpuset(cpuset: &Controlled) -> io::Result<()> {
+    let Controlled { version: V1, folder } = cpuset else { return Ok(()) };
+    let inherit = |file| set(folder, file, fs::read_to_string(folder.with_file_name(file))?);
+    ["cpuset.cpus", "cpuset.mems"].into_iter().try_for_each(inherit)
+}
+
+fn set(folder: &Path, file: &str, value: impl Display) -> io::Result<()> {
     let path = folder.join(file);
-    fs::write(&path, value).or_log(format_args!("write {value} to {}", path.display()))
+    let opened = fs::File::options().write(true).open(&path);
+    let written = opened.and_then(|mut it| it.write_all(value.to_string().as_bytes()));
+    written.map_err(errors::naming(&path))
 }
 
 /// None where this kernel does not keep it.
@@ -188,9 +174,7 @@ fn figure(folder: &Path, file: &str, label: &str) -> Option<u64> {
 
 /// Puts this process in a cgroup.
 pub(crate) fn join(folders: &[PathBuf]) -> io::Result<()> {
-    folders.iter().try_for_each(|folder| {
-        fs::write(folder.join("cgroup.procs"), "0").map_err(errors::naming(folder))
-    })
+    folders.iter().try_for_each(|folder| set(folder, "cgroup.procs", 0))
 }
 
 /// The processes in a cgroup and in those that its job has made below it. One that was never made,

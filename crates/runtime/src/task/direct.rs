@@ -54,6 +54,7 @@ impl Task<'_> {
             unistd::chdir(folder.as_c_str())?;
             write!(&mut pid_setting[..], "{pid_variable}={}\0", Pid::this())?;
             envp[variables.len()] = pid_setting.as_ptr().cast();
+            self.give_way()?;
             limits::set_umask(self.umask);
             limits::apply(self.limits);
             signals::restore_for_task();

@@ -26,7 +26,7 @@ use crate::errors::{self, OrLog};
 use crate::exec::exit_now;
 use crate::mount_namespace::MountNamespace;
 use crate::processes::Mark;
-use crate::{attributes, cgroup, limits, signals, sockets, terminal};
+use crate::{attributes, cgroup, limits, signals, sockets, terminal, yielding};
 
 pub use crate::exec::Environment;
 pub use login::LoginShell;
@@ -58,6 +58,8 @@ pub struct Task<'a> {
     pub cgroup: &'a [PathBuf],
     /// None is this process's.
     pub mounts: Option<&'a MountNamespace>,
+    /// It gives way to the host's other processes.
+    pub yields: bool,
     pub streams: Streams,
     /// A socket to its launcher.
     pub channel: Option<OwnedFd>,
@@ -188,6 +190,7 @@ impl Task<'_> {
         if let Some((ours, due)) = ours.zip(self.attributes) {
             attributes::assume(&ours, due, !self.cgroup.is_empty())?;
         }
+        self.give_way().or_log("have a job give way to other processes");
         if let Some(user) = self.user {
             unistd::setgroups(&user.groups.iter().map(|gid| gid.0.into()).collect::<Vec<_>>())?;
             unistd::setgid(user.gid.0.into())?;
@@ -197,6 +200,15 @@ impl Task<'_> {
         // A script must not go on with nobody to account for it. A change of user clears this.
         prctl::set_pdeathsig(SIGKILL)?;
         if unistd::getppid() == supervisor { Ok(()) } else { Err(Errno::ESRCH.into()) }
+    }
+
+    /// Whoever types at a task is still answered at once.
+    fn give_way(&self) -> io::Result<()> {
+        match self.streams {
+            _ if !self.yields => Ok(()),
+            Streams::Terminal(_) => yielding::be_killed_first(),
+            _ => yielding::be_killed_first().and(yielding::be_scheduled_as_batch()),
+        }
     }
 
     fn open_streams(&self) -> io::Result<()> {

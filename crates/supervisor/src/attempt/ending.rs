@@ -101,10 +101,7 @@ impl Attempt {
 
     fn ending(&self) -> Box<Ending> {
         let mut consumed = meter::consumption([(&self.meter, 0)].into_iter());
-        // The cgroup's figures are the script's only if it had no steps.
-        if self.next_step == 0 {
-            self.claimed.cgroup.complete(&mut consumed);
-        }
+        self.claimed.cgroup.script.complete(&mut consumed, 1);
         Box::new(Ending { exit: self.exit, consumed, out_of_memory: self.out_of_memory })
     }
 }

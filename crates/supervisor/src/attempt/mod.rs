@@ -22,7 +22,7 @@ use slotline_runtime::processes::{self, Mark};
 use slotline_runtime::wake_pipe::Waker;
 use slotline_runtime::{signals, task};
 
-use crate::claimed_job::ClaimedJob;
+use crate::claimed_job::{ClaimedJob, error_line};
 use crate::connection::Connection;
 use crate::countdown::Countdown;
 use crate::handles::Handles;
@@ -291,8 +291,9 @@ impl Attempt {
                     tracing::warn!("cannot run the script of job {}: {cause}", self.claimed.job.id);
                     self.exit = Exit::NotLaunched;
                 }
-                if let Some(line) = self.claimed.oom_notice(StepId::Batch) {
-                    status.tell(&line);
+                let ClaimedJob { job, cgroup, .. } = &mut self.claimed;
+                if let Some(text) = cgroup.script.oom_notice(job.id, StepId::Batch) {
+                    status.tell(&error_line(&text));
                     self.out_of_memory = true;
                 } else if killed_before_exec
                     && exit == Exit::Signal(signals::KILL)
@@ -304,7 +305,10 @@ impl Attempt {
             }
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {
                 hooks.note_exit(pid, exit, self.claimed.job.id);
-            } else if !self.connections.iter_mut().any(|it| it.note_exit(pid, serial, exit, used)) {
+            } else if !self.connections.iter_mut().any(|it| it.note_exit(pid, serial, exit, used))
+                // What a step that has ended left behind is not the script's.
+                && serial == SCRIPT_SERIAL
+            {
                 self.meter.add_reaped(used);
             }
         }

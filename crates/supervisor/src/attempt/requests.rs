@@ -100,7 +100,7 @@ impl Attempt {
         for connection in &mut self.connections {
             self.events.extend(connection.step_mut().and_then(RunningStep::sweep));
             connection.watch_clock(&self.claimed, &self.countdown);
-            self.out_of_memory |= connection.check_memory(&mut self.claimed);
+            self.out_of_memory |= connection.check_memory();
             self.events.extend(connection.close_step(false, handles));
         }
         self.connections.retain(|connection| !connection.has_left());

@@ -71,7 +71,11 @@ impl Supervisor {
         detach::become_supervisor()?;
         let locks = SupervisorLocks::inherit(locks, &args.state_dir, args.job)?;
         if args.first {
-            systemd::leave_callers_unit(args.state_dir.socket.is_some(), duration(args.kill_wait));
+            systemd::leave_callers_unit(
+                args.state_dir.socket.is_some(),
+                duration(args.kill_wait),
+                args.yields,
+            );
         }
         let mut controller = Controller::open(args.state_dir, Role::Supervisor)?;
         controller.lineage.inherit(args.attributes);

@@ -46,7 +46,15 @@ impl Supervisor {
         let state_dir = self.handles.controller.state_dir.clone();
         let Some(program) = state_dir.later_program() else { return false };
         let (attributes, kill_wait) = (self.handles.controller.lineage.known_id(), Seconds::ZERO);
-        let args = SupervisorArgs { state_dir, job, events, first: false, attributes, kill_wait };
+        let args = SupervisorArgs {
+            state_dir,
+            job,
+            events,
+            first: false,
+            attributes,
+            kill_wait,
+            yields: false,
+        };
         let started = args.start(program.as_ref(), locks, true);
         started.or_log(format_args!("hand over to {}", program.display())).is_some()
     }

@@ -193,7 +193,10 @@ pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
     // salloc's shell is on the job's host already.
     let needless = ["use_interactive_step", "disable_send_gids", "enable_nss_slurm", "send_gids"];
     for (name, _) in options(list).filter(|(name, _)| !needless.contains(&&**name)) {
-        unsupported(draft, "LaunchParameters", &name);
+        match &*name {
+            "no_yield" => draft.config.execution.yields = false,
+            _ => unsupported(draft, "LaunchParameters", &name),
+        }
     }
     Ok(())
 }

@@ -1,19 +1,18 @@
 //! slotline doctor: how this cluster is set up, what is wrong with it, and the fix.
 
+mod enforcement;
+
 use std::fmt::Display;
 use std::path::Path;
 
 use clap::Args;
 use itertools::Itertools;
 use slotline_controller::attempts::KILL_TASK_FAILED;
-use slotline_controller::host::{Client, Location, SHARED_CONFIG, Service, StateDir, log};
+use slotline_controller::host::{Client, Location, Service, StateDir, log};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::Output;
-use slotline_model::{
-    CgroupVersion, Config, Confinement, GPU, Hold, Job, JobState, Seconds, Status, Uid,
-};
+use slotline_model::{Config, Hold, Job, JobState, Seconds, Status, Uid};
 use slotline_protocol::{ClusterView, DescribeCluster, JobFilter, ListJobs, Refusal};
-use slotline_runtime::cgroup::Hierarchy;
 use slotline_runtime::{host, logind, systemd, users};
 use slotline_syntax::conf::Source;
 
@@ -93,11 +92,11 @@ impl Findings {
         self.store()?;
         self.launches(&mut client)?;
         self.configuration(&config)?;
-        self.enforcement(&config);
         if systemd::is_running() {
             self.scopes(&config);
             self.logout();
         }
+        self.enforcement(&config);
         Ok(())
     }
 
@@ -249,67 +248,4 @@ impl Findings {
         }
         Ok(())
     }
-
-    fn enforcement(&mut self, config: &Config) {
-        let shared = self.shared;
-        self.fact("Time limits", "enforced");
-        let rules = config.execution.confinement.clone().unwrap_or_default();
-        let file = Path::new(config.origin.file.as_deref().unwrap_or(if shared {
-            SHARED_CONFIG
-        } else {
-            "slurm.conf"
-        }));
-        let has_gpus = config.nodes.iter().flat_map(|node| &node.devices).any(|it| it.name == GPU);
-        let constraints = [
-            ("CPUs", "ConstrainCores", rules.cores, "cpuset"),
-            ("Memory", "ConstrainRAMSpace", rules.memory, "memory"),
-            ("GPUs", "ConstrainDevices", rules.devices, "devices"),
-        ];
-        for (subject, key, asked, controller) in
-            constraints.into_iter().take(if has_gpus { 3 } else { 2 })
-        {
-            match (asked, hierarchy(&rules, shared).offers(controller)) {
-                (true, Some(CgroupVersion::V2))
-                    if controller == "devices" && !shared && users::current_uid() != Uid::ROOT =>
-                {
-                    self.problem(format_args!("{key} needs root"), "sudo slotline setup");
-                }
-                (true, Some(version)) => {
-                    self.fact(subject, format_args!("enforced by cgroup {version:?}"))
-                }
-                (true, None) => self.problem(
-                    format_args!(
-                        "{key} is set, and no cgroup with the {controller} controller is ours"
-                    ),
-                    "sudo slotline setup; or for memory, JobAcctGatherParams=OverMemoryKill",
-                ),
-                (false, _) if controller == "memory" && config.execution.over_memory_kill => {
-                    self.fact(subject, "enforced by polling");
-                }
-                (false, _) => {
-                    self.fact(subject, "counted by the scheduler, and not enforced");
-                    self.fact(
-                        "  to change",
-                        format_args!(
-                            "{key}=yes in {}",
-                            file.with_file_name("cgroup.conf").display()
-                        ),
-                    );
-                }
-            }
-        }
-    }
-}
-
-/// As a supervisor would find it, which under systemd is in a scope of its own.
-fn hierarchy(rules: &Confinement, shared: bool) -> Hierarchy {
-    let manager = match shared {
-        true => Some("/".into()),
-        false => systemd::user_manager_lingers()
-            .then(|| format!("/user.slice/user-{0}.slice/user@{0}.service", users::current_uid())),
-    };
-    manager.map_or_else(
-        || Hierarchy::find(rules.version),
-        |path: String| Hierarchy::at(rules.version, &path),
-    )
 }
