@@ -14,6 +14,7 @@ complete -c salloc -s m -l distribution -d 'Deal tasks to nodes in a block or cy
 complete -c salloc -s x -l exclude -d 'Keep off these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c salloc -l exclusive -d 'Take whole nodes' -r
 complete -c salloc -l extra -d 'Keep free-form data with the job' -r
+complete -c salloc -l gpu-bind -d 'Which GPUs each task sees: none, closest, per_task:N, single:N, map_gpu:LIST or mask_gpu:LIST' -r
 complete -c salloc -s G -l gpus -d 'GPUs for the whole job' -r
 complete -c salloc -l gpus-per-node -d 'GPUs on each node' -r
 complete -c salloc -l gpus-per-task -d 'GPUs for each task' -r
@@ -45,6 +46,7 @@ complete -c salloc -l threads-per-core -d 'Use at most this many threads of each
 complete -c salloc -s t -l time -d 'The time limit: MINUTES, H:M:S or D-H:M:S' -r
 complete -c salloc -l time-min -d 'Accept a time limit as low as this, to start sooner' -r
 complete -c salloc -l tmp -d 'Use only nodes with this much temporary disk' -r
+complete -c salloc -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c salloc -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c salloc -l wckey -d 'Label the job for accounting' -r
 complete -c salloc -l acctg-freq -d 'Usage is measured at a fixed pace' -r
@@ -65,7 +67,6 @@ complete -c salloc -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c salloc -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c salloc -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
-complete -c salloc -l gpu-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c salloc -l gpu-freq -d 'Clock speeds are left alone' -r
 complete -c salloc -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c salloc -l oom-kill-step -d 'The kernel chooses what to kill' -r
@@ -73,7 +74,6 @@ complete -c salloc -l power -d 'Power is not managed' -r
 complete -c salloc -l profile -d 'Jobs are not profiled' -r
 complete -c salloc -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l thread-spec -d 'Only slurm.conf sets threads aside' -r
-complete -c salloc -l tres-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c salloc -l bb -d 'There are no burst buffers' -r
 complete -c salloc -l bbf -d 'There are no burst buffers' -r
 complete -c salloc -l container -d 'Start the container from the job\'s script' -r

@@ -18,6 +18,7 @@ complete -c sbatch -l export -d 'The variables to pass on: ALL, NONE, NIL, or NA
 complete -c sbatch -l export-file -d 'Take the variables from a file or descriptor, NUL between them' -r
 complete -c sbatch -l extra -d 'Keep free-form data with the job' -r
 complete -c sbatch -l get-user-env -d 'Start from the login environment' -r
+complete -c sbatch -l gpu-bind -d 'Which GPUs each task sees: none, closest, per_task:N, single:N, map_gpu:LIST or mask_gpu:LIST' -r
 complete -c sbatch -s G -l gpus -d 'GPUs for the whole job' -r
 complete -c sbatch -l gpus-per-node -d 'GPUs on each node' -r
 complete -c sbatch -l gpus-per-task -d 'GPUs for each task' -r
@@ -54,6 +55,7 @@ complete -c sbatch -l threads-per-core -d 'Use at most this many threads of each
 complete -c sbatch -s t -l time -d 'The time limit: MINUTES, H:M:S or D-H:M:S' -r
 complete -c sbatch -l time-min -d 'Accept a time limit as low as this, to start sooner' -r
 complete -c sbatch -l tmp -d 'Use only nodes with this much temporary disk' -r
+complete -c sbatch -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c sbatch -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c sbatch -l wckey -d 'Label the job for accounting' -r
 complete -c sbatch -l acctg-freq -d 'Usage is measured at a fixed pace' -r
@@ -73,7 +75,6 @@ complete -c sbatch -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c sbatch -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c sbatch -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
-complete -c sbatch -l gpu-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c sbatch -l gpu-freq -d 'Clock speeds are left alone' -r
 complete -c sbatch -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c sbatch -l oom-kill-step -d 'The kernel chooses what to kill' -r
@@ -81,7 +82,6 @@ complete -c sbatch -l power -d 'Power is not managed' -r
 complete -c sbatch -l profile -d 'Jobs are not profiled' -r
 complete -c sbatch -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l thread-spec -d 'Only slurm.conf sets threads aside' -r
-complete -c sbatch -l tres-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c sbatch -l bb -d 'There are no burst buffers' -r
 complete -c sbatch -l bbf -d 'There are no burst buffers' -r
 complete -c sbatch -l container -d 'Start the container from the job\'s script' -r

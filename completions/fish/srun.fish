@@ -12,7 +12,7 @@ complete -c srun -l msg-timeout -d 'There is no network between nodes' -r
 complete -c srun -l send-libs -d 'The program is already on every node' -r
 complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
 complete -c srun -s T -l threads -d 'Tasks are started by one process' -r
-complete -c srun -l accel-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
+complete -c srun -l accel-bind -d 'Use --gpu-bind' -r
 complete -c srun -l epilog -d 'Run it after srun' -r
 complete -c srun -l het-group -d 'There are no heterogeneous jobs' -r
 complete -c srun -l prolog -d 'Run it before srun' -r
@@ -34,6 +34,7 @@ complete -c srun -s x -l exclude -d 'Keep off these nodes' -r -f -a "(slotline c
 complete -c srun -l exclusive -d 'Take whole nodes' -r
 complete -c srun -l export -d 'The variables to pass on: ALL, NONE, NIL, or NAME[=VALUE],...' -r
 complete -c srun -l extra -d 'Keep free-form data with the job' -r
+complete -c srun -l gpu-bind -d 'Which GPUs each task sees: none, closest, per_task:N, single:N, map_gpu:LIST or mask_gpu:LIST' -r
 complete -c srun -s G -l gpus -d 'GPUs for the whole job' -r
 complete -c srun -l gpus-per-node -d 'GPUs on each node' -r
 complete -c srun -l gpus-per-task -d 'GPUs for each task' -r
@@ -69,6 +70,7 @@ complete -c srun -l threads-per-core -d 'Use at most this many threads of each c
 complete -c srun -s t -l time -d 'The time limit: MINUTES, H:M:S or D-H:M:S' -r
 complete -c srun -l time-min -d 'Accept a time limit as low as this, to start sooner' -r
 complete -c srun -l tmp -d 'Use only nodes with this much temporary disk' -r
+complete -c srun -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c srun -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c srun -l wckey -d 'Label the job for accounting' -r
 complete -c srun -l acctg-freq -d 'Usage is measured at a fixed pace' -r
@@ -87,7 +89,6 @@ complete -c srun -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c srun -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c srun -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c srun -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
-complete -c srun -l gpu-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c srun -l gpu-freq -d 'Clock speeds are left alone' -r
 complete -c srun -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c srun -l oom-kill-step -d 'The kernel chooses what to kill' -r
@@ -95,7 +96,6 @@ complete -c srun -l power -d 'Power is not managed' -r
 complete -c srun -l profile -d 'Jobs are not profiled' -r
 complete -c srun -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c srun -l thread-spec -d 'Only slurm.conf sets threads aside' -r
-complete -c srun -l tres-bind -d 'Only --gpus-per-task binds tasks to GPUs' -r
 complete -c srun -l bb -d 'There are no burst buffers' -r
 complete -c srun -l bbf -d 'There are no burst buffers' -r
 complete -c srun -l container -d 'Start the container from the job\'s script' -r

@@ -47,7 +47,7 @@ parsers! { |bytes, text|
     "resources" => (
         round_trip(text, gres::parse, |it| gres::write(it)),
         round_trip(text, license::parse, |it| license::write(it)),
-        (gres::parse_gpus(text), tres::parse(text), tres::parse_weights(text)),
+        (gres::parse_gpus(text), gpu_bind::parse(text), tres::parse(text), tres::parse_weights(text)),
     );
     "trace" => Trace::read(bytes)
         .map(|trace| Summary::new(String::new(), &trace, &replay(&trace, pool(8), |_| {}).expect("every decision applies")));

@@ -25,10 +25,14 @@ const INSIDE: &str = "SLOTLINE_TEST_LAB";
 const NO_SKIPS: &str = "SLOTLINE_TEST_NO_SKIPS";
 /// The exit status of a skipped test, as in Automake. Its last line of errors is the reason.
 const SKIPPED: i32 = 77;
-/// The commands are mounted where other users can reach them, and the host's systemd is hidden. The
-/// first shell reaps orphans.
+/// The commands are mounted where other users can reach them, and the host's systemd and GPUs are
+/// hidden. The first shell reaps orphans.
 const INIT: &str = r#"mount --bind "$1" "$2/bin" && mount -t tmpfs tmpfs /dev/shm || exit
     [ ! -d /run/systemd/system ] || mount -t tmpfs tmpfs /run/systemd || exit
+    [ ! -d /sys/class/kfd ] || mount -t tmpfs tmpfs /sys/class/kfd || exit
+    for nvml in /usr/lib{,64,/*,/wsl/lib}/libnvidia-ml.so.1; do
+        [ ! -e "$nvml" ] || mount --bind /dev/null "$nvml" || exit
+    done
     "${@:3}" & wait $!"#;
 
 pub(crate) struct Lab {

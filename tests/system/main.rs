@@ -13,12 +13,14 @@ mod clock;
 mod ends;
 mod events;
 mod faults;
+mod gpus;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod launching;
 mod lookups;
 mod manual;
+mod metrics;
 mod mpi;
 mod processes;
 mod queue;

@@ -1,6 +1,6 @@
 //! The examples in the manual run as they are written.
 
-use crate::harness::in_lab;
+use crate::harness::{add_to_default, in_lab};
 
 /// A page's blocks of shell, as one script.
 fn shell_blocks(page: &str) -> String {
@@ -49,6 +49,7 @@ fn the_simulators_examples_run() {
 #[test]
 fn the_manual_pages_examples_run() {
     in_lab(|lab| {
+        add_to_default(lab, "NodeName=n3 Gres=gpu:4");
         let pages = include_str!("../generated/examples.txt").split("\n[").skip(1);
         for (page, examples) in pages.filter_map(|section| section.split_once("]\n")) {
             lab.sh("sbatch --wrap 'srun ./gate'; sbatch -H -a 1-20 gate");

@@ -144,22 +144,6 @@ fn an_empty_folder_will_do_for_the_state() {
 }
 
 #[test]
-fn detected_gpus_are_typed() {
-    in_lab(|lab| {
-        lab.needs("a C compiler", "command -v cc");
-        lab.script("nvml.c", include_str!("nvml.c"));
-        lab.sh("cc -Wall -Wextra -Werror -shared -fPIC -o libnvidia-ml.so.1 nvml.c");
-        let detected = |command: &str| {
-            lab.sh(&format!("unset SLURM_CONF; export LD_LIBRARY_PATH=$PWD; {command}"))
-        };
-        assert_eq!(detected("sinfo -h -o %G"), "gpu:a100:2,gpu:t4:1");
-        let visible = "printenv CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER";
-        assert_eq!(detected(&format!("srun --gpus=2 {visible}")), "0,1\nPCI_BUS_ID");
-        assert_eq!(detected(&format!("srun --gpus=3 {visible}")), "0,1,2\nPCI_BUS_ID");
-    });
-}
-
-#[test]
 fn a_listing_from_the_outline_is_that_from_whole_records() {
     in_lab(|lab| {
         lab.configure(&format!("{DEFAULT_CONF}PriorityWeightPartition=100\nLicenses=tool"));

@@ -1,7 +1,8 @@
 //! Reading and writing the files that users name. One that is read may have no end.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::fs::{File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use slotline_formats::exit::EarlyExit;
@@ -22,6 +23,26 @@ pub(crate) fn text(file: impl AsRef<Path>) -> io::Result<String> {
 }
 
 pub(crate) fn write(path: &Path, text: &str) -> Result<(), EarlyExit> {
-    std::fs::write(path, text)
-        .map_err(|error| EarlyExit::error(format_args!("cannot write {}: {error}", path.display())))
+    std::fs::write(path, text).map_err(unwritable(path))
+}
+
+/// So that a reader finds the old text or the new, and never a part.
+pub(crate) fn replace(path: &Path, text: &str) -> Result<(), EarlyExit> {
+    let replace = || {
+        let whole = std::path::absolute(path)?;
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(Permissions::from_mode(0o666));
+        let mut file = builder.tempfile_in(whole.parent().unwrap_or(&whole))?;
+        file.write_all(text.as_bytes())?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    // A device or a pipe, such as /dev/stdout, is not to be renamed over.
+    match std::fs::metadata(path) {
+        Ok(found) if !found.is_file() || path.is_symlink() => write(path, text),
+        _ => replace().map_err(unwritable(path)),
+    }
+}
+
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> EarlyExit {
+    move |error| EarlyExit::error(format_args!("cannot write {}: {error}", path.display()))
 }

@@ -9,6 +9,7 @@ use slotline_formats::{invocation, stderr};
 /// The whole of a `main`. `run` gets the arguments after the program's name.
 pub fn main(name: &'static str, run: fn(Vec<OsString>) -> Result<(), EarlyExit>) -> ExitCode {
     slotline_supervisor::run_if_asked();
+    slotline_controller::host::GpuProbe::run_if_asked();
     slotline_controller::host::answer_if_asked();
     invocation::set_name(name);
     run(std::env::args_os().skip(1).collect()).map_or_else(stderr::report, |()| 0).into()

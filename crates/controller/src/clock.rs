@@ -32,6 +32,8 @@ pub(crate) struct Clock {
     /// Where the monotonic clock's zero lay when running jobs' times were last put right.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monotonic_epoch: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpus_probed: Option<Timestamp>,
 }
 
 impl Document for Clock {

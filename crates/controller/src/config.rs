@@ -4,6 +4,7 @@ use slotline_model::{Accounts, Config, Identity, Job, NodeGrant, Refusal, Timest
 
 use crate::clock::Clock;
 use crate::error::Result;
+use crate::gpus::{self, Probed};
 use crate::jobs::{admission, records};
 use crate::transaction::Transaction;
 use crate::{nodes, scheduling, usage_reset};
@@ -12,22 +13,29 @@ use crate::{nodes, scheduling, usage_reset};
 pub fn create_cluster(
     store: &slotline_store::Transaction,
     config: Config,
+    probed: Option<&Probed>,
     owner: &Identity,
     now: Timestamp,
 ) -> Result<()> {
     store.put_document(&Accounts::new(&owner.name))?;
     let mut tx = Transaction::with(store, Config::default(), now)?;
     tx.clock.founded = now;
-    reconfigure(&mut tx, config)?;
+    reconfigure(&mut tx, config, probed)?;
     scheduling::schedule(&mut tx)
 }
 
-/// Jobs stay, and so do the outages of nodes that do.
-pub fn reconfigure(tx: &mut Transaction, config: Config) -> Result<()> {
+/// Jobs stay, and so do the outages of nodes and GPUs that do.
+pub fn reconfigure(
+    tx: &mut Transaction,
+    mut config: Config,
+    probed: Option<&Probed>,
+) -> Result<()> {
+    gpus::equip(tx, &mut config, probed)?;
     check_hardware_in_use(tx, &config)?;
     let before = std::mem::replace(&mut tx.cluster.config, config);
     tx.store.put_document(&tx.cluster.config)?;
     nodes::follow_config(tx, &before)?;
+    gpus::forget_outsiders(tx)?;
     usage_reset::follow_config(tx)?;
     tx.set_clock(Clock { configured: tx.now, ..tx.clock.clone() })?;
     tx.unscheduled = true;
@@ -56,9 +64,11 @@ fn lost(grant: &NodeGrant, before: &Config, after: &Config) -> Option<String> {
     let (was, name) = (before.node(&grant.node)?, &grant.node);
     let Some(is) = after.node(name) else { return Some(format!("node {name}")) };
     let moved = grant.devices.iter().find(|device| {
-        let files = [was, is].map(|node| Some(&node.devices[node.device(device)?].file));
+        let [was, is] = [was, is].map(|node| Some(&node.devices[node.device(device)?]));
+        let Some((was, is)) = was.zip(is) else { return is.is_none() };
+        let (had, has) = (before.files_of(was), after.files_of(is));
         // A device that had no file may be given one.
-        files[1].is_none() || files[0].is_some_and(Option::is_some) && files[0] != files[1]
+        device.uuid.as_ref().and(is.uuid.as_ref()).is_none() && !had.is_subset(&has)
     });
     moved.map(|device| format!("{} {} of node {name}", device.name, device.index))
 }

@@ -9,6 +9,9 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Store(#[from] slotline_store::Error),
+    /// Only for a transaction that has offered to be made again after a probe.
+    #[error("the GPUs must be probed first")]
+    GpusUnprobed,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

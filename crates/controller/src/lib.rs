@@ -9,6 +9,7 @@ mod authority;
 mod clock;
 pub mod config;
 mod error;
+pub mod gpus;
 pub mod host;
 mod jobs;
 mod listing;

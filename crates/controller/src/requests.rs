@@ -8,7 +8,7 @@ use crate::jobs::{actions, attempts, submit};
 use crate::listing::{cluster, history, loads, queue, summary};
 use crate::plan::{bookings, explanation};
 use crate::transaction::Transaction;
-use crate::{accounts, authority, nodes, partitions, reservations};
+use crate::{accounts, authority, gpus, nodes, partitions, reservations};
 
 /// Carries a request out. After an error the transaction must be rolled back.
 pub fn answer(tx: &mut Transaction, caller: &Caller, request: Request) -> Result<Response> {
@@ -25,6 +25,7 @@ pub fn answer(tx: &mut Transaction, caller: &Caller, request: Request) -> Result
         ActOnJobs(it) => actions::act(tx, caller, &it)?,
         ReleaseAllocation(it) => attempts::release_allocation(tx, caller, &it)?,
         UpdateNodes(it) => nodes::update_nodes(tx, caller, &it)?,
+        DrainGpus(it) => gpus::drain::drain_gpus(tx, caller, &it)?,
         EditPartition(it) => partitions::edit_partition(tx, &it)?,
         EditReservation(it) => reservations::edit_reservation(tx, &it)?,
         EditAccounts(it) => accounts::edit_accounts(tx, caller, &it)?,

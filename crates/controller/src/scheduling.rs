@@ -6,10 +6,10 @@ use slotline_scheduler::{Decision, Decisions, transitions};
 use slotline_syntax::hostlist;
 
 use crate::clock::Clock;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::jobs::{accrual, arrays, deferral, dependencies, lifecycle, notices, records, shutdown};
 use crate::transaction::Transaction;
-use crate::{reservations, usage_reset};
+use crate::{gpus, reservations, usage_reset};
 
 /// Makes a pass if anything has changed since the last, or its time has come.
 pub fn schedule(tx: &mut Transaction) -> Result<()> {
@@ -22,14 +22,18 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             dependencies::tell_dependents(tx)?;
             accrual::let_jobs_accrue(tx)?;
             let decisions = decide(tx)?;
+            tx.awaits_probe = false;
             (tx.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
-            let moved = !decisions.list.is_empty();
-            carry_out_all(tx, &decisions.list)?;
+            let moved = carry_out_all(tx, &decisions.list)?;
+            // With only a probe to wait for, another pass would decide the same again.
+            tx.unscheduled &= moved || !tx.awaits_probe;
             tx.unscheduled |= !tx.changes.is_empty();
             // The time may be for the sake of jobs that have all just started.
             tx.unscheduled |= moved && wake_at.is_some() && tx.store.is_queue_empty()?;
         }
-        let wake_at = wake_at.into_iter().chain(tx.store.next_wake()?).min();
+        let probe_at = if tx.awaits_probe { Some(tx.now) } else { gpus::next_retry_for_queue(tx)? };
+        tx.awaits_probe = probe_at.is_some_and(|time| time <= tx.now);
+        let wake_at = wake_at.into_iter().chain(probe_at).chain(tx.store.next_wake()?).min();
         // All that is due has been done, so a time that has come would only spin the watcher.
         let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
         tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;
@@ -75,17 +79,29 @@ fn decide(tx: &Transaction) -> Result<Decisions> {
     Ok(slotline_scheduler::decide(tx.state(&holders), tx.store)?)
 }
 
-/// A job that no process could start is held, and the decisions from there on are made again.
-fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<()> {
+/// A job that no process could start is held, and the decisions from there on are made again. One
+/// whose GPUs must be probed first is passed over, and its room stays free. False if all were.
+fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
+    let mut moved = false;
     for decision in decisions {
         let Some(job) = tx.store.job(decision.job())? else { continue };
-        if matches!(decision, Decision::Start { .. }) && deferral::hold_if_unstartable(tx, &job)? {
-            tx.unscheduled = true;
-            break;
+        if let Decision::Start { run, .. } = decision {
+            if deferral::hold_if_unstartable(tx, &job)? {
+                tx.unscheduled = true;
+                return Ok(true);
+            }
+            if !gpus::may_give(tx, &run.nodes)? {
+                tx.awaits_probe = true;
+                if tx.offers_probe {
+                    return Err(Error::GpusUnprobed);
+                }
+                continue;
+            }
         }
         carry_out(tx, decision, job)?;
+        moved = true;
     }
-    Ok(())
+    Ok(moved)
 }
 
 /// Stores what a decision makes of its job, and tells those who must know.

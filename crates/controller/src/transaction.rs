@@ -1,7 +1,7 @@
 //! What the controller's functions share: the store, the moment, the cluster as it is in this
 //! transaction, and what is left to be done.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use slotline_model::{
     AttributesId, Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, Timestamp, Uid,
@@ -38,6 +38,11 @@ pub struct Transaction<'t> {
     pub(crate) needs_launcher: bool,
     /// The jobs that this process releases are to run with its attributes.
     pub(crate) runs_here: bool,
+    /// The cards that a probe has just found no job to have.
+    pub(crate) probed_gpus: BTreeSet<String>,
+    /// It fails with `GpusUnprobed` rather than leave a job waiting for a probe.
+    pub(crate) offers_probe: bool,
+    pub(crate) awaits_probe: bool,
 }
 
 /// What a transaction must know of the process that makes it.
@@ -81,12 +86,13 @@ impl<'t> Transaction<'t> {
         config: Config,
         now: Timestamp,
     ) -> Result<Self> {
+        let has_gpus = config.gpu_devices().next().is_some();
         let mut cluster = Cluster {
             config,
             accounts: store.document()?.unwrap_or_default(),
             usage: store.document()?.unwrap_or_default(),
             outages: store.document()?.unwrap_or_default(),
-            gpu_outages: Default::default(),
+            gpu_outages: if has_gpus { store.document()? } else { None }.unwrap_or_default(),
             reservations: store.document()?.unwrap_or_default(),
         };
         let clock: Clock = store.document()?.unwrap_or_default();
@@ -107,6 +113,9 @@ impl<'t> Transaction<'t> {
             refuses_to_defer: false,
             needs_launcher: false,
             runs_here: false,
+            probed_gpus: BTreeSet::new(),
+            offers_probe: false,
+            awaits_probe: false,
         })
     }
 
@@ -126,6 +135,11 @@ impl<'t> Transaction<'t> {
     /// When the clock alone next calls for a pass, as of the last one.
     pub fn wake_at(&self) -> Option<Timestamp> {
         self.clock.wake_at
+    }
+
+    /// Whether a job waits that a probe of the GPUs may let start.
+    pub fn awaits_probe(&self) -> bool {
+        self.awaits_probe
     }
 
     /// From now on this transaction starts no job and no supervisor.

@@ -58,9 +58,42 @@ fn measure(out: &mut Output, job: JobInfo, steps: &[Step]) {
     out.line(format_args!("Job Wall-clock time: {}", time::write(elapsed)));
     out.line(format_args!("Memory Utilized: {}", size(memory)));
     out.line(format_args!("Memory Efficiency: {} of {}", percent(memory, granted), size(granted)));
+    measure_gpus(out, job, steps);
     if let Some(limit) = job.ask.time_limit.length() {
         let part = percent(elapsed.0 as f64, limit.0 as f64);
         out.line(format_args!("Time Limit Efficiency: {part} of {}", time::write(limit)));
+    }
+}
+
+/// A job that has only shares of a card is measured against those.
+fn measure_gpus(out: &mut Output, job: JobInfo, steps: &[Step]) {
+    let (config, now) = (&job.context.config, job.context.now);
+    let measured = steps.iter().filter_map(|step| Some((step, step.consumed.gpu.as_ref()?)));
+    let Some(memory) =
+        measured.clone().map(|(_, it)| it.memory_bytes.total as f64).reduce(f64::max)
+    else {
+        return;
+    };
+    let busy =
+        measured.map(|(step, it)| it.percent.total as f64 / 100.0 * step.elapsed(now).0 as f64);
+    let grants = job.nodes().iter().flat_map(|it| it.devices.iter().map(|grant| (&it.node, grant)));
+    let parts = grants.filter_map(|(node, grant)| {
+        let part = config.share_of(node, grant).map_or(1.0, |share| share.fraction);
+        let card = config.gpus.card(grant.uuid.as_ref()?);
+        Some((part, card.and_then(|it| it.memory).map(|it| it.bytes() as f64 * part)))
+    });
+    let offered = parts.clone().map(|it| it.0).sum::<f64>() * job.elapsed(now).0 as f64;
+    let (busy, written) =
+        (busy.sum::<f64>(), |time: f64| time::write(Seconds(time.round() as i64)));
+    out.line(format_args!("GPU Utilized: {}", written(busy)));
+    out.line(format_args!(
+        "GPU Efficiency: {} of {} GPU-walltime",
+        percent(busy, offered),
+        written(offered)
+    ));
+    out.line(format_args!("GPU Memory Utilized: {}", size(memory)));
+    if let Some(all) = parts.map(|it| it.1).sum::<Option<f64>>() {
+        out.line(format_args!("GPU Memory Efficiency: {} of {}", percent(memory, all), size(all)));
     }
 }
 

@@ -21,6 +21,8 @@ enum Measure {
     Resident,
     Pages,
     Virtual,
+    GpuMemory,
+    GpuPercent,
 }
 
 #[derive(Clone, Copy)]
@@ -34,22 +36,27 @@ enum Statistic {
 }
 
 impl Measure {
-    fn of(self, used: &Consumption) -> (u64, &Extreme) {
+    fn of(self, used: &Consumption) -> Option<(u64, &Extreme)> {
         let spread: &Spread = match self {
-            Self::Cpu => return (used.user_micros + used.system_micros, &used.least_cpu_micros),
+            Self::Cpu => {
+                return Some((used.user_micros + used.system_micros, &used.least_cpu_micros));
+            }
             Self::Read => &used.read_bytes,
             Self::Written => &used.written_bytes,
             Self::Resident => &used.resident_bytes,
             Self::Pages => &used.page_faults,
             Self::Virtual => &used.virtual_bytes,
+            Self::GpuMemory => &used.gpu.as_ref()?.memory_bytes,
+            Self::GpuPercent => &used.gpu.as_ref()?.percent,
         };
-        (spread.total, &spread.most)
+        Some((spread.total, &spread.most))
     }
 
     fn write(self, amount: u64, scale: Scale) -> String {
         match (self, scale) {
             (Self::Cpu, _) => time::write(Seconds((amount / 1_000_000).cast_signed())),
-            (Self::Pages, _) => amount.to_string(),
+            (Self::Pages | Self::GpuPercent, _) => amount.to_string(),
+            (Self::GpuMemory, Scale::Exact) => scale.write(amount >> 20, Unit::Mebi),
             (Self::Read | Self::Written, Scale::Exact) => {
                 Scale::To(Unit::Mebi).write(amount, Unit::One)
             }
@@ -59,13 +66,14 @@ impl Measure {
     }
 
     fn tres_name(self) -> &'static str {
-        ["cpu", "fs/disk", "fs/disk", "mem", "pages", "vmem"][self as usize]
+        ["cpu", "fs/disk", "fs/disk", "mem", "pages", "vmem", "gres/gpumem", "gres/gpuutil"]
+            [self as usize]
     }
 }
 
 fn figure(row: &impl Measured, measure: Measure, statistic: Statistic) -> Option<String> {
     let step = row.step()?;
-    let (total, extreme) = measure.of(&step.consumed);
+    let (total, extreme) = measure.of(&step.consumed)?;
     Some(match statistic {
         Statistic::Mean => measure.write(total / u64::from(step.tasks.max(1)), row.scale()),
         Statistic::Total => measure.write(total, row.scale()),
@@ -84,10 +92,10 @@ fn list(row: &impl Measured, measures: &[Measure], statistic: Statistic) -> Stri
 pub(crate) fn columns<R: Measured>() -> Vec<Column<R>> {
     use Measure::*;
     use Statistic::*;
-    const IN: &[Measure] = &[Cpu, Read, Resident, Pages, Virtual];
+    const IN: &[Measure] = &[Cpu, Read, GpuMemory, GpuPercent, Resident, Pages, Virtual];
     // Only the least of CPU time is kept, and only the most of the rest.
     const LEAST: &[Measure] = &[Cpu];
-    const MOST: &[Measure] = &[Read, Resident, Pages, Virtual];
+    const MOST: &[Measure] = &[Read, GpuMemory, GpuPercent, Resident, Pages, Virtual];
     columns! { r: R;
         "AveCPU" in 10 => figure(r, Cpu, Mean);
         "AveCPUFreq" in 10 => r.step().map(|_| "0");

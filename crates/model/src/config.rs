@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Confinement, GpuDefaults, Memory, Node, OpenMode, Outage, Partition, PreemptMode, Seconds,
-    TimeLimit, TresKind, TresWeights, sparse,
+    Confinement, GpuDefaults, GpuInventory, Memory, Node, OpenMode, Outage, Partition, PreemptMode,
+    Seconds, TimeLimit, TresKind, TresWeights, sparse,
 };
 
 /// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
@@ -21,8 +21,8 @@ pub struct Config {
     pub partitions: Vec<Partition>,
     pub licenses: BTreeMap<String, u64>,
     pub gres_types: Vec<String>,
-    /// The GPUs are this host's real ones, found through NVML.
-    pub gpus_detected: bool,
+    /// The host's real GPUs, as they were last probed.
+    pub gpus: GpuInventory,
     pub select: Select,
     pub scheduler: SchedulerConfig,
     pub priority: PriorityConfig,
@@ -66,7 +66,7 @@ impl Default for Config {
             partitions: Vec::new(),
             licenses: BTreeMap::new(),
             gres_types: Vec::new(),
-            gpus_detected: false,
+            gpus: GpuInventory::default(),
             select: Select { unit: Unit::Core, memory: true, least_loaded: false },
             scheduler: SchedulerConfig::default(),
             priority: PriorityConfig::default(),
@@ -157,6 +157,8 @@ pub struct SchedulerConfig {
     pub min_priority_for_slot: u32,
     /// `bf_busy_nodes`: plan waiting jobs on nodes that are in use before idle ones.
     pub prefer_busy_nodes: bool,
+    /// `ignore_gpu_processes`: hand out a GPU that is in use outside the queue.
+    pub ignore_gpu_processes: bool,
 }
 
 impl Default for SchedulerConfig {
@@ -172,6 +174,7 @@ impl Default for SchedulerConfig {
             min_age_for_slot: Seconds::ZERO,
             min_priority_for_slot: 0,
             prefer_busy_nodes: false,
+            ignore_gpu_processes: false,
         }
     }
 }

@@ -65,4 +65,7 @@ pub enum NodeEvent {
     Drained(String),
     Down(String),
     Resumed,
+    /// Of its GPU with this index.
+    GpuDrained(u32, String),
+    GpuResumed(u32),
 }

@@ -1,10 +1,10 @@
 //! This host's real GPUs. A node's [`Device`] is bound to one of them by its UUID.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Config, Device, Mebibytes, Node, Outage, TaskSet, sparse};
+use crate::{Cluster, Config, Device, DeviceGrant, Mebibytes, Node, Outage, TaskSet, Uid, sparse};
 
 /// The name of the generic resource that GPUs are.
 pub const GPU: &str = "gpu";
@@ -17,6 +17,21 @@ pub enum GpuVendor {
     #[default]
     Nvidia,
     Amd,
+}
+
+impl GpuVendor {
+    /// Whose device file this is, by its name.
+    pub fn of_file(file: &str) -> Option<Self> {
+        let prefixes = [("/dev/nvidia", Self::Nvidia), ("/dev/dri/", Self::Amd)];
+        prefixes.into_iter().find(|(prefix, _)| file.starts_with(prefix)).map(|it| it.1)
+    }
+
+    pub fn variable(self) -> GpuVariable {
+        match self {
+            Self::Nvidia => GpuVariable::Cuda,
+            Self::Amd => GpuVariable::Rocr,
+        }
+    }
 }
 
 sparse! {
@@ -74,6 +89,11 @@ sparse! {
 }
 
 impl GpuInventory {
+    /// Whether the host is known to have no GPU, or has not been looked at.
+    pub fn is_empty(&self) -> bool {
+        self.cards.is_empty() && self.faults.is_empty()
+    }
+
     pub fn card(&self, uuid: &str) -> Option<&Gpu> {
         self.cards.iter().find(|card| card.uuid == uuid)
     }
@@ -109,6 +129,7 @@ sparse! {
         pub pid: u32,
         /// The first 15 bytes of its program's name, if it can be seen from here.
         pub name: Option<String>,
+        pub uid: Option<Uid>,
         pub memory: Option<Mebibytes>,
         /// For how much of the last moments it was computing.
         pub percent: Option<u32>,
@@ -150,6 +171,19 @@ sparse! {
 }
 
 sparse! {
+    /// One look at the host.
+    pub struct GpuReport {
+        /// In the order of a [`GpuInventory`].
+        pub cards: Vec<Gpu>,
+        pub faults: Vec<String>,
+        /// By UUID.
+        pub loads: BTreeMap<String, GpuLoad>,
+        /// Whoever looked has no NVML, and so knows nothing of NVIDIA's cards.
+        pub lacks_nvml: bool,
+    }
+}
+
+sparse! {
     /// The sound GPUs that no job is given. They outlast a reload of the configuration.
     pub struct GpuOutages {
         /// By [`Device::key`].
@@ -157,6 +191,14 @@ sparse! {
         /// By UUID: what was working on a card that no job had, at the last probe.
         pub outsiders: BTreeMap<String, Vec<GpuProcess>>,
     }
+}
+
+/// The part of a GPU that some shards or a percentage of MPS come to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GpuShare {
+    pub fraction: f64,
+    /// None unless it is of a real card.
+    pub memory: Option<Mebibytes>,
 }
 
 /// Why a GPU is given to no job.
@@ -181,6 +223,46 @@ impl Config {
     /// Each node's GPUs, whole.
     pub fn gpu_devices(&self) -> impl Iterator<Item = (&Node, &Device)> + Clone {
         self.nodes.iter().flat_map(|node| node.gpus().map(move |device| (node, device)))
+    }
+
+    /// Whether some node's GPUs are to be bound to the host's.
+    pub fn follows_gpus(&self) -> bool {
+        self.nodes.iter().any(|node| match node.gpu_detection {
+            GpuDetection::Host => true,
+            GpuDetection::Off => false,
+            _ => node.gpus().any(Device::may_be_real),
+        })
+    }
+
+    /// The vendors of the real GPUs that the queue hands out, which other jobs are not to see.
+    pub fn gpu_vendors(&self) -> BTreeSet<GpuVendor> {
+        let files = self.gpu_devices().flat_map(|(_, device)| device.declared_files());
+        let unseen = (!self.gpus.faults.is_empty()).then_some(GpuVendor::Nvidia);
+        let probed = self.gpus.cards.iter().map(|card| card.vendor).chain(unseen);
+        files.filter_map(GpuVendor::of_file).chain(probed).collect()
+    }
+
+    pub fn card_of(&self, device: &Device) -> Option<&Gpu> {
+        self.gpus.card(device.uuid.as_ref()?)
+    }
+
+    /// The files of a device's card, and those that gres.conf gives it.
+    pub fn files_of<'c>(&'c self, device: &'c Device) -> BTreeSet<&'c str> {
+        let probed = self.card_of(device).into_iter().flat_map(|card| &card.files);
+        probed.map(String::as_str).chain(device.declared_files()).collect()
+    }
+
+    /// What part of its device a grant of shares is. None if it is of all of it.
+    pub fn share_of(&self, node: &str, grant: &DeviceGrant) -> Option<GpuShare> {
+        grant.shares.as_ref()?;
+        let node = self.node(node)?;
+        let device = &node.devices[node.device(grant)?];
+        let fraction = grant.count as f64 / device.shares.as_ref()?.count.max(1) as f64;
+        let all = self.card_of(device).and_then(|card| card.memory);
+        Some(GpuShare {
+            fraction,
+            memory: all.map(|it| Mebibytes((it.0 as f64 * fraction) as u64)),
+        })
     }
 }
 

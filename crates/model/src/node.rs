@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DeviceGrant, GPU, GpuDetection, GpuVariable, Mebibytes, TaskSet, Timestamp, Tres, Uid, sparse,
+    DeviceGrant, GPU, GpuDetection, GpuVariable, GpuVendor, GresAsk, Mebibytes, TaskSet, Timestamp,
+    Tres, Uid, sparse,
 };
 
 sparse! {
@@ -117,6 +118,18 @@ sparse! {
 impl Device {
     pub fn declared_files(&self) -> impl Iterator<Item = &str> {
         self.file.iter().flat_map(|files| files.split(','))
+    }
+
+    /// Whether it has the type that is asked for, if one is.
+    pub fn is_of_kind(&self, ask: &GresAsk) -> bool {
+        let has =
+            |wanted: &String| self.kind.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+        ask.kind.as_ref().is_none_or(has)
+    }
+
+    /// False of a GPU that stands in for one, with a file such as `/dev/null`.
+    pub fn may_be_real(&self) -> bool {
+        self.name == GPU && self.declared_files().all(|file| GpuVendor::of_file(file).is_some())
     }
 
     /// What names it however the configuration is reordered: its card, if it has one.

@@ -52,6 +52,18 @@ sparse! {
         pub page_faults: Spread,
         pub read_bytes: Spread,
         pub written_bytes: Spread,
+        /// None if no real GPU of its job was measured while it ran.
+        pub gpu: Option<GpuConsumption>,
+    }
+}
+
+sparse! {
+    /// Percentages are of one card, so a task that keeps two busy has 200.
+    pub struct GpuConsumption {
+        /// Each task's peak.
+        pub memory_bytes: Spread,
+        /// Its total is of each task's mean over time, and its most is the highest sample.
+        pub percent: Spread,
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use slotline_model::{
-    Constraint, DeviceGrant, Event, Mebibytes, NodeEvent, Outage, Reservation, ReservationFlag,
-    Seconds, Timestamp, Tres,
+    Constraint, DeviceGrant, Event, GresAsk, Mebibytes, NodeEvent, Outage, Reservation,
+    ReservationFlag, Seconds, Timestamp, Tres, Withheld,
 };
 
 use super::{ListEdit, ReplyHeader};
@@ -52,6 +52,9 @@ pub struct NodeView {
     pub jobs: u32,
     pub completing: bool,
     pub outage: Option<Outage>,
+    /// Its GPUs that no new job is given, by their index.
+    #[serde(default)]
+    pub withheld: Vec<(u32, Withheld)>,
 }
 
 #[serde_with::apply(Option<Option<_>> =>
@@ -76,6 +79,14 @@ pub enum NodeTransition {
     Resume,
     /// Back in service, whatever it was.
     Idle,
+}
+
+/// Takes GPUs out of service or, with no reason, puts them back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DrainGpus {
+    /// Each by its index, `NODE:INDEX`, UUID or PCI address.
+    pub gpus: Vec<String>,
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,6 +122,9 @@ pub struct EditReservation {
     /// `CoreCnt`, and `TRES=cpu=`: in all, over the nodes.
     pub cores: Option<u32>,
     pub cpus: Option<u32>,
+    /// `TRES=gres/gpu=`: in all, over the nodes.
+    #[serde(default)]
+    pub gpus: Option<Vec<GresAsk>>,
     pub features: Option<Constraint>,
     pub partition: Option<String>,
     pub licenses: Option<BTreeMap<String, u64>>,

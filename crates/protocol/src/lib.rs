@@ -70,6 +70,7 @@ calls! {
     true  ActOnJobs         -> Vec<Acted>;
     true  ReleaseAllocation -> ();
     true  UpdateNodes       -> ();
+    true  DrainGpus         -> ();
     true  EditPartition     -> ();
     true  EditReservation   -> String;
     true  Reconfigure       -> ();

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Context, Exit, Job, JobId, Memory, RawText, Shape, Signal, Step, StepId, TimeLimit,
+    Context, Exit, GpuBind, Job, JobId, Memory, RawText, Shape, Signal, Step, StepId, TimeLimit,
 };
 
 use crate::Recipients;
@@ -56,6 +56,12 @@ pub struct StepAsk {
     /// It neither waits for other steps nor keeps them waiting.
     pub overlap: bool,
     pub cyclic: bool,
+    /// None is what its shape implies.
+    #[serde(default)]
+    pub gpu_bind: Option<GpuBind>,
+    /// Each task's standard error is told which GPUs it has.
+    #[serde(default)]
+    pub tells_gpus: bool,
     /// The job was made for this step, and ends with it.
     pub ends_job: bool,
     /// It will answer [`SupervisorReply::TasksEnded`]. An srun of an earlier release does not.

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
 use nix::sys::signal::{self, SigHandler, SigSet};
 use nix::sys::signalfd::{self, SfdFlags};
@@ -38,6 +39,11 @@ pub fn send(pid: u32, signal: Signal) {
         // SAFETY: kill touches no memory. The id is positive, so it names one process.
         unsafe { libc::kill(pid, signal.0) };
     }
+}
+
+/// Has the kernel end this process after so long, whatever it is then stuck in.
+pub fn die_after(time: Duration) {
+    nix::unistd::alarm::set(time.as_secs().try_into().unwrap_or(u32::MAX));
 }
 
 /// Makes a write to a closed pipe end the process quietly, as it does a C program.

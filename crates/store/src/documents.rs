@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use slotline_model::{Accounts, Config, Outage, Reservation, Usage};
+use slotline_model::{Accounts, Config, GpuOutages, Outage, Reservation, Usage};
 
 use crate::{Error, Result, Transaction};
 
@@ -23,6 +23,7 @@ documents! {
     "accounts": Accounts,
     "usage": Usage,
     "outages": BTreeMap<String, Outage>,
+    "gpu_outages": GpuOutages,
     "reservations": Vec<Reservation>,
 }
 

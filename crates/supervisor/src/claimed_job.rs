@@ -9,8 +9,11 @@ use std::time::{Duration, Instant};
 
 use chrono::Local;
 use slotline_controller::attempts::Claimed;
+use slotline_controller::host::VisibleGpus;
 use slotline_controller::host::environment::Variables;
-use slotline_model::{Config, Context, Job, Outcome, ProcessAttributes, RawText, Signal};
+use slotline_model::{
+    Config, Context, Job, NodeGrant, Outcome, ProcessAttributes, RawText, Signal,
+};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
@@ -152,11 +155,7 @@ impl ClaimedJob {
         let mut variables = Variables::inherit(context);
         variables.allocation(job, &self.config, &handles.controller.state_dir);
         variables.batch(job, first);
-        variables.gpus(
-            &Vec::from_iter(first.gpus()),
-            &self.config,
-            self.cgroup.open_gpus.as_deref(),
-        );
+        variables.gpus(&self.visible_gpus(first, &Vec::from_iter(first.gpus())));
         let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
         let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
         Some(script.and_then(|script| {
@@ -171,6 +170,15 @@ impl ClaimedJob {
                 channel: None,
             })
         }))
+    }
+
+    /// Those with these indices, of its part of a node.
+    pub(crate) fn visible_gpus<'a>(
+        &'a self,
+        grant: &'a NodeGrant,
+        indices: &'a [u32],
+    ) -> VisibleGpus<'a> {
+        VisibleGpus { config: &self.config, grant, indices, open: self.cgroup.open_gpus.as_deref() }
     }
 
     /// The line that tells a job or a step why it is being ended.

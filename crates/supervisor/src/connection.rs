@@ -124,6 +124,8 @@ impl Connection {
             return;
         };
         let task = launch.task;
+        let notice = step.gpu_notice(task, claimed).map(SupervisorReply::Notice);
+        notice.iter().for_each(|notice| channel.send_or_queue(notice));
         if let Some(exit) = step.launch(launch, || channel.take_descriptor(), claimed, handles) {
             self.tell(&SupervisorReply::Exited { task, exit });
         }

@@ -144,7 +144,8 @@ fn on_each_node(
 impl Hook {
     /// It runs as the cluster's owner, so it gets nothing of the job's own environment.
     fn start(&self, claimed: &ClaimedJob) -> io::Result<u32> {
-        let mut environment = environment::of_hook(&claimed.job, &claimed.config);
+        let mut environment =
+            environment::of_hook(&claimed.job, &claimed.config, self.node.as_deref());
         environment.insert("SLURM_SCRIPT_CONTEXT".into(), self.context.into());
         environment.extend(self.node.as_ref().map(|node| ("SLURMD_NODENAME".into(), node.into())));
         let task = Task {

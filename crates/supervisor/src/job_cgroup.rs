@@ -1,5 +1,6 @@
 //! An attempt's cgroup: it confines the job as cgroup.conf asks and as far as this host allows.
 
+use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -134,20 +135,19 @@ fn memory_limit(grants: &[NodeGrant], rules: &Confinement) -> Option<(u64, Optio
     }
 }
 
-/// The devices that the configuration lists and the job was not given. None if it lists none.
+/// The host's cards and the configuration's devices that the job was not given. None if there are
+/// none of either.
 fn others_devices(job: &Job, config: &Config) -> Option<Vec<Device>> {
-    let (mut own, mut others) = (Vec::new(), Vec::new());
-    for node in &config.nodes {
-        let granted =
-            job.nodes().iter().filter(|it| it.node == node.name).flat_map(|it| &it.devices);
-        for device in &node.devices {
-            let is_own =
-                granted.clone().any(|it| (&it.name, it.index) == (&device.name, device.index));
-            let files = device.file.iter().flat_map(|files| files.split(','));
-            if is_own { &mut own } else { &mut others }
-                .extend(files.filter_map(|it| Device::at(Path::new(it))));
-        }
-    }
-    others.retain(|device| !own.contains(device));
+    let granted = job.nodes().iter().filter_map(|grant| {
+        let node = config.node(&grant.node)?;
+        Some(grant.devices.iter().filter_map(|it| Some(&node.devices[node.device(it)?])))
+    });
+    let at = |file: &str| Device::at(Path::new(file));
+    let own = Vec::from_iter(granted.flatten().flat_map(|it| config.files_of(it)).filter_map(at));
+    let declared =
+        config.nodes.iter().flat_map(|it| &it.devices).flat_map(|it| it.declared_files());
+    let probed = config.gpus.cards.iter().flat_map(|card| &card.files).map(String::as_str);
+    let files = BTreeSet::from_iter(declared.chain(probed));
+    let others = Vec::from_iter(files.into_iter().filter_map(at).filter(|it| !own.contains(it)));
     (own.len() + others.len() > 0).then_some(others)
 }

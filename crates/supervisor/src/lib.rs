@@ -9,6 +9,8 @@ mod cleanup;
 mod connection;
 mod countdown;
 mod election;
+mod gpu_check;
+mod gpu_meter;
 mod handles;
 mod hooks;
 mod job_cgroup;

@@ -162,16 +162,6 @@ pub(crate) fn visible_gpus(job: &Job, shape: &Shape, share: &NodeGrant) -> Vec<u
     whole.filter(|_| shape.gres().all(|it| it.name != GPU)).unwrap_or(share).gpus().collect()
 }
 
-/// Those of a node's GPUs that go to its `nth` task.
-pub(crate) fn of_task<'g>(gpus: &'g [u32], shape: &Shape, nth: usize) -> &'g [u32] {
-    let bound = match (gpus_in(&shape.gres_per_task) as usize, shape.tasks_per_gpu) {
-        (0, None) => None,
-        (0, Some(sharers)) => gpus.chunks(1).nth(nth / sharers.max(1) as usize),
-        (each, _) => gpus.chunks(each).nth(nth),
-    };
-    bound.unwrap_or(gpus)
-}
-
 pub(crate) fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]) -> Step {
     Step {
         job: job.id,

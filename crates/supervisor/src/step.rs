@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::environment::{TaskPlace, Variables};
-use slotline_model::{Exit, NodeGrant, Outcome, Signal, Step, Timestamp};
+use slotline_model::{Exit, GpuBind, NodeGrant, Outcome, Signal, Step, Timestamp};
 use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{CHANNEL, Streams};
@@ -147,6 +148,14 @@ impl RunningStep {
         self.tasks.get_mut(task).map(|task| &mut task.1)
     }
 
+    /// The meters of the tasks that run, with their serials.
+    pub(crate) fn running_meters(&mut self) -> impl Iterator<Item = (u64, &mut Meter)> {
+        let tasks = (self.first_serial..).zip(&mut self.tasks);
+        tasks
+            .filter(|(_, task)| matches!(task.0, Progress::Process(_)))
+            .map(|(serial, task)| (serial, &mut task.1))
+    }
+
     /// To its tasks alone, unless `SignalChildrenProcesses` is set.
     pub(crate) fn signal(&self, signal: Signal, claimed: &ClaimedJob) {
         if !claimed.may_get(signal) {
@@ -241,6 +250,23 @@ impl RunningStep {
         step
     }
 
+    /// The indices of the GPUs that a task sees.
+    fn gpus_of(&self, task: u32, claimed: &ClaimedJob) -> Vec<u32> {
+        let (nodes, shape) = (&self.grant.node_of_task, &self.ask.shape);
+        let node = nodes[task as usize];
+        let nth = nodes[..task as usize].iter().filter(|&&it| it == node).count();
+        let gpus = placement::visible_gpus(&claimed.job, shape, &self.shares[node as usize]);
+        let bind = self.ask.gpu_bind.clone().unwrap_or_else(|| GpuBind::implied_by(shape));
+        bind.of_task(&gpus, nth, |_| true)
+    }
+
+    /// The line that `--gpu-bind=verbose` asks for.
+    pub(crate) fn gpu_notice(&self, task: u32, claimed: &ClaimedJob) -> Option<String> {
+        let is_told = self.ask.tells_gpus && task < self.record.tasks;
+        let gpus = is_told.then(|| self.gpus_of(task, claimed)).filter(|it| !it.is_empty())?;
+        Some(format!("gpu-bind: task {task}: global_list={}", gpus.iter().join(",")))
+    }
+
     fn variables(&self, launch: &Launch, claimed: &ClaimedJob, handles: &Handles) -> Variables {
         let (job, task) = (&claimed.job, launch.task);
         let node = self.grant.node_of_task[task as usize];
@@ -254,14 +280,9 @@ impl RunningStep {
         );
         self.ask.memory.into_iter().for_each(|memory| variables.memory(memory));
         let gpus = placement::visible_gpus(job, &self.ask.shape, share);
-        let before =
-            self.grant.node_of_task[..task as usize].iter().filter(|&&it| it == node).count();
         variables.devices("SLURM_STEP_GPUS", &gpus);
-        variables.gpus(
-            placement::of_task(&gpus, &self.ask.shape, before),
-            &claimed.config,
-            claimed.cgroup.open_gpus.as_deref(),
-        );
+        let whole = job.nodes().iter().find(|it| it.node == share.node).unwrap_or(share);
+        variables.gpus(&claimed.visible_gpus(whole, &self.gpus_of(task, claimed)));
         variables.extend(&launch.variables);
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);

@@ -10,6 +10,7 @@ pub mod dependency;
 pub mod directives;
 pub mod dump;
 pub mod features;
+pub mod gpu_bind;
 pub mod gres;
 pub mod hostlist;
 pub mod job_ref;

@@ -1,5 +1,7 @@
-//! Slotline's own output, for which Slurm has no layout: why, plan, top and simulations.
+//! Slotline's own output, for which Slurm has no layout: why, plan, top, GPUs, metrics and simulations.
 
+pub mod gpus;
+pub mod metrics;
 pub mod phrases;
 pub mod plan;
 pub mod simulation;

@@ -5,6 +5,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use slotline_model::{GpuProcess, Limit, Measure, Seconds, Timestamp, Tres, TresKind, Withheld};
 use slotline_protocol::{JobTag, Setter, Suggestion};
+use slotline_runtime::users;
 use slotline_syntax::size::Scale;
 use slotline_syntax::{time, tres};
 use textwrap::core::display_width;
@@ -132,10 +133,13 @@ pub fn withheld(cause: &Withheld) -> String {
     })
 }
 
-/// `python (pid 4242, 2G)`.
+/// `pid 4242 (python, ada, 2G)`.
 pub(crate) fn gpu_process(it: &GpuProcess) -> String {
-    let holds = it.memory.map(|it| format!(", {}", memory(it.0))).unwrap_or_default();
-    format!("{} (pid {}{holds})", it.name.as_deref().unwrap_or("a process"), it.pid)
+    let known = [it.name.clone(), it.uid.map(users::user_name), it.memory.map(|it| memory(it.0))];
+    match known.into_iter().flatten().join(", ") {
+        known if known.is_empty() => format!("pid {}", it.pid),
+        known => format!("pid {} ({known})", it.pid),
+    }
 }
 
 pub(crate) fn setter(setter: &Setter) -> String {

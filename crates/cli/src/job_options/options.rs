@@ -7,7 +7,8 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::{MailEvent, Mebibytes, Memory, RawText};
 use slotline_protocol::Submit;
-use slotline_syntax::size;
+use slotline_syntax::gpu_bind::Binding;
+use slotline_syntax::{Invalid, size};
 
 use super::source::{Source, Submitter};
 use super::value::Given;
@@ -20,6 +21,7 @@ pub(crate) struct JobOptions {
     pub(crate) clusters: Option<String>,
     /// In lower case. It starts with `block`, `cyclic` or a word that leaves the choice open.
     pub(crate) distribution: Option<String>,
+    pub(crate) gpu_binding: Option<Binding>,
     pub(crate) quiet: bool,
     pub(super) verbose: bool,
     pub(crate) test_only: bool,
@@ -50,6 +52,18 @@ impl JobOptions {
 
     pub(super) fn echo(&mut self, variable: &'static str, value: u32) {
         self.echoes.insert(variable, value.to_string().into());
+    }
+
+    /// The job's steps inherit it, whichever of its two options it was given by.
+    pub(super) fn bind_gpus(
+        &mut self,
+        given: &Given,
+        parse: fn(&str) -> Result<Binding, Invalid>,
+    ) -> Result<(), EarlyExit> {
+        self.gpu_binding = Some(given.read(parse)?);
+        let prefix = if given.option == "gpu-bind" { "gres/gpu:" } else { "" };
+        self.echoes.insert("SLURM_TRES_BIND", format!("{prefix}{}", given.raw()).into());
+        Ok(())
     }
 
     /// Uses add up, until one says `NONE`.

@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction};
 use slotline_formats::exit::EarlyExit;
 use slotline_model::{Memory, Sharing};
-use slotline_syntax::{mail, signal, size, time};
+use slotline_syntax::{gpu_bind, mail, signal, size, time};
 
 use super::options::JobOptions;
 use super::source::Submitter;
@@ -112,6 +112,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "extra" = "TEXT", "Keep free-form data with the job" => job.request.details.extra = given.filled();
     "get-user-env" = "[MODE]" for Sbatch, "Start from the login environment"
         => job.login_environment = true;
+    "gpu-bind" = "TYPE", "Which GPUs each task sees: none, closest, per_task:N, single:N, map_gpu:LIST or mask_gpu:LIST"
+        => job.bind_gpus(given, gpu_bind::parse)?;
     "gpus" -'G' = "[TYPE:]COUNT", "GPUs for the whole job" => job.unparsed.gpus = given.filled();
     "gpus-per-node" = "[TYPE:]COUNT", "GPUs on each node" => job.unparsed.gpus_per_node = given.filled();
     "gpus-per-task" = "[TYPE:]COUNT", "GPUs for each task" => job.unparsed.gpus_per_task = given.filled();
@@ -183,6 +185,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
         => job.request.time_min = given.read(time::parse_job_limit)?.length();
     "tmp" = "SIZE", "Use only nodes with this much temporary disk"
         => job.request.shape.tmp_disk = given.read(size::parse)?;
+    "tres-bind" = "gres/gpu:TYPE", "The same as --gpu-bind=TYPE"
+        => job.bind_gpus(given, gpu_bind::parse_tres)?;
     "tres-per-task" = "LIST", "Resources for each task, such as cpu=4,gres/gpu=1"
         => job.set_tres_per_task(given)?;
     "use-min-nodes", "Take the fewest nodes of the range" => job.use_min_nodes = true;
@@ -219,7 +223,6 @@ const WARNED: &[JobOption] = job_options! { Warned, |job, given|
     "cores-per-socket" = "COUNT", "Nodes are not chosen by their layout";
     "cpu-freq" = "FREQUENCY", "Clock speeds are left alone";
     "extra-node-info" -'B' = "S:C:T", "Nodes are not chosen by their layout";
-    "gpu-bind" = "TYPE", "Only --gpus-per-task binds tasks to GPUs";
     "gpu-freq" = "FREQUENCY", "Clock speeds are left alone";
     "mem-bind" = "TYPE", "Memory is not bound to NUMA nodes";
     "oom-kill-step" = "[0|1]", "The kernel chooses what to kill";
@@ -227,7 +230,6 @@ const WARNED: &[JobOption] = job_options! { Warned, |job, given|
     "profile" = "TYPES", "Jobs are not profiled";
     "sockets-per-node" = "COUNT", "Nodes are not chosen by their layout";
     "thread-spec" = "COUNT", "Only slurm.conf sets threads aside";
-    "tres-bind" = "LIST", "Only --gpus-per-task binds tasks to GPUs";
 };
 
 const REFUSED: &[JobOption] = job_options! { Refused, |job, given|

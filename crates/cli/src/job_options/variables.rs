@@ -60,6 +60,7 @@ const PREFIXED: &[(&str, [&str; 3])] = &[
     ("thread-spec",         ["THREAD_SPEC"; 3]),
     ("threads-per-core",    ["THREADS_PER_CORE"; 3]),
     ("time",                ["TIMELIMIT"; 3]),
+    ("tres-bind",           ["TRES_BIND"; 3]),
     ("tres-per-task",       ["TRES_PER_TASK", "", "TRES_PER_TASK"]),
     ("use-min-nodes",       ["USE_MIN_NODES"; 3]),
     ("verbose",             ["DEBUG"; 3]),

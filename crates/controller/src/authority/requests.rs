@@ -12,9 +12,10 @@ use crate::transaction::Transaction;
 pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) -> Result<()> {
     let at_least = |needed| require(level(tx, caller) >= needed, Refusal::WrongUser);
     match request {
-        Request::UpdateNodes(_) | Request::EditPartition(_) | Request::Reconfigure(_) => {
-            at_least(AdminLevel::Administrator)
-        }
+        Request::UpdateNodes(_)
+        | Request::DrainGpus(_)
+        | Request::EditPartition(_)
+        | Request::Reconfigure(_) => at_least(AdminLevel::Administrator),
         Request::EditReservation(edit) if is_own_deletion(tx, caller, edit) => Ok(()),
         Request::EditReservation(_) => at_least(AdminLevel::Operator),
         Request::Submit(submit) => authorise_submission(tx, caller, submit),

@@ -23,6 +23,7 @@ use super::liveness::Liveness;
 use super::log;
 use super::state_dir::StateDir;
 use super::supervisor_locks::SupervisorLocks;
+use crate::gpus::Probed;
 use crate::{Result, Transaction, config, scheduling};
 
 pub struct Controller {
@@ -108,11 +109,16 @@ impl Controller {
     }
 
     /// Starts a cluster in the store, unless another command just has.
-    pub(super) fn create_cluster(&self, config: Config, owner: &Identity) -> Result<()> {
+    pub(super) fn create_cluster(
+        &self,
+        config: Config,
+        probed: Option<&Probed>,
+        owner: &Identity,
+    ) -> Result<()> {
         let (_lock, store, path) = (self.lock()?, self.store()?, self.state_dir.path.as_path());
         let store_tx = store.write()?;
         if Transaction::open(&store_tx, host::now())?.is_none() {
-            config::create_cluster(&store_tx, config, owner, host::now())?;
+            config::create_cluster(&store_tx, config, probed, owner, host::now())?;
         }
         store_tx.commit()?;
         // The names of the new files must last as long as what is written in them. A folder that
@@ -187,6 +193,7 @@ impl Controller {
         let cause = match error {
             crate::Error::Refused(refusal) => return refusal,
             crate::Error::Store(cause) => cause,
+            crate::Error::GpusUnprobed => return Refusal::Fault(error.to_string()),
         };
         let advice = match cause {
             Error::Newer { .. } => {

@@ -16,6 +16,7 @@ use slotline_runtime::task::Environment;
 use slotline_runtime::users;
 use slotline_syntax::{dependency, hostlist, license};
 
+use super::gpu_variables::VisibleGpus;
 use super::state_dir::StateDir;
 
 /// The step id that Slurm shows a batch script.
@@ -44,7 +45,7 @@ impl Variables {
         self.offer(names, Some(value));
     }
 
-    fn offer(&mut self, names: &str, value: Option<impl Display>) {
+    pub(super) fn offer(&mut self, names: &str, value: Option<impl Display>) {
         let value = value.map(|value| OsString::from(value.to_string()));
         for name in names.split(' ') {
             match &value {
@@ -82,23 +83,6 @@ impl Variables {
         self.offer("SLURM_MEM_PER_NODE", amount(matches!(memory, Memory::PerNode(_))));
         self.offer("SLURM_MEM_PER_CPU", amount(matches!(memory, Memory::PerCpu(_))));
         self.offer("SLURM_MEM_PER_GPU", amount(matches!(memory, Memory::PerGpu(_))));
-    }
-
-    /// `confined` hides the other GPUs, and CUDA then counts these from zero.
-    pub fn gpus(&mut self, indices: &[u32], config: &Config, confined: Option<&[u32]>) {
-        if !config.nodes.iter().flat_map(|node| &node.devices).any(|device| device.name == GPU) {
-            return;
-        }
-        let seen = |index: &u32| match confined {
-            Some(open) => open.iter().filter(|&other| other < index).count() as u32,
-            None => *index,
-        };
-        let list = (!indices.is_empty()).then(|| indices.iter().map(seen).join(","));
-        self.offer("CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL", list);
-        if config.gpus_detected {
-            // Left alone CUDA puts the fastest first, and NVML does not.
-            self.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-        }
     }
 
     pub fn batch(&mut self, job: &Job, first: &NodeGrant) {
@@ -223,16 +207,21 @@ fn owned(pairs: &[(RawText, RawText)]) -> impl Iterator<Item = (OsString, OsStri
     pairs.iter().map(|(name, value)| (name.as_os_str().into(), value.as_os_str().into()))
 }
 
-/// For Prolog, Epilog and MailProg.
-pub fn of_hook(job: &Job, config: &Config) -> Environment {
+/// For Prolog, Epilog and MailProg. One that runs for a `node` is told of the job's GPUs there,
+/// by their numbers outside any cgroup.
+pub fn of_hook(job: &Job, config: &Config, node: Option<&str>) -> Environment {
     let mut variables = Variables(Environment::new());
     variables.identify(job, config);
     variables.owner(job);
     variables.set("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     variables.offer("SLURM_CONF", config.origin.file.as_ref());
     variables.offer("SLURM_JOB_COMMENT", job.details.comment.as_ref());
-    variables
-        .devices("SLURM_JOB_GPUS", &job.nodes().iter().flat_map(NodeGrant::gpus).collect_vec());
+    let grants = job.nodes().iter().filter(|it| node.is_none_or(|node| it.node == node));
+    let indices = grants.clone().flat_map(NodeGrant::gpus).collect_vec();
+    variables.devices("SLURM_JOB_GPUS", &indices);
+    for grant in grants.filter(|_| node.is_some() && !indices.is_empty()) {
+        variables.gpus(&VisibleGpus { config, grant, indices: &indices, open: None });
+    }
     let (code, signal) = match job.exit {
         Exit::Code(code) => (code.into(), 0),
         Exit::Signal(signal) => (0, signal.0),

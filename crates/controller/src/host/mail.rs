@@ -27,7 +27,7 @@ impl Mail {
             _ => user.clone(),
         };
         let program = config.execution.mail_program.as_deref().unwrap_or(DEFAULT_PROGRAM);
-        let mut variables = environment::of_hook(job, config);
+        let mut variables = environment::of_hook(job, config, None);
         variables.insert("SLURM_JOB_MAIL_TYPE".into(), occasion(event).into());
         variables.insert("SLURM_JOB_STATE".into(), state(job).into());
         if !mail::is_address(&address) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use slotline_model::{Cluster, Identity, JobId, Uid};
+use slotline_model::{Cluster, Identity, JobId, Sharing, Uid};
 use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
@@ -11,11 +11,13 @@ use slotline_runtime::{limits, users};
 use slotline_store::Store;
 
 use super::controller::Controller;
-use super::lineage::Role;
+use super::gpu_probe::GpuProbe;
+use super::lineage::{self, Role};
 use super::location::Location;
 use super::restore::{self, Restored};
 use super::settings::{InForce, Settings};
 use super::state_dir::StateDir;
+use crate::gpus::{self, Probed, Uuids};
 use crate::jobs::deferral;
 use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
 
@@ -35,6 +37,7 @@ pub(super) struct Answer {
     pub response: Response,
     /// Readable when a job that was submitted as awaited starts or ends.
     pub wake_pipe: Option<WakePipe>,
+    hint: Option<&'static str>,
 }
 
 /// What a request can turn out to need first. Each may be slow, so none is done in a transaction.
@@ -45,6 +48,7 @@ enum Need {
         required: bool,
     },
     Groups,
+    GpuProbe,
     /// A reader has found the state behind the times.
     Pass,
 }
@@ -57,6 +61,10 @@ struct PendingRequest {
     knows_groups: bool,
     passed: bool,
     edited: bool,
+    /// It has had its one probe of the GPUs, or can have none.
+    probed: bool,
+    /// What that found, if it is for the request's own transaction.
+    gpus: Option<Probed>,
 }
 
 impl Service {
@@ -132,8 +140,17 @@ impl Service {
     ) -> std::result::Result<Answer, Refusal> {
         let owns_cluster = [Uid::ROOT, users::current_uid()].contains(&identity.uid);
         let caller = Caller { identity, groups: Vec::new(), owns_cluster };
-        let (reloaded, knows_groups, passed, edited) = Default::default();
-        let pending = PendingRequest { caller, request, reloaded, knows_groups, passed, edited };
+        let (reloaded, knows_groups, passed, edited, probed, gpus) = Default::default();
+        let pending = PendingRequest {
+            caller,
+            request,
+            reloaded,
+            knows_groups,
+            passed,
+            edited,
+            probed,
+            gpus,
+        };
         let answer = limits::with_umask(UMASK, || self.run(pending));
         self.has_answered = true;
         answer.map_err(|error| Controller::explain(self.state_dir(), error))
@@ -148,6 +165,7 @@ impl Service {
             };
             match outcome {
                 Ok(Ok(answer)) => return self.conclude(&pending, answer),
+                Err(Error::GpusUnprobed) => self.prepare(Need::GpuProbe, &mut pending)?,
                 Ok(Err(need)) => self.prepare(need, &mut pending)?,
                 Err(Error::Store(slotline_store::Error::NotSetUp)) if !set_up => {
                     self.set_up()?;
@@ -170,11 +188,17 @@ impl Service {
         if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
         }
+        if !pending.probed && is_probe_due(tx, &pending.request) {
+            return Ok(Err(Need::GpuProbe));
+        }
         if reads && !pending.passed && self.controller.needs_pass(tx, None)? {
             return Ok(Err(Need::Pass));
         }
         tx.refuses_to_defer = asks_for_a_start(&pending.request);
         tx.runs_here = tx.refuses_to_defer && std::env::var_os(deferral::RUN_HERE).is_some();
+        pending.gpus.iter().try_for_each(|probed| gpus::follow(tx, probed))?;
+        // Its own command probes for a job, so that one which can start has started when it returns.
+        tx.offers_probe = !pending.probed && submits_for_gpus(&pending.request);
         let response = requests::answer(tx, &pending.caller, pending.request.clone())?;
         if reads && !pending.passed && tx.is_stale() {
             return Ok(Err(Need::Pass));
@@ -185,7 +209,8 @@ impl Service {
             }
             _ => None,
         };
-        Ok(Ok(Answer { response, wake_pipe }))
+        let hint = no_gpu_hint(tx.cluster(), &response);
+        Ok(Ok(Answer { response, wake_pipe, hint }))
     }
 
     /// Only its owner is stopped by a file that does not load, and only when no job is live.
@@ -208,7 +233,10 @@ impl Service {
     fn set_up(&mut self) -> Result<()> {
         if !self.controller.set_up()? {
             let config = self.load(&InForce::default())?;
-            self.controller.create_cluster(config, &users::current().map_err(Refusal::from)?)?;
+            let probe = || Probed { report: GpuProbe::run(), held: Uuids::new() };
+            let probed = config.follows_gpus().then(probe);
+            let owner = users::current().map_err(Refusal::from)?;
+            self.controller.create_cluster(config, probed.as_ref(), &owner)?;
         }
         Ok(())
     }
@@ -230,6 +258,16 @@ impl Service {
                 pending.caller.groups = names.map_err(Refusal::from)?;
                 pending.knows_groups = true;
             }
+            Need::GpuProbe => {
+                pending.probed = true;
+                match self.probe_gpus()? {
+                    Some(probed) if !pending.request.writes() => {
+                        let stored = self.controller.write(|tx| gpus::follow(tx, &probed));
+                        stored.or_log("store what a probe of the GPUs found");
+                    }
+                    probed => pending.gpus = probed,
+                }
+            }
             Need::Pass => {
                 // On a full disk the queue can still be read as it stands.
                 self.controller.write(scheduling::touch).or_log("make an overdue pass");
@@ -241,6 +279,7 @@ impl Service {
 
     /// The transaction has only authorised a reload: files are not its to read.
     fn conclude(&mut self, pending: &PendingRequest, answer: Answer) -> Result<Answer> {
+        self.notices.extend(answer.hint.map(String::from));
         match (&pending.request, self.settings.file()) {
             (Request::Reconfigure(_), _) => {
                 self.reload(&self.controller.read(|tx| InForce::of(tx))?)?
@@ -255,7 +294,16 @@ impl Service {
 
     fn reload(&mut self, in_force: &InForce) -> Result<()> {
         let config = self.load(in_force)?;
-        self.controller.write(|tx| config::reconfigure(tx, config))
+        let probed = if config.follows_gpus() { self.probe_gpus()? } else { None };
+        self.controller.write(|tx| config::reconfigure(tx, config, probed.as_ref()))
+    }
+
+    /// None from inside a job, whose cgroup may hide the cards that it was not given.
+    fn probe_gpus(&self) -> Result<Option<Probed>> {
+        let held = self
+            .controller
+            .read(|tx| lineage::enclosing_job(tx)?.is_none().then(|| gpus::held(tx)).transpose())?;
+        Ok(held.map(|held| Probed { report: GpuProbe::run(), held }))
     }
 
     fn load(&mut self, in_force: &InForce) -> Result<slotline_model::Config> {
@@ -271,6 +319,30 @@ impl Service {
         let result = self.controller.store().and_then(|store| Ok(act(&store)?));
         result.map_err(|error| Controller::explain(self.state_dir(), error))
     }
+}
+
+fn submits_for_gpus(request: &Request) -> bool {
+    matches!(request, Request::Submit(submit) if submit.shape.wants_gpus() || submit.shape.tasks_per_gpu.is_some())
+}
+
+/// Only a request that a missing card would mislead waits for a probe that might bring it back.
+fn is_probe_due(tx: &Transaction, request: &Request) -> bool {
+    let config = &tx.cluster().config;
+    let may_retry = || gpus::next_retry(tx).is_some_and(|time| time <= tx.now);
+    gpus::are_unprobed(config)
+        || match request {
+            Request::DescribeCluster(_) => gpus::have_faults(config) && may_retry(),
+            Request::WillRun(it) => it.0.shape.wants_gpus() && may_retry(),
+            _ => submits_for_gpus(request) && may_retry(),
+        }
+}
+
+fn no_gpu_hint(cluster: &Cluster, response: &Response) -> Option<&'static str> {
+    let Response::Submit(submitted) = response else { return None };
+    let shape = &submitted.job.ask.shape;
+    let gets_none = !shape.wants_gpus() && shape.sharing != Sharing::Exclusive;
+    (gets_none && !cluster.config.gpu_vendors().is_empty())
+        .then_some("this job asks for no GPU, so it will see none; --gpus=1 gives it one")
 }
 
 fn asks_for_a_start(request: &Request) -> bool {

@@ -5,9 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use slotline_model::{Config, GPU, Origin};
+use slotline_model::Origin;
 use slotline_protocol::Refusal;
-use slotline_runtime::{gpus, host};
+use slotline_runtime::host;
 use slotline_store::Store;
 use slotline_syntax::conf::{Loaded, Problem, Source};
 
@@ -122,34 +122,14 @@ impl Settings {
         let loaded = match (self.remembered(&in_force.origin), &self.file) {
             (Some(path), _) => Source::read(path).and_then(|it| it.load(now)),
             (None, Some((_, source))) => source.as_ref().map_err(refusal)?.load(now),
-            (None, None) => {
-                let host = DetectedHost::find(in_force.node_name.as_deref());
-                Source::from_text(&host.slurm_conf(), host.fingerprint())
-                    .and_then(|it| it.load(now))
-            }
+            (None, None) => DetectedHost::find(in_force.node_name.as_deref()).load(now),
         };
-        let mut loaded = loaded.map_err(|problem| refusal(&problem))?;
-        if loaded.config.gpus_detected || loaded.config.origin.file.is_none() {
-            find_gpu_files(&mut loaded.config);
-        }
-        Ok(loaded)
+        loaded.map_err(|problem| refusal(&problem))
     }
 
     /// Where the state was named and the file was not, as inside a job, the store knows best.
     fn remembered<'o>(&self, origin: &'o Origin) -> Option<&'o Path> {
         let defers = self.names_state && !self.names_file;
         origin.file.as_deref().map(Path::new).filter(|path| defers && path.exists())
-    }
-}
-
-/// Matches the GPUs that have no file with this host's, which NVML has in the same order.
-fn find_gpu_files(config: &mut Config) {
-    let devices = config.nodes.iter_mut().flat_map(|node| &mut node.devices);
-    let unplaced: Vec<_> = devices.filter(|it| it.name == GPU && it.file.is_none()).collect();
-    let found = if unplaced.is_empty() { Vec::new() } else { gpus::detect() };
-    config.gpus_detected |= !found.is_empty();
-    for device in unplaced {
-        device.file =
-            found.iter().find(|gpu| gpu.index == device.index).and_then(|gpu| gpu.file.clone());
     }
 }

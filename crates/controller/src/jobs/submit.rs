@@ -9,10 +9,10 @@ use slotline_protocol::{
 };
 
 use crate::authority::Caller;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::jobs::{admission, deferral, dependencies, records};
-use crate::scheduling;
 use crate::transaction::Transaction;
+use crate::{gpus, scheduling};
 
 pub(crate) fn submit(
     tx: &mut Transaction,
@@ -80,7 +80,13 @@ fn draft(tx: &Transaction, caller: &Caller, submit: Submit, work: Work) -> Resul
     // What `--wrap` was given is in the script, so the copy of it here need not be whole.
     job.details.submit_line.0.truncate(admission::MAX_RECORD_BYTES / 16);
     admission::check_record_size(&job)?;
-    admission::admit(tx, caller, job, None)
+    let wants_gpus = job.request.as_ref().is_some_and(|it| it.shape.wants_gpus());
+    admission::admit(tx, caller, job, None).map_err(|error| match error {
+        Error::Refused(Refusal::Unsatisfiable) if wants_gpus => {
+            gpus::refusal_for_faults(config).map_or(error, Error::from)
+        }
+        _ => error,
+    })
 }
 
 fn new_array(id: JobId, ArraySpec { tasks, step, throttle }: ArraySpec) -> Result<ArrayPart> {

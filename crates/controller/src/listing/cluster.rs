@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slotline_model::{Job, Mebibytes, Partition, Refusal, Reservation, Tres};
+use slotline_model::{Job, Mebibytes, Node, Partition, Refusal, Reservation, Tres};
 use slotline_protocol::{ClusterView, NodeEvents, NodeView};
 use slotline_scheduler::Machine;
 use slotline_scheduler::priority::usage;
@@ -44,11 +44,15 @@ pub(crate) fn describe_cluster(tx: &Transaction, caller: &Caller) -> Result<Clus
 }
 
 fn node_views(tx: &Transaction, machine: &Machine, holders: &[Job]) -> Vec<NodeView> {
-    let idle = |name: &String| NodeView {
-        outage: tx.cluster.outages.get(name).cloned(),
+    let idle = |node: &Node| NodeView {
+        outage: tx.cluster.outages.get(&node.name).cloned(),
+        withheld: node
+            .gpus()
+            .filter_map(|it| Some((it.index, tx.cluster.withheld(node, it)?)))
+            .collect(),
         ..NodeView::default()
     };
-    let mut views: Vec<_> = machine.nodes.iter().map(|node| idle(&node.name)).collect();
+    let mut views: Vec<_> = machine.nodes.iter().map(idle).collect();
     for (job, grant) in
         holders.iter().flat_map(|job| job.nodes().iter().map(move |grant| (job, grant)))
     {

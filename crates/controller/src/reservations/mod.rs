@@ -1,5 +1,7 @@
 //! Creating, changing and retiring reservations.
 
+mod gpus;
+mod rivals;
 mod selection;
 
 use slotline_model::{Access, Job, JobState, Refusal, Reservation, ReservationFlag, Seconds};

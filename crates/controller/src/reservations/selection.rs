@@ -1,8 +1,9 @@
 //! Which nodes a reservation gets, and whether they are free.
 
-use slotline_model::{Job, Node, Refusal, Reservation, ReservationFlag, ReservedNode};
+use slotline_model::{Config, Job, Node, Refusal, Reservation, ReservationFlag, ReservedNode};
 use slotline_protocol::EditReservation;
 
+use super::{gpus, rivals};
 use crate::error::{Result, require};
 use crate::transaction::Transaction;
 
@@ -17,24 +18,40 @@ pub(crate) fn choose_nodes(
         edit.nodes.is_some() || edit.all_nodes,
         edit.node_count.or(edit.cores).or(edit.cpus).is_some(),
     );
-    let default = config.default_partition().filter(|_| counted).map(|it| it.name.clone());
+    let default = config
+        .default_partition()
+        .filter(|_| counted || edit.gpus.is_some())
+        .map(|it| it.name.clone());
     reservation.partition = edit.partition.clone().or(reservation.partition.take()).or(default);
     reservation.features =
         edit.features.as_ref().map(|it| it.text.clone()).or(reservation.features.take());
-    if !named && !counted {
+    if !named && !counted && edit.gpus.is_none() {
         return Ok(false);
     }
     let mut candidates = candidates(tx, reservation, edit)?;
     if let Some(constraint) = &edit.features {
         candidates.retain(|node| constraint.features.met_by(&node.features));
     }
-    reservation.nodes = match counted {
-        true => pick_nodes(tx, reservation, candidates, edit)?,
-        false => candidates
-            .iter()
-            .map(|node| ReservedNode { name: node.name.clone(), cpus: None, gpus: Vec::new() })
-            .collect(),
+    let asks = edit.gpus.clone().unwrap_or_else(|| gpus::as_asked(reservation));
+    let with_gpus = gpus::pick(tx, reservation, &candidates, &asks)?;
+    let has_gpus = |node: &Node| with_gpus.iter().any(|it| it.name == node.name);
+    let whole =
+        |node: &&Node| ReservedNode { name: node.name.clone(), cpus: None, gpus: Vec::new() };
+    let with_cpus = if counted {
+        // The CPUs come first from where the GPUs are.
+        candidates.sort_by_key(|node| !has_gpus(node));
+        pick_nodes(tx, reservation, candidates, edit)?
+    } else if edit.gpus.is_some() {
+        reservation.nodes.clone()
+    } else {
+        candidates.iter().map(whole).collect()
     };
+    reservation.nodes = joined(config, &with_cpus, &with_gpus);
+    let is_too_wide = edit.node_count.is_some_and(|most| reservation.nodes.len() > most as usize);
+    require(!is_too_wide, Refusal::NodesBusy)?;
+    if !named && !counted {
+        return Ok(true);
+    }
     let whole_cluster = edit.all_nodes && edit.partition.is_none();
     for (flag, set) in
         [(ReservationFlag::SpecificNodes, named), (ReservationFlag::AllNodes, whole_cluster)]
@@ -48,6 +65,21 @@ pub(crate) fn choose_nodes(
     Ok(true)
 }
 
+/// The CPUs of the one and the GPUs of the other, in the cluster's order.
+fn joined(
+    config: &Config,
+    with_cpus: &[ReservedNode],
+    with_gpus: &[ReservedNode],
+) -> Vec<ReservedNode> {
+    let part = |node: &Node| {
+        let [cpus, gpus] =
+            [with_cpus, with_gpus].map(|all| all.iter().find(|it| it.name == node.name));
+        let gpus = gpus.map(|it| it.gpus.clone()).unwrap_or_default();
+        ReservedNode { name: node.name.clone(), cpus: cpus.map_or(Some(0), |it| it.cpus), gpus }
+    };
+    config.nodes.iter().map(part).filter(|it| it.cpus != Some(0) || !it.gpus.is_empty()).collect()
+}
+
 pub(crate) fn check_free(tx: &Transaction, reservation: &Reservation) -> Result<()> {
     let holders = tx.store.allocations()?;
     for reserved in &reservation.nodes {
@@ -55,6 +87,7 @@ pub(crate) fn check_free(tx: &Transaction, reservation: &Reservation) -> Result<
         let wanted = reserved.cpus.unwrap_or(node.usable_cpus());
         require(wanted <= unreserved(tx, reservation, node), Refusal::ReservationOverlaps)?;
         require(wanted <= free_cpus(tx, reservation, node, &holders), Refusal::NodesBusy)?;
+        gpus::check_free(tx, reservation, (node, reserved), &holders)?;
     }
     Ok(())
 }
@@ -113,30 +146,11 @@ fn pick_nodes(
 
 /// The CPUs of a node that neither other reservations nor running jobs will have.
 fn free_cpus(tx: &Transaction, reservation: &Reservation, node: &Node, holders: &[Job]) -> u32 {
-    let in_the_way = holders.iter().filter(|job| {
-        let outlasts = job.expected_end(tx.now).is_some_and(|end| end > reservation.start);
-        outlasts && !job.is_stopping() && job.reservation().is_none()
-    });
-    let grants = in_the_way.flat_map(Job::nodes).filter(|it| it.node == node.name);
-    let busy = if reservation.has(ReservationFlag::IgnoreJobs) {
-        0
-    } else {
-        grants.map(|it| it.cpus).sum()
-    };
+    let busy = rivals::granted(tx, reservation, node, holders).iter().map(|it| it.cpus).sum();
     unreserved(tx, reservation, node).saturating_sub(busy)
 }
 
 fn unreserved(tx: &Transaction, reservation: &Reservation, node: &Node) -> u32 {
-    let overlays =
-        |it: &Reservation| it.has(ReservationFlag::Overlap) || it.has(ReservationFlag::Maintenance);
-    let coincides = |other: &&Reservation| {
-        let mut own = reservation.occurrences(tx.now);
-        own.any(|own| {
-            other.occurrences(own.start).next().is_some_and(|theirs| theirs.start < own.end)
-        })
-    };
-    let rivals =
-        tx.cluster.reservations.iter().filter(|it| !overlays(it) && !overlays(reservation));
-    let taken = rivals.filter(coincides).flat_map(|it| &it.nodes).filter(|it| it.name == node.name);
-    node.usable_cpus().saturating_sub(taken.map(|it| it.cpus.unwrap_or(node.usable_cpus())).sum())
+    let (all, taken) = (node.usable_cpus(), rivals::reserved(tx, reservation, node));
+    all.saturating_sub(taken.iter().map(|it| it.cpus.unwrap_or(all)).sum())
 }

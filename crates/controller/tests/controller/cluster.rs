@@ -29,7 +29,7 @@ impl Cluster {
         store.set_up().unwrap();
         let source = Source::from_text(&conf.replace(';', "\n"), String::new()).unwrap();
         let (store_tx, config) = (store.write().unwrap(), source.load(START).unwrap().config);
-        config::create_cluster(&store_tx, config, &caller("root").identity, START).unwrap();
+        config::create_cluster(&store_tx, config, None, &caller("root").identity, START).unwrap();
         store_tx.commit().unwrap();
         Self { store, now: START, _folder: folder }
     }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use itertools::Itertools;
 use owo_colors::AnsiColors;
 use slotline_model::{
-    Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet, Timestamp, Tres,
+    Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet, Timestamp, Tres, Withheld,
 };
 use slotline_protocol::{ClusterView, NodeView};
 use slotline_syntax::array;
@@ -202,10 +202,11 @@ impl<'a> NodeInfo<'a> {
     }
 
     fn used(&self, device: &Device, in_shares: bool) -> u64 {
-        let grants = self.view.devices.iter().filter(|grant| {
-            (&grant.name, grant.index, grant.shares.is_some())
-                == (&device.name, device.index, in_shares)
-        });
+        let grants = self
+            .view
+            .devices
+            .iter()
+            .filter(|it| it.is_of(device) && it.shares.is_some() == in_shares);
         grants.map(|grant| grant.count).sum()
     }
 
@@ -231,6 +232,14 @@ impl<'a> NodeInfo<'a> {
             format!("{label}:{count}({})", each.format(","))
         });
         whole.chain(shared).join(",")
+    }
+
+    /// Its GPUs that are drained or do not work, as `gpu:1(IDX:2)`.
+    pub(crate) fn gres_drained(&self) -> String {
+        let out = self.view.withheld.iter().filter(|it| !matches!(it.1, Withheld::Outsiders(_)));
+        let gpus = self.node.gpus().filter(|gpu| out.clone().any(|it| it.0 == gpu.index));
+        let listed = Self::granted(gpus.map(Device::grant).collect_vec().iter(), true);
+        if listed.is_empty() { "N/A".into() } else { listed }
     }
 
     /// Devices that were granted, as `gpu:2`, or `with_indices` as `gpu:2(IDX:1-2)`.

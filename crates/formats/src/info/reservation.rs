@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use itertools::Itertools;
-use slotline_model::{Access, Reservation, ReservationFlag, Tres, TresKind};
+use slotline_model::{Access, DeviceGrant, Reservation, ReservationFlag, Tres, TresKind};
 use slotline_protocol::ClusterView;
 use slotline_syntax::hostlist;
 
@@ -49,6 +49,7 @@ pub struct ReservedPart<'a> {
     pub cpus: u32,
     pub cores: u32,
     pub whole: bool,
+    pub gpus: &'a [DeviceGrant],
 }
 
 impl Deref for ReservationInfo<'_> {
@@ -69,7 +70,8 @@ impl<'a> ReservationInfo<'a> {
             let node = self.context.config.node(&reserved.name)?;
             let (cpus, whole) =
                 (reserved.cpus.unwrap_or(node.usable_cpus()), reserved.cpus.is_none());
-            Some(ReservedPart { node: &node.name, cpus, cores: cpus / node.cpus_per_core(), whole })
+            let (cores, gpus) = (cpus / node.cpus_per_core(), &reserved.gpus[..]);
+            Some(ReservedPart { node: &node.name, cpus, cores, whole, gpus })
         })
     }
 
@@ -93,7 +95,10 @@ impl<'a> ReservationInfo<'a> {
     pub fn tres(&self) -> String {
         let cpus = self.parts().map(|part| u64::from(part.cpus)).sum();
         let named = self.licenses.iter().map(|(name, &count)| (TresKind::license(name), count));
-        self.context.tres(&Tres { cpus, named: named.collect(), ..Tres::default() })
+        let mut tres = Tres { cpus, named: named.collect(), ..Tres::default() };
+        let gpus = self.parts().flat_map(|part| part.gpus);
+        gpus.for_each(|gpu| tres.add_gres(&gpu.name, gpu.kind.as_deref(), gpu.count));
+        self.context.tres(&tres)
     }
 }
 

@@ -37,7 +37,7 @@ pub fn node(node: &NodeInfo, context: &ListingContext, cluster: &ClusterView) ->
         },
         "extra": text(&node.extra), "features": node.features, "active_features": node.features,
         "gpu_spec": "",
-        "gres": node.gres(), "gres_drained": "N/A", "gres_used": node.gres_used(),
+        "gres": node.gres(), "gres_drained": node.gres_drained(), "gres_used": node.gres_used(),
         "instance_id": "", "instance_type": "", "last_busy": moment(node.last_busy(context, cluster)),
         "mcs_label": "", "specialized_memory": node.system_memory, "name": node.name,
         "next_state_after_reboot": ["INVALID"], "address": node.address(),

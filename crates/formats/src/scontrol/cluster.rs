@@ -33,7 +33,7 @@ pub fn node(
         "AvailableFeatures" = features.clone();
         "ActiveFeatures" = features;
         "Gres" = Cell::or_null(node.gres());
-        [details] "GresDrain" = "N/A";
+        [details] "GresDrain" = node.gres_drained();
         [details && !node.devices.is_empty()] "GresUsed" = node.gres_used();
         "NodeAddr" = node.address(), "NodeHostName" = node.hostname(), "Version" = SLURM_VERSION;
         "OS" = format!("{} ", host::operating_system());
@@ -119,8 +119,13 @@ pub fn reservation(reservation: &Reservation, context: &ListingContext) -> Recor
     let it = info::ReservationInfo::new(reservation, context);
     let null = |text: String| Cell::or_null(text);
     let parts = it.parts().filter(|part| !part.whole);
-    let parts =
-        parts.map(|part| record! { "  NodeName" = part.node, "CoreIDs" = ids(part.cores); });
+    let parts = parts.map(|part| {
+        let gpus = NodeInfo::granted(part.gpus.iter(), true);
+        record! {
+            [gpus.is_empty()] "  NodeName" = part.node, "CoreIDs" = ids(part.cores);
+            [!gpus.is_empty()] "  NodeName" = part.node, "CoreIDs" = null(ids(part.cores)), "GRES" = &gpus;
+        }
+    });
     record! {
         "ReservationName" = &it.name, "StartTime" = context.date(it.start, ""),
         "EndTime" = context.date(it.end(), ""), "Duration" = time::write(it.duration);

@@ -1,5 +1,6 @@
 //! The records of jobs and steps.
 
+use itertools::Itertools;
 use slotline_model::{Memory, NodeGrant, Step, StepId, TaskSet, Timestamp};
 use slotline_protocol::JobView;
 use slotline_syntax::{array, gres, hostlist, mail, time};
@@ -112,10 +113,13 @@ pub(super) fn ids(count: u32) -> String {
 
 fn allocation(job: JobInfo) -> Record {
     let devices = job.nodes().iter().flat_map(|grant| &grant.devices);
+    let uuids =
+        |grant: &NodeGrant| grant.devices.iter().filter_map(|it| it.uuid.as_ref()).join(",");
     let on_node = |grant: &NodeGrant| {
         record! {
             "  Nodes" = &grant.node, "CPU_IDs" = ids(grant.cpus), "Mem" = grant.memory.0,
             "GRES" = NodeInfo::granted(grant.devices.iter(), true);
+            [!uuids(grant).is_empty()] "  GPU_UUIDs" = uuids(grant);
         }
     };
     record! { "JOB_GRES" = Cell::or_null(NodeInfo::granted(devices, false)); }

@@ -1,7 +1,9 @@
 //! The nodes, features, licenses and generic resources that a job names must exist, and go together.
 
 use itertools::Itertools;
-use slotline_model::{Config, GresAsk, JobRequest, LicenseAsk, Memory, NodeRange, Refusal, Shape};
+use slotline_model::{
+    Config, GPU, GresAsk, JobRequest, LicenseAsk, Memory, NodeRange, Refusal, Shape,
+};
 
 use super::require;
 
@@ -10,6 +12,12 @@ pub(super) fn checked(config: &Config, request: &JobRequest) -> Result<Shape, Re
     let mut shape = request.shape.clone();
     for asks in [&mut shape.gres_per_node, &mut shape.gres_per_job, &mut shape.gres_per_task] {
         asks.retain(|ask| ask.amount() > 0);
+    }
+    if let Some((tasks, each)) =
+        shape.tasks.zip(shape.tasks_per_gpu).filter(|_| !shape.wants_gpus())
+    {
+        let count = Some(tasks.div_ceil(each.max(1)).into());
+        shape.gres_per_job.push(GresAsk { name: GPU.into(), kind: None, count });
     }
     let per_gpu = shape.cpus_per_gpu.is_some() || matches!(request.memory, Some(Memory::PerGpu(_)));
     require(!per_gpu || shape.gres().next().is_some(), Refusal::InvalidGres)?;

@@ -40,10 +40,7 @@ pub(crate) fn unit(device: &Device) -> u64 {
 /// Whether a device can serve a request, and if so whether by its shares.
 pub(crate) fn serves(device: &Device, ask: &GresAsk) -> Option<bool> {
     let shares = device.shares.as_ref().is_some_and(|shares| shares.name == ask.name);
-    let kind = ask.kind.as_ref().is_none_or(|wanted| {
-        device.kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case(wanted))
-    });
-    (kind && (shares || device.name == ask.name)).then_some(shares)
+    (device.is_of_kind(ask) && (shares || device.name == ask.name)).then_some(shares)
 }
 
 /// Takes the first devices that are free, or the best linked. None if there are too few.

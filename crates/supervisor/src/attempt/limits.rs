@@ -1,4 +1,4 @@
-//! Holding an attempt to its time and its memory.
+//! Holding an attempt to its time and its memory, and measuring it.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -15,6 +15,7 @@ use crate::claimed_job::error_line;
 use crate::countdown::Milestone;
 use crate::handles::Handles;
 use crate::job_processes::SCRIPT_SERIAL;
+use crate::step::RunningStep;
 
 impl Attempt {
     pub(super) fn watch_clock(&mut self) {
@@ -61,6 +62,26 @@ impl Attempt {
             self.out_of_memory = true;
             self.terminate(Outcome::OutOfMemory);
             self.claimed.processes().signal_all(signals::KILL);
+        }
+    }
+
+    pub(super) fn watch_gpus(&mut self) {
+        let Some(gpu_meter) = &mut self.gpu_meter else { return };
+        let Some(tasks) = gpu_meter.advance() else { return };
+        let steps = self.connections.iter_mut().filter_map(|connection| connection.step_mut());
+        let meters = steps.flat_map(RunningStep::running_meters);
+        for (serial, meter) in meters.chain([(SCRIPT_SERIAL, &mut self.meter)]) {
+            meter.add_gpu_sample(tasks.get(&serial).copied().unwrap_or_default());
+        }
+        let held: u64 = tasks.values().map(|it| it.bytes).sum();
+        if let Some(share) = gpu_meter.exceeded_share(held) {
+            let line = format!(
+                "Job {} has {} MiB of GPU memory, more than its share of {} MiB. Other jobs on the GPU may fail.",
+                self.claimed.job.id,
+                held >> 20,
+                share.0
+            );
+            self.script.iter_mut().for_each(|(_, status)| status.tell(&error_line(&line)));
         }
     }
 

@@ -25,6 +25,7 @@ use slotline_runtime::{signals, task};
 use crate::claimed_job::{ClaimedJob, error_line};
 use crate::connection::Connection;
 use crate::countdown::Countdown;
+use crate::gpu_meter::GpuMeter;
 use crate::handles::Handles;
 use crate::hooks::Hooks;
 use crate::job_cgroup::JobCgroup;
@@ -69,6 +70,7 @@ pub(crate) struct Attempt {
     spared: Option<(Instant, Vec<u32>)>,
     survivors: Survivors,
     meter: Meter,
+    gpu_meter: Option<GpuMeter>,
     out_of_memory: bool,
     /// It hangs up when the srun or salloc that holds the job dies.
     lease: Option<Waker>,
@@ -103,6 +105,7 @@ impl Attempt {
             spared: None,
             survivors: Survivors::new(claimed.job.id, &claimed.config),
             meter: Meter::default(),
+            gpu_meter: GpuMeter::new(&claimed),
             out_of_memory: false,
             lease: lease.flatten(),
             connections: Vec::new(),
@@ -133,6 +136,7 @@ impl Attempt {
             self.watch_lease();
             self.watch_clock();
             self.watch_usage(handles);
+            self.watch_gpus();
             self.advance_steps(handles);
             self.keep_stopped(handles);
             self.terminate_spared();
@@ -172,6 +176,8 @@ impl Attempt {
     pub(crate) fn descriptors(&self) -> impl Iterator<Item = (BorrowedFd<'_>, Interest)> {
         let connections =
             self.connections.iter().filter(|_| !self.is_over()).filter_map(Connection::descriptor);
+        let gpus = self.gpu_meter.as_ref().and_then(GpuMeter::descriptor);
+        let connections = connections.chain(gpus.map(|pipe| (pipe, Interest::Read)));
         connections.chain(self.lease.as_ref().map(|lease| (lease.as_fd(), Interest::HangUp)))
     }
 
@@ -194,8 +200,12 @@ impl Attempt {
         let spared = self.spared.as_ref().map(|(time, _)| *time);
         let period =
             if self.survivors.were_reported() { UNKILLABLE_SWEEP_PERIOD } else { SWEEP_PERIOD };
-        let soonest =
-            [own, limit, spared, self.next_sample].into_iter().flatten().chain(steps).min()?;
+        let gpus = self.gpu_meter.as_ref().and_then(GpuMeter::deadline);
+        let soonest = [own, limit, spared, self.next_sample, gpus]
+            .into_iter()
+            .flatten()
+            .chain(steps)
+            .min()?;
         // One that has passed is of a kill that has been sent, and is to be repeated.
         Some(if soonest <= Instant::now() { Instant::now() + period } else { soonest })
     }

@@ -14,6 +14,7 @@ use slotline_runtime::{sockets, users};
 
 use super::{Attempt, Phase};
 use crate::connection::Connection;
+use crate::gpu_meter::GpuMeter;
 use crate::handles::Handles;
 use crate::step::RunningStep;
 use crate::watcher::Watcher;
@@ -88,6 +89,7 @@ impl Attempt {
             }
             SupervisorRequest::Flushed { lost } => connection.note_flushed(lost),
             SupervisorRequest::Measure(job) if job == id => {
+                self.gpu_meter.iter_mut().for_each(GpuMeter::hurry);
                 let steps = self.measure();
                 self.connections[place].tell(&SupervisorReply::Measured(steps));
             }

@@ -21,6 +21,7 @@ use crate::attempt::Attempt;
 use crate::cleanup::Cleanup;
 use crate::countdown::duration;
 use crate::election::Duty;
+use crate::gpu_check::GpuCheck;
 use crate::handles::Handles;
 use crate::launcher_pipe::LauncherPipe;
 use crate::watcher::Watcher;
@@ -43,6 +44,7 @@ pub(crate) struct Supervisor {
     job: Option<JobId>,
     attempt: Option<Attempt>,
     cleanup: Option<Cleanup>,
+    gpu_check: GpuCheck,
     /// What has happened to that job and is not yet in the store.
     events: Vec<AttemptEvent>,
     next_transaction: Option<Instant>,
@@ -95,6 +97,7 @@ impl Supervisor {
             job: args.job,
             attempt: None,
             cleanup: None,
+            gpu_check: GpuCheck::None,
             events: args.events,
             next_transaction: Some(Instant::now()),
             next_release: None,
@@ -116,6 +119,9 @@ impl Supervisor {
             }
             self.advance_job();
             self.watch();
+            if self.gpu_check.advance() {
+                self.transact_soon();
+            }
             if self.next_release.take_if(|time| *time <= Instant::now()).is_some() {
                 self.handles.release_memory();
             }
@@ -273,6 +279,9 @@ impl Supervisor {
         for (descriptor, interest) in self.attempt.iter().flat_map(Attempt::descriptors) {
             set.add_borrowed(descriptor, interest, Event::Job);
         }
+        if let Some((descriptor, _)) = self.gpu_check.under_way() {
+            set.add_borrowed(descriptor, Interest::Read, Event::Job);
+        }
         set.until(self.deadline())
     }
 
@@ -282,6 +291,7 @@ impl Supervisor {
             self.next_transaction.or(watcher.and_then(Watcher::next_pass)),
             watcher.map(Watcher::next_check),
             self.next_release,
+            self.gpu_check.under_way().map(|(_, deadline)| deadline),
             self.attempt.as_ref().and_then(Attempt::deadline),
             self.cleanup.as_ref().map(Cleanup::deadline),
         ];

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use slotline_controller::attempts::{self, AttemptEvent};
 use slotline_controller::host::{Checks, Liveness, is_worth_retrying};
-use slotline_controller::{Result, Transaction, scheduling, steps};
+use slotline_controller::{Result, Transaction, gpus, scheduling, steps};
 use slotline_model::{Job, JobId, JobState};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::host;
@@ -18,6 +18,7 @@ use crate::claimed_job::ClaimedJob;
 use crate::cleanup::Cleanup;
 use crate::countdown::duration;
 use crate::election::{self, Departure, Duty};
+use crate::gpu_check::GpuCheck;
 use crate::handles::Handles;
 use crate::launcher_pipe::LauncherPipe;
 use crate::watcher::Watcher;
@@ -66,6 +67,8 @@ impl Supervisor {
         let lingers = self.attempt.as_ref().is_some_and(Attempt::was_short);
         let watched = self.duty.watcher().map(Watcher::watched);
         let watched = watched.or_else(|| self.asked_to_launch.then(Default::default));
+        let probed = self.gpu_check.take_result();
+        let (is_probing, mut held_before_probe) = (self.gpu_check.under_way().is_some(), None);
         let lock = handles.controller.lock()?;
         self.idle_pipe = None;
         let checks = Checks { deaths: self.check_deaths, watched, unanswered: false };
@@ -78,6 +81,7 @@ impl Supervisor {
                 self.launcher_pipe =
                     LauncherPipe::listen_if_vacant(&handles.controller.lineage, tx)?;
             }
+            probed.iter().try_for_each(|probed| gpus::follow(tx, probed))?;
             record(tx, self.job, &self.events)?;
             let mut next = Some(Next::GoOn);
             if free && self.shutting_down {
@@ -89,8 +93,11 @@ impl Supervisor {
             // Taking a job may call for another pass.
             scheduling::schedule(tx)?;
             self.duty.watcher_mut().into_iter().for_each(|it| it.wake_at = tx.wake_at());
+            let starts_probe = tx.awaits_probe() && !is_probing && !self.shutting_down;
+            held_before_probe = starts_probe.then(|| gpus::held(tx)).transpose()?;
             match next {
                 Some(next) => Ok(next),
+                None if is_probing || starts_probe => Ok(Next::GoOn),
                 None if lingers => Ok(Next::Linger),
                 None if self.launcher_pipe.is_some() && may_start_more(tx)? => Ok(Next::GoOn),
                 None => without_a_job(&self.duty, self.asked_successor, tx),
@@ -111,6 +118,7 @@ impl Supervisor {
             _ => {}
         }
         drop(lock);
+        held_before_probe.into_iter().for_each(|held| self.gpu_check = GpuCheck::start(held));
         let finished = self.attempt.take_if(|attempt| attempt.is_over());
         // A claim that is not durable could be made again after a crash. It is left to be cleared.
         handles.controller.sync_and_act(after_commit)?;

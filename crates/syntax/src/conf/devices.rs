@@ -1,61 +1,52 @@
 //! A node's generic resources: the counts on its `Gres=`, with the types and files of gres.conf.
 
-use slotline_model::{Device, GPU, GresAsk, Shares};
+use slotline_model::{Device, GPU, GpuDetection, GresAsk, Shares};
 
 use super::draft::Draft;
+use super::gres_lines::{AutoDetect, Entry, is_share};
 use super::line::Line;
 use super::problem::Problem;
-use crate::{Invalid, hostlist, size};
 
-/// The resources that are shares of a GPU.
-const SHARES: [&str; 2] = ["shard", "mps"];
 const MAX_DEVICES: u64 = 1024;
-/// These say which CPUs and GPUs are near a device, or what to name it in the environment.
-const NEEDLESS: [&str; 6] = ["Cores", "CPUs", "Links", "Flags", "UniqueId", "AutoDetect"];
-const USED: [&str; 6] = ["NodeName", "Name", "Type", "File", "MultipleFiles", "Count"];
 
 /// What gres.conf lists.
 pub(super) struct Stock(Vec<Entry>);
-
-struct Entry {
-    /// None is every node.
-    nodes: Option<Vec<String>>,
-    name: String,
-    kind: Option<String>,
-    files: Vec<String>,
-    count: Option<u64>,
-}
 
 impl Stock {
     pub(super) fn read(draft: &mut Draft, lines: &[Line]) -> Result<Self, Problem> {
         let mut entries = Vec::new();
         for line in lines {
-            let mut keys = line.settings.iter();
-            if let Some(unknown) = keys.find(|s| !NEEDLESS.iter().chain(&USED).any(|key| s.is(key)))
-            {
-                return Err(line.problem(format!("unknown key {}", unknown.key)));
-            }
-            let detects = line.get("AutoDetect").map(str::to_lowercase);
-            draft.config.gpus_detected |= matches!(detects.as_deref(), Some("nvml" | "nvidia"));
-            match line.get("Name") {
-                Some(name) => entries.push(Entry::read(name, line).map_err(|e| line.problem(e))?),
-                None if detects.is_some() => {}
-                None => return Err(line.problem("the line has no Name=")),
-            }
+            entries.push(draft.reading(line, |draft| Entry::read(draft, line, entries.last()))?);
         }
         Ok(Self(entries))
     }
 
+    pub(super) fn detection(&self, node: &str) -> GpuDetection {
+        self.auto_detect(node).map(|it| it.mode).unwrap_or_default()
+    }
+
+    /// A line that names the node outranks one for all.
+    fn auto_detect(&self, node: &str) -> Option<AutoDetect> {
+        let stating = self.0.iter().filter(|it| it.detection.is_some() && it.is_for(node));
+        stating.max_by_key(|it| !it.is_for_all())?.detection
+    }
+
     pub(super) fn devices(&self, node: &str, asks: &[GresAsk]) -> Result<Vec<Device>, String> {
-        let here =
-            |entry: &&Entry| entry.nodes.as_ref().is_none_or(|on| on.iter().any(|n| n == node));
-        let entries: Vec<_> = self.0.iter().filter(here).collect();
+        let entries: Vec<_> = self.0.iter().filter(|entry| entry.is_for(node)).collect();
         let mut listed: Vec<_> = entries.iter().flat_map(|entry| entry.devices()).collect();
         number(&mut listed);
         let (shares, wholes): (Vec<_>, Vec<_>) = asks.iter().partition(|ask| is_share(&ask.name));
         let mut devices = Vec::new();
         for ask in wholes {
             take(ask, &mut listed, &mut devices)?;
+        }
+        // The flags of a line with no file hold for the GPUs that have none either.
+        let unlisted = entries.iter().filter(|it| it.like.name == GPU && it.files.is_empty());
+        let detected = self.auto_detect(node).and_then(|it| it.variable).map(|it| vec![it]);
+        for gpu in devices.iter_mut().filter(|it| it.name == GPU && it.variables.is_none()) {
+            let alike =
+                unlisted.clone().find(|it| it.like.kind.is_none() || it.like.kind == gpu.kind);
+            gpu.variables = alike.and_then(|it| it.like.variables.clone()).or(detected.clone());
         }
         let rank = |device: &Device| asks.iter().position(|ask| ask.name == device.name);
         devices.sort_by_key(|device| (rank(device), device.index));
@@ -64,36 +55,7 @@ impl Stock {
     }
 }
 
-fn is_share(name: &str) -> bool {
-    SHARES.contains(&name)
-}
-
-impl Entry {
-    fn read(name: &str, line: &Line) -> Result<Self, Invalid> {
-        let mut files = line.get("File").map(hostlist::expand).transpose()?.unwrap_or_default();
-        // These files together are one device.
-        files.extend(line.get("MultipleFiles").map(String::from));
-        Ok(Self {
-            nodes: line.get("NodeName").map(hostlist::expand).transpose()?,
-            name: name.to_lowercase(),
-            kind: line.get("Type").map(String::from),
-            count: line.get("Count").map(size::parse_count).transpose()?,
-            files,
-        })
-    }
-
-    fn devices(&self) -> impl Iterator<Item = Device> {
-        self.files.iter().filter(|_| !is_share(&self.name)).map(|file| Device {
-            name: self.name.clone(),
-            kind: self.kind.clone(),
-            file: Some(file.clone()),
-            count: 1,
-            ..Device::default()
-        })
-    }
-}
-
-/// `/dev/nvidia2` is GPU 2 to CUDA on whichever node lists it, since all nodes are this host.
+/// `/dev/nvidia2` is GPU 2 on whichever node lists it, until it is bound to a card of this host.
 fn number(devices: &mut [Device]) {
     for place in 0..devices.len() {
         let device = &devices[place];
@@ -138,7 +100,7 @@ fn is_kind(ask: &GresAsk, device: &Device) -> bool {
 /// Deals shares out to the GPUs: as gres.conf says for each file, or else evenly.
 fn split(ask: &GresAsk, entries: &[&Entry], devices: &mut [Device]) -> Result<(), String> {
     let by_file: Vec<_> =
-        entries.iter().filter(|e| e.name == ask.name && !e.files.is_empty()).collect();
+        entries.iter().filter(|e| e.like.name == ask.name && !e.files.is_empty()).collect();
     let mut gpus: Vec<_> =
         devices.iter_mut().filter(|d| d.name == GPU && is_kind(ask, d)).collect();
     let number = gpus.len() as u64;

@@ -47,6 +47,7 @@ pub(super) fn scheduler(draft: &mut Draft, list: &str) -> Applied {
             "bf_min_prio_reserve" => scheduler.min_priority_for_slot = number(text)?,
             "bf_busy_nodes" => scheduler.prefer_busy_nodes = true,
             "enable_user_top" => config.user_top = true,
+            "ignore_gpu_processes" => scheduler.ignore_gpu_processes = true,
             "kill_invalid_depend" => config.kill_invalid_dependency = true,
             "requeue_delay" => config.requeue_delay = seconds(text)?,
             _ if NEEDLESS_SCHEDULER_OPTIONS.split(' ').any(|known| known == name) => {}

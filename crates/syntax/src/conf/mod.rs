@@ -7,6 +7,7 @@ mod cgroup;
 mod devices;
 mod draft;
 mod effective;
+mod gres_lines;
 mod keys;
 mod line;
 mod lists;

@@ -111,7 +111,8 @@ impl Described {
             "gres" => self.gres = consumed_gres(draft, text)?,
             "state" => self.down = is_down(text)?,
             "reason" => self.reason = Some(text.into()),
-            "cpubind" | "restrictedcorespergpu" => draft.ignore(key, "tasks are not bound to CPUs"),
+            "restrictedcorespergpu" => self.node.restricted_cores_per_gpu = number(text)?,
+            "cpubind" => draft.ignore(key, "tasks are not bound to CPUs"),
             "bcastaddr" | "port" | "topology" | "parameters" => {}
             _ => return Ok(false),
         }
@@ -133,6 +134,7 @@ impl Described {
                 hostname: nth(&self.hostnames),
                 address: nth(&self.addresses),
                 devices: stock.devices(name, &self.gres)?,
+                gpu_detection: stock.detection(name),
                 ..like.clone()
             });
             self.take_out(draft, name, now);

@@ -5,7 +5,8 @@ use slotline_model::{
     Access, Config, Device, Memory, Node, OverSubscribe, Partition, PartitionState, TimeLimit,
 };
 
-use crate::{hostlist, time};
+use super::gres_lines::VARIABLE_FLAGS;
+use crate::{array, hostlist, time};
 
 /// Keys whose defaults have changed between Slurm's releases, with those that hold here.
 const DEFAULTS: [(&str, &str); 2] =
@@ -91,6 +92,7 @@ fn node(it: &Node) -> String {
         ("Weight", unless(it.weight, 1)),
         ("Features", list(&it.features)),
         ("Gres", list(&gres(it))),
+        ("RestrictedCoresPerGPU", it.gpus().next().and(unless(it.restricted_cores_per_gpu, 0))),
     ])
 }
 
@@ -157,7 +159,7 @@ pub fn write_gres(config: &Config) -> String {
     let lines = |node: &Node, device: &Device| {
         let usual =
             || (device.name == slotline_model::GPU).then(|| format!("/dev/nvidia{}", device.index));
-        let file = device.file.clone().or_else(usual);
+        let file = unless(config.files_of(device).iter().join(","), String::new()).or_else(usual);
         let key =
             if file.as_ref().is_some_and(|it| it.contains(',')) { "MultipleFiles" } else { "File" };
         let line = |name: &String, kind: Option<String>, count| {
@@ -173,7 +175,8 @@ pub fn write_gres(config: &Config) -> String {
             .shares
             .iter()
             .map(|it| line(&it.name, device.kind.clone().filter(|_| it.typed), some(it.count)));
-        [line(&device.name, device.kind.clone(), unless(device.count, 1))]
+        let whole = line(&device.name, device.kind.clone(), unless(device.count, 1));
+        [[whole, surroundings(config, node, device)].join(" ").trim_end().to_owned()]
             .into_iter()
             .chain(shares)
             .collect_vec()
@@ -181,6 +184,24 @@ pub fn write_gres(config: &Config) -> String {
     let all =
         config.nodes.iter().flat_map(|node| node.devices.iter().flat_map(|it| lines(node, it)));
     all.map(|line| line + "\n").collect()
+}
+
+/// What is near a device, and how a job is told of it.
+fn surroundings(config: &Config, node: &Node, device: &Device) -> String {
+    let by_vendor = || Some(vec![config.card_of(device)?.vendor.variable()]);
+    let flags = device.variables.clone().or_else(by_vendor).map(|variables| {
+        let flags = VARIABLE_FLAGS.iter().filter(|it| variables.contains(&it.1));
+        unless(flags.map(|it| it.0).join(","), String::new()).unwrap_or("no_gpu_env".into())
+    });
+    let link = |other: &Device| match device.links.get(other.index as usize) {
+        _ if other.index == device.index => -1,
+        count => count.copied().map_or(0, i64::from),
+    };
+    joined(&vec![
+        ("Cores", unless(array::write_ranges(&device.cores), String::new())),
+        ("Links", (!device.links.is_empty()).then(|| node.gpus().map(link).join(","))),
+        ("Flags", flags),
+    ])
 }
 
 #[cfg(test)]

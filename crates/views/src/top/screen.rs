@@ -13,12 +13,13 @@ use slotline_protocol::{JobView, PlanView};
 use slotline_syntax::{hostlist, job_ref, time};
 
 use super::state::{Pane, State};
+use crate::gpus::Gpus;
 use crate::phrases::{self, Calendar, printable};
 use crate::plan::chart::{By, Chart};
 use crate::plan::drawing;
 use crate::why::Story;
 
-const KEYS: &str = "↑↓ choose  w why  o output  p plan  [ ] scroll  c cancel  q quit";
+const KEYS: &str = "↑↓ choose  w why  o output  p plan  g GPUs  [ ] scroll  c cancel  q quit";
 const TITLES: [&str; 9] =
     ["JOB", "NAME", "USER", "ST", "TIME", "CPUS", "PEAK MEM", "GPUS", "WHERE, OR WHY NOT"];
 
@@ -184,6 +185,10 @@ fn draw_pane(frame: &mut Frame, state: &mut State, calendar: Calendar, area: Rec
             let text =
                 answer.as_ref().map(|it| Story::new(it, calendar).text(width)).unwrap_or_default();
             ("Why", text.lines().map(|line| line.to_owned().into()).collect())
+        }
+        Pane::Gpus(gpus) => {
+            let text = gpus.as_ref().map(Gpus::text).unwrap_or_default();
+            ("GPUs", text.lines().map(|line| line.to_owned().into()).collect())
         }
         Pane::Output(lines) => (
             "Output",

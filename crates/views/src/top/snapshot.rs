@@ -5,14 +5,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Instant;
 
-use slotline_model::{Job, JobId, JobState, Step, Timestamp};
+use slotline_model::{GpuReport, Job, JobId, JobState, Step, Timestamp};
 use slotline_protocol::{JobView, PlanView};
-use slotline_runtime::gpus;
 
 pub struct Snapshot {
     /// Those that have resources, then those that wait, by when they are to start.
     pub jobs: Vec<JobView>,
-    pub(super) plan: PlanView,
+    pub plan: PlanView,
 }
 
 impl Snapshot {
@@ -25,12 +24,12 @@ impl Snapshot {
     }
 }
 
-/// Asks supervisors and GPUs. A supervisor tells only those who may run sstat on its job.
+/// What supervisors and GPUs have said. A supervisor tells only those who may run sstat on its job.
 #[derive(Default)]
 pub struct Meter {
     readings: HashMap<JobId, Reading>,
-    /// In percent, by index.
-    gpu_loads: Vec<(u32, u32)>,
+    /// The last probe.
+    pub gpus: GpuReport,
 }
 
 #[derive(Clone, Copy)]
@@ -55,9 +54,6 @@ impl Meter {
         let now = snapshot.plan.header.now;
         self.readings =
             running.filter_map(|job| Some((job.id, self.take(job, &measure(job)?, now)))).collect();
-        if snapshot.plan.header.config.gpus_detected {
-            self.gpu_loads = gpus::loads();
-        }
     }
 
     pub(super) fn of(&self, job: &Job) -> Option<Reading> {
@@ -66,9 +62,9 @@ impl Meter {
 
     /// The mean load of a job's GPUs, in percent, where they are this host's real ones.
     pub(super) fn gpu_load(&self, job: &Job) -> Option<u32> {
-        let own: Vec<_> = job.nodes().iter().flat_map(|grant| grant.gpus()).collect();
-        let loads: Vec<_> =
-            self.gpu_loads.iter().filter(|(index, _)| own.contains(index)).map(|it| it.1).collect();
+        let own = job.nodes().iter().flat_map(|grant| &grant.devices);
+        let loads =
+            Vec::from_iter(own.filter_map(|it| self.gpus.loads.get(it.uuid.as_ref()?)?.percent));
         loads.iter().sum::<u32>().checked_div(loads.len() as u32)
     }
 

@@ -4,6 +4,7 @@ use slotline_model::{JobId, JobRef};
 use slotline_protocol::{Explanation, JobView};
 
 use super::snapshot::{Meter, Snapshot};
+use crate::gpus::Gpus;
 use crate::plan::chart::By;
 
 /// What the lower half shows.
@@ -11,6 +12,7 @@ pub enum Pane {
     Plan,
     Why(Option<Box<Explanation>>),
     Output(Vec<String>),
+    Gpus(Option<Gpus>),
 }
 
 /// All that is on the screen.

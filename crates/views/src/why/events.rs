@@ -89,6 +89,10 @@ impl Told for NodeEvent {
             Self::Drained(reason) => ("drained", format!("drained: {reason}")),
             Self::Down(reason) => ("down", format!("set down: {reason}")),
             Self::Resumed => ("resumed", "back in service".into()),
+            Self::GpuDrained(index, reason) => {
+                ("gpu_drained", format!("GPU {index} drained: {reason}"))
+            }
+            Self::GpuResumed(index) => ("gpu_resumed", format!("GPU {index} back in service")),
         }
     }
 }

@@ -6,10 +6,11 @@ use std::process::{self, Child};
 use std::time::Duration;
 
 use clap::{Command, Parser, arg};
+use slotline_controller::host::VisibleGpus;
 use slotline_controller::host::environment::Variables;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{Exit, JobId, JobState, NodeGrant, Outcome, Signal};
+use slotline_model::{Exit, JobId, JobState, Outcome, Signal};
 use slotline_protocol::Payload;
 use slotline_runtime::signals::{self, SignalFd};
 use slotline_runtime::{children, task, terminal, users};
@@ -106,11 +107,10 @@ impl Salloc {
             .for_each(|it| variables.allocation(job, config, it));
         variables.memory(job.ask.memory);
         // The command runs on the node itself, so it too must keep to the job's GPUs.
-        variables.gpus(
-            &Vec::from_iter(job.nodes().iter().take(1).flat_map(NodeGrant::gpus)),
-            config,
-            None,
-        );
+        if let Some(grant) = job.nodes().first() {
+            let indices = Vec::from_iter(grant.gpus());
+            variables.gpus(&VisibleGpus { config, grant, indices: &indices, open: None });
+        }
         let name = match self.command.first().cloned().or_else(|| std::env::var_os("SHELL")) {
             Some(name) => name,
             None => users::login(job.owner.uid)?.map_or("/bin/sh".into(), |it| it.shell.into()),

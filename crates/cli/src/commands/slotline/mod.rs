@@ -4,7 +4,8 @@ mod backup;
 mod complete;
 mod doctor;
 mod export;
-
+mod gpus;
+mod metrics;
 mod plan;
 mod restore;
 mod serve;
@@ -30,6 +31,8 @@ enum Slotline {
     Why(why::Why),
     Plan(plan::Plan),
     Top(top::Top),
+    Gpus(gpus::Gpus),
+    Metrics(metrics::Metrics),
     Simulate(simulate::Simulate),
     Efficiency(crate::commands::seff::Seff),
     Export(export::Export),
@@ -51,6 +54,8 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         Slotline::Why(it) => it.run(),
         Slotline::Plan(it) => it.run(),
         Slotline::Top(it) => it.run(),
+        Slotline::Gpus(it) => it.run(),
+        Slotline::Metrics(it) => it.run(),
         Slotline::Simulate(it) => it.run(),
         Slotline::Efficiency(it) => it.run(),
         Slotline::Export(it) => it.run(),

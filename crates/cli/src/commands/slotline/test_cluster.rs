@@ -54,7 +54,8 @@ impl TestCluster {
         store.set_up().unwrap();
         let store_tx = store.write().unwrap();
         let config = source.load(CALENDAR.now).unwrap().config;
-        config::create_cluster(&store_tx, config, &caller("root").identity, CALENDAR.now).unwrap();
+        config::create_cluster(&store_tx, config, None, &caller("root").identity, CALENDAR.now)
+            .unwrap();
         store_tx.put_document(&sacctmgr::load::accounts(file.to_str().unwrap()).unwrap()).unwrap();
         store_tx.commit().unwrap();
         Self { store, user: "root", _folder: folder }

@@ -18,7 +18,7 @@ use crate::flags::{Flags, Support};
     arg!(--"slurmd-debug" <LEVEL> "There is no slurmd"),
     arg!(-T --threads <COUNT> "Tasks are started by one process"),
 ].map(|arg| Support::Needless.mark(arg)), args = [
-    arg!(--"accel-bind" <TYPE> "Only --gpus-per-task binds tasks to GPUs"),
+    arg!(--"accel-bind" <TYPE> "Use --gpu-bind"),
     arg!(-E --"preserve-env" "A step's variables describe the step"),
 ].map(|arg| Support::Warned.mark(arg)), args = [
     arg!(--epilog <PROGRAM> "Run it after srun"),

@@ -3,7 +3,7 @@
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{Job, Shape, Sharing, TimeLimit};
+use slotline_model::{GpuBind, Job, Shape, Sharing, TimeLimit};
 use slotline_protocol::supervisor::StepAsk;
 
 use super::flags::Srun;
@@ -26,6 +26,8 @@ pub(super) fn step(
         exact: !alone && (flags.exact || exclusive || shape.cpus_per_task.is_some()),
         overlap: flags.overlap || flags.external_launcher,
         cyclic: options.distribution.as_ref().is_some_and(|it| it.starts_with("cyclic")),
+        gpu_bind: gpu_bind(options, job)?,
+        tells_gpus: options.gpu_binding.as_ref().is_some_and(|it| it.verbose),
         shape,
         memory: options.request.memory,
         time_limit: options.request.time_limit.filter(|_| !alone).unwrap_or(TimeLimit::Unlimited),
@@ -35,6 +37,18 @@ pub(super) fn step(
         work_dir: options.work_dir()?,
         submit_line: job_options::submit_line(),
     })
+}
+
+/// A binding means nothing where there is no GPU.
+fn gpu_bind(options: &JobOptions, job: &Job) -> Result<Option<GpuBind>, EarlyExit> {
+    let bind = options.gpu_binding.as_ref().and_then(|it| it.bind.clone());
+    let fewest = job.nodes().iter().map(|it| it.gpus().count()).filter(|&it| it > 0).min();
+    match bind.as_ref().map(GpuBind::least_gpus).zip(fewest) {
+        Some((needed, has)) if needed as usize > has => Err(EarlyExit::error(format_args!(
+            "--gpu-bind needs {needed} GPUs on each node, and the job has {has}. It numbers them from 0."
+        ))),
+        _ => Ok(bind),
+    }
 }
 
 fn whole_job(shape: Shape, job: &Job) -> Shape {

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::info::RESERVATION_FLAGS;
 use slotline_formats::stderr;
-use slotline_model::{ReservationFlag, TresKind};
+use slotline_model::{GPU, GresAsk, ReservationFlag, TresKind};
 use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationLength};
 use slotline_runtime::{host, users};
 use slotline_syntax::{
-    Invalid, abbreviates, date, features, hostlist, license, lookup, time, tres,
+    Invalid, abbreviates, date, features, gres, hostlist, license, lookup, time, tres,
 };
 
 use super::job::{increment, moment};
@@ -36,8 +36,10 @@ pub(super) fn read(
 /// Checks that a new reservation says all that it must.
 fn complete(it: &mut EditReservation) -> Result<(), &'static str> {
     let access = [&it.users, &it.groups, &it.accounts, &it.qoses, &it.partitions];
-    let sized =
-        it.all_nodes || it.nodes.is_some() || it.node_count.or(it.cores).or(it.cpus).is_some();
+    let sized = it.gpus.is_some()
+        || it.all_nodes
+        || it.nodes.is_some()
+        || it.node_count.or(it.cores).or(it.cpus).is_some();
     if it.start.is_none() {
         Err("A start time must be given")
     } else if it.length.is_none() {
@@ -99,7 +101,7 @@ fn total(setting: &Setting) -> Result<u32, std::num::ParseIntError> {
 }
 
 fn apply_tres(it: &mut EditReservation, list: &str) -> Result<(), Invalid> {
-    let invalid = || Invalid::new(list, "a list of cpu, node and license counts");
+    let invalid = || Invalid::new(list, "a list of cpu, node, gres/gpu and license counts");
     for (kind, amount) in tres::parse(list)? {
         let count = amount.and_then(|it| u32::try_from(it).ok()).ok_or_else(invalid)?;
         match (&kind, kind.name().strip_prefix("license/")) {
@@ -108,7 +110,12 @@ fn apply_tres(it: &mut EditReservation, list: &str) -> Result<(), Invalid> {
             (_, Some(name)) => {
                 it.licenses.get_or_insert_default().extend([(name.into(), count.into())])
             }
-            _ => return Err(invalid()),
+            _ => match gres::parse_one(kind.name()) {
+                Ok(ask) if ask.name == GPU => {
+                    it.gpus.get_or_insert_default().push(GresAsk { count: amount, ..ask })
+                }
+                _ => return Err(invalid()),
+            },
         }
     }
     Ok(())

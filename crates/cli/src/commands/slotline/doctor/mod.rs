@@ -1,6 +1,7 @@
 //! slotline doctor: how this cluster is set up, what is wrong with it, and the fix.
 
 mod enforcement;
+mod gpus;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -88,6 +89,7 @@ impl Findings {
         client.state_dir().into_iter().for_each(|state_dir| self.state(state_dir));
         let described = described?;
         self.unkillable(&described);
+        self.gpus(&described);
         let config = described.header.config;
         self.store()?;
         self.launches(&mut client)?;

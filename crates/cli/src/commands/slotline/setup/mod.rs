@@ -8,11 +8,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use slotline_controller::host::{DetectedHost, SHARED_CONFIG, SHARED_SOCKET, SHARED_STATE};
+use itertools::Itertools;
+use slotline_controller::host::{
+    DetectedHost, GpuProbe, SHARED_CONFIG, SHARED_SOCKET, SHARED_STATE,
+};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
-use slotline_model::Uid;
-use slotline_runtime::{gpus, logind, systemd, users};
+use slotline_model::{Gpu, GpuVendor, Uid};
+use slotline_runtime::{logind, systemd, users};
 
 use self::change::Change;
 
@@ -102,13 +105,17 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
         changes.push(Change::Keep(SHARED_CONFIG.into()));
     } else {
         changes.push(Change::Write(beside("cgroup.conf"), CGROUP_CONF.into()));
+        let cards = cards()?;
+        let library = cards.iter().map(|card| card.vendor).all_equal_value().map(|it| match it {
+            GpuVendor::Nvidia => "nvml",
+            GpuVendor::Amd => "rsmi",
+        });
         changes.extend(
-            (!gpus::detect().is_empty())
-                .then(|| Change::Write(beside("gres.conf"), "AutoDetect=nvml\n".into())),
+            library.map(|it| Change::Write(beside("gres.conf"), format!("AutoDetect={it}\n"))),
         );
         changes.push(Change::Write(
             SHARED_CONFIG.into(),
-            [PREAMBLE, &DetectedHost::find(None).slurm_conf(), FAIR_SHARE].concat(),
+            [PREAMBLE, &DetectedHost::find(None).slurm_conf_with(&cards), FAIR_SHARE].concat(),
         ));
     }
     let commands = format!("{}/", folder.display());
@@ -120,6 +127,17 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
     changes.push(Change::Systemctl(vec!["daemon-reload"]));
     changes.push(Change::Systemctl([&["enable", "--now"][..], &ENABLED].concat()));
     Ok(changes)
+}
+
+/// A file that was written while a driver fails would lack its cards for good.
+fn cards() -> Result<Vec<Gpu>, EarlyExit> {
+    let report = GpuProbe::run();
+    match report.faults.first() {
+        None => Ok(report.cards),
+        Some(fault) => Err(EarlyExit::error(format_args!(
+            "cannot list this host's GPUs: {fault}. Mend that, or write {SHARED_CONFIG} yourself."
+        ))),
+    }
 }
 
 fn removal() -> Vec<Change> {

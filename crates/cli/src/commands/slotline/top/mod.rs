@@ -8,10 +8,14 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use slotline_controller::host::GpuProbe;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::wording;
 use slotline_model::{Job, JobRef, Status};
-use slotline_protocol::{ActOnJobs, Action, DescribePlan, Explain, JobFilter, ListJobs, Refusal};
+use slotline_protocol::{
+    ActOnJobs, Action, DescribeCluster, DescribePlan, Explain, JobFilter, ListJobs, Refusal,
+};
+use slotline_views::gpus::Gpus;
 use slotline_views::top::screen;
 use slotline_views::top::snapshot::Snapshot;
 use slotline_views::top::state::{Pane, State};
@@ -21,6 +25,8 @@ use crate::connection::Connection;
 
 /// On a deep queue it rests this many times as long as a look took.
 const REST: u32 = 5;
+/// How often it sees whether a probe of the GPUs has answered.
+const PROBE_POLL: Duration = Duration::from_millis(100);
 
 /// Watch the queue, what jobs use, and the plan
 #[derive(Args)]
@@ -33,6 +39,8 @@ pub(super) struct Top {
 struct App {
     connection: Connection,
     state: State,
+    /// A slow driver must not hold the keys up, so its answer is taken when it has come.
+    gpu_probe: Option<GpuProbe>,
 }
 
 impl Top {
@@ -41,7 +49,8 @@ impl Top {
             return Err(EarlyExit::error("top needs a terminal; squeue and slotline plan do not"));
         }
         let mut connection = Connection::open(None)?;
-        let mut app = App { state: State::new(take_snapshot(&mut connection)?), connection };
+        let state = State::new(take_snapshot(&mut connection)?);
+        let mut app = App { state, connection, gpu_probe: None };
         let watched = ratatui::try_init()
             .and_then(|mut screen| app.watch(&mut screen, Duration::from_secs(self.delay)));
         ratatui::restore();
@@ -53,11 +62,15 @@ impl App {
     fn watch(&mut self, terminal: &mut DefaultTerminal, delay: Duration) -> io::Result<()> {
         let mut next_look = Instant::now();
         loop {
+            self.take_gpu_report();
             terminal.draw(|frame| screen::draw(frame, &mut self.state))?;
-            if !event::poll(next_look.saturating_duration_since(Instant::now()))? {
+            let rest = next_look.saturating_duration_since(Instant::now());
+            if !event::poll(if self.gpu_probe.is_some() { rest.min(PROBE_POLL) } else { rest })? {
                 let began = Instant::now();
-                self.look();
-                next_look = Instant::now() + delay.max(began.elapsed() * REST);
+                if began >= next_look {
+                    self.look();
+                    next_look = Instant::now() + delay.max(began.elapsed() * REST);
+                }
             } else if let Event::Key(key) = event::read()? {
                 if is_quit(key) && self.state.to_cancel.is_none() {
                     return Ok(());
@@ -77,7 +90,25 @@ impl App {
         // Another user's job refuses at every look. Its row then has only what it was given.
         let measure = |job: &Job| sstat::measure(&self.connection, job).ok();
         self.state.meter.read(&self.state.snapshot, first..first + count, measure);
+        self.probe_gpus();
         self.fill_pane();
+    }
+
+    fn probe_gpus(&mut self) {
+        let gpus = &self.state.snapshot.plan.header.config.gpus;
+        if self.gpu_probe.is_none() && !gpus.is_empty() {
+            self.gpu_probe =
+                GpuProbe::start(&[]).map_err(|report| self.state.meter.gpus = report).ok();
+        }
+    }
+
+    fn take_gpu_report(&mut self) {
+        if let Some(report) = self.gpu_probe.as_mut().and_then(GpuProbe::report) {
+            (self.gpu_probe, self.state.meter.gpus) = (None, report);
+            if matches!(self.state.pane, Pane::Gpus(_)) {
+                self.fill_pane();
+            }
+        }
     }
 
     fn press(&mut self, key: KeyCode) {
@@ -97,6 +128,7 @@ impl App {
             KeyCode::End => self.select(usize::MAX),
             KeyCode::Char('w') | KeyCode::Enter => self.show(Pane::Why(None)),
             KeyCode::Char('o') => self.show(Pane::Output(Vec::new())),
+            KeyCode::Char('g') => self.show(Pane::Gpus(None)),
             KeyCode::Char('p') | KeyCode::Esc => {
                 if matches!((&self.state.pane, key), (Pane::Plan, KeyCode::Char('p'))) {
                     self.state.by = self.state.by.next();
@@ -141,6 +173,13 @@ impl App {
                     }
                 }
             }
+            Pane::Gpus(gpus) => match self.connection.client.call(DescribeCluster) {
+                Ok(cluster) => {
+                    *gpus =
+                        Some(Gpus::new(&cluster, &self.state.snapshot.jobs, &self.state.meter.gpus))
+                }
+                Err(why) => self.state.notice = Some(wording::refusal(&why).into()),
+            },
             Pane::Output(lines) => *lines = job.as_ref().map(tail::of).unwrap_or_default(),
         }
     }

@@ -1,0 +1,41 @@
+//! What the kernel says of a PCI device. Kernels and cards differ in which attributes they have,
+//! so one that cannot be read is absent, and no error.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use slotline_model::{Gpu, TaskSet};
+
+pub(super) fn attribute<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
+    fs::read_to_string(path).ok()?.trim().parse().ok()
+}
+
+pub(super) fn pci_address(domain: u64, bus: u64, device: u64, function: u64) -> String {
+    format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
+}
+
+pub(super) fn pci_folder(address: &str) -> PathBuf {
+    Path::new("/sys/bus/pci/devices").join(address)
+}
+
+/// A card of which only its place in the host is known. A host with no NUMA has node -1.
+pub(super) fn card_at(pci: String) -> Gpu {
+    let folder = pci_folder(&pci);
+    let numa_node = attribute(folder.join("numa_node"));
+    let near = numa_node.and_then(|_: u32| attribute::<String>(folder.join("local_cpulist")));
+    Gpu {
+        pci,
+        numa_node,
+        cpus: near.as_deref().map(cpu_list).unwrap_or_default(),
+        ..Gpu::default()
+    }
+}
+
+/// `0-15,32-47`.
+fn cpu_list(list: &str) -> TaskSet {
+    TaskSet::from_ranges(list.split(',').filter_map(|range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(first.parse().ok()?..=last.parse().ok()?)
+    }))
+}
