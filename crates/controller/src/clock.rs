@@ -1,5 +1,7 @@
 //! The few times and marks that the cluster as a whole keeps.
 
+use std::ops::Range;
+
 use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 use slotline_model::{
@@ -32,8 +34,9 @@ pub(crate) struct Clock {
     /// Where the monotonic clock's zero lay when running jobs' times were last put right.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monotonic_epoch: Option<Timestamp>,
+    /// From the last probe of the GPUs until one that finds them lacking may be repeated.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub gpus_probed: Option<Timestamp>,
+    pub gpus_resting: Option<Range<Timestamp>>,
 }
 
 impl Document for Clock {

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Config, Device, DeviceGrant, Mebibytes, Node, Outage, TaskSet, Uid, sparse};
+use crate::{
+    Cluster, Config, Device, DeviceGrant, Mebibytes, Node, Outage, Seconds, TaskSet, Uid, sparse,
+};
 
 /// The name of the generic resource that GPUs are.
 pub const GPU: &str = "gpu";
@@ -180,6 +182,9 @@ sparse! {
         pub loads: BTreeMap<String, GpuLoad>,
         /// Whoever looked has no NVML, and so knows nothing of NVIDIA's cards.
         pub lacks_nvml: bool,
+        /// The PCI addresses of NVIDIA's and AMD's devices that no driver listed as a card.
+        pub unlisted: BTreeSet<String>,
+        pub took: Seconds,
     }
 }
 

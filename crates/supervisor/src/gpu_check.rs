@@ -1,50 +1,35 @@
 //! The probe that a supervisor makes when its pass has a job waiting for one.
 
-use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Instant;
-
 use slotline_controller::gpus::{Probed, Uuids};
 use slotline_controller::host::GpuProbe;
 
 #[derive(Default)]
-pub(crate) enum GpuCheck {
-    #[default]
-    None,
-    /// With the cards that jobs had when it began.
-    UnderWay(GpuProbe, Uuids),
-    /// It is for the next transaction.
-    Done(Probed),
+pub(crate) struct GpuCheck {
+    pub probe: GpuProbe,
+    /// The cards that jobs had when it was asked.
+    held: Uuids,
+    /// For the next transaction.
+    pub result: Option<Probed>,
 }
 
 impl GpuCheck {
-    pub(crate) fn start(held: Uuids) -> Self {
-        match GpuProbe::start(&[]) {
-            Ok(probe) => Self::UnderWay(probe, held),
-            Err(report) => Self::Done(Probed { report, held }),
-        }
+    pub(crate) fn start(&mut self, held: Uuids) {
+        self.held = held;
+        self.probe.ask();
     }
 
     /// True once it is done.
     pub(crate) fn advance(&mut self) -> bool {
-        if let Self::UnderWay(probe, held) = self
-            && let Some(report) = probe.report()
-        {
-            *self = Self::Done(Probed { report, held: std::mem::take(held) });
+        if let Some(report) = self.probe.report() {
+            self.result = Some(Probed { report, held: std::mem::take(&mut self.held) });
         }
-        matches!(self, Self::Done(_))
+        self.result.is_some()
     }
 
-    pub(crate) fn take_result(&mut self) -> Option<Probed> {
-        match std::mem::take(self) {
-            Self::Done(probed) => return Some(probed),
-            other => *self = other,
+    /// Lets the probe's process go, unless it is at work.
+    pub(crate) fn rest(&mut self) {
+        if !self.probe.is_asked() {
+            self.probe = GpuProbe::default();
         }
-        None
-    }
-
-    /// What to wait on, and until when.
-    pub(crate) fn under_way(&self) -> Option<(BorrowedFd<'_>, Instant)> {
-        let Self::UnderWay(probe, _) = self else { return None };
-        Some((probe.as_fd(), probe.deadline()))
     }
 }

@@ -1,7 +1,7 @@
 //! What a job does with its GPUs. Each sample is a probe that the supervisor does not wait for.
 
 use std::collections::BTreeMap;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use slotline_controller::host::GpuProbe;
@@ -21,7 +21,7 @@ pub(crate) struct GpuMeter {
     mark: Mark,
     period: Option<Duration>,
     next: Option<Instant>,
-    probe: Option<GpuProbe>,
+    probe: GpuProbe,
     /// What its shards or percentage of MPS come to, until it has been told that it is over that.
     share: Option<Mebibytes>,
     has_failed: bool,
@@ -46,11 +46,11 @@ impl GpuMeter {
         let shares = grants.filter_map(|(node, grant)| config.share_of(node, grant)?.memory);
         let period = config.execution.sample_period.map(duration);
         Some(Self {
+            probe: GpuProbe::of_cards(cards.keys().cloned().collect()),
             cards,
             mark: claimed.mark(),
             period,
             next: period.map(|period| Instant::now() + period.min(FIRST_DELAY)),
-            probe: None,
             share: shares.reduce(|sum, it| Mebibytes(sum.0 + it.0)),
             has_failed: false,
         })
@@ -62,23 +62,21 @@ impl GpuMeter {
     }
 
     pub(crate) fn descriptor(&self) -> Option<BorrowedFd<'_>> {
-        self.probe.as_ref().map(AsFd::as_fd)
+        self.probe.descriptor()
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.probe.as_ref().map(GpuProbe::deadline).or(self.next)
+        self.probe.deadline().or(self.next)
     }
 
     /// Starts a sample that is due. Gives one that has come, by the serial of each task.
     pub(crate) fn advance(&mut self) -> Option<BTreeMap<u64, GpuSample>> {
-        if self.probe.is_none() {
+        if !self.probe.is_asked() {
             self.next.filter(|&time| time <= Instant::now())?;
             self.next = self.period.map(|period| Instant::now() + period);
-            let started = GpuProbe::start(&Vec::from_iter(self.cards.keys().cloned()));
-            self.probe = started.map_err(|report| self.log(&report)).ok();
+            self.probe.ask();
         }
-        let report = self.probe.as_mut()?.report()?;
-        self.probe = None;
+        let report = self.probe.report()?;
         self.log(&report);
         let mut tasks = BTreeMap::new();
         report.loads.iter().for_each(|(uuid, load)| self.divide(uuid, load, &mut tasks));

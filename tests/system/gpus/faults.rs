@@ -1,6 +1,7 @@
 //! Drivers that fail or stall, and cards that fall off the bus.
 
 use super::{DETECTED, NODE, with_cards};
+use crate::harness::{kill, processes, until};
 
 /// `NVML_ERROR_LIB_RM_VERSION_MISMATCH`, as after an upgrade of the driver, and `GPU_IS_LOST`.
 const MISMATCH: &str = "fail init 18";
@@ -55,13 +56,13 @@ fn a_lost_card_is_skipped_and_the_rest_go_by_uuid() {
 #[test]
 fn a_running_job_keeps_its_card_when_another_comes_back_before_it() {
     with_cards(NODE, |lab| {
+        lab.needs("two CPUs", "[ $(nproc) -gt 1 ]");
         lab.cards(LOST);
         lab.sh(&format!("{DETECTED}; sbatch -c1 --gpus=a100:1 gate; await 1 RUNNING"));
         lab.cards("");
         let uuids = "scontrol -d show job | grep -o 'GPU-.$' | xargs";
         let second =
             format!("{DETECTED}; sbatch -c1 --mem=1 --gpus=a100:1 gate; await 2 RUNNING; {uuids}");
-        lab.needs("two CPUs", "[ $(nproc) -gt 1 ]");
         assert!(lab.sh(&second).ends_with("GPU-a GPU-b"));
     });
 }
@@ -85,5 +86,51 @@ fn a_queue_of_gpu_jobs_runs_through_and_leaves_no_process() {
     with_cards(NODE, |lab| {
         lab.sh("sbatch -W -a 1-12 --gpus=1 --wrap 'flock -n card$CUDA_VISIBLE_DEVICES sleep 0.05'");
         lab.await_quiet();
+    });
+}
+
+#[test]
+fn a_card_on_the_bus_waits_for_its_driver_until_it_is_given_up() {
+    with_cards(NODE, |lab| {
+        let detected = |command: &str| lab.sh(&format!("{DETECTED}; {command}"));
+        detected(
+            "sinfo; cd /sys/bus/pci; mount -t tmpfs tmpfs devices; cd devices
+                  mkdir 0000:3b:00.0; echo 0x10de >0000:3b:00.0/vendor",
+        );
+        lab.host_is("card GPU-t 2 1a Tesla T4");
+        detected("srun --gpus=1 true");
+        assert_eq!(detected("sinfo -h -o %G"), "gpu:t4:1,gpu:a100:1");
+        assert!(detected("slotline gpus").contains("no driver lists it"));
+        assert_eq!(detected("scontrol reconfigure; sinfo -h -o %G"), "gpu:t4:1");
+    });
+}
+
+#[test]
+fn a_card_that_was_fitted_is_found_after_the_boot() {
+    with_cards(NODE, |lab| {
+        lab.host_is("");
+        assert_eq!(lab.each_gpu("uuid"), "null null null");
+        lab.cards("");
+        assert_eq!(lab.each_gpu("uuid"), "null null null");
+        let long_ago = "UPDATE documents SET body = json_set(body, '$.gpus_resting.start', 0)
+                        WHERE name = 'clock'";
+        lab.database().execute(long_ago, []).unwrap();
+        assert_eq!(lab.each_gpu("uuid"), "GPU-t GPU-b GPU-a");
+    });
+}
+
+#[test]
+fn a_probe_that_is_killed_is_made_again() {
+    with_cards(NODE, |lab| {
+        lab.sh("sbatch -H --gpus=1 gate");
+        lab.cards(&format!("stall {}/stalled", lab.work().display()));
+        lab.sh("scontrol release 1");
+        lab.await_file("stalled");
+        kill(processes("slotline-gpu-probe"));
+        lab.sh("eventually 1 eval 'slotline why 1 | grep -c \"GPU 0 .*probe\"'");
+        lab.cards("");
+        lab.await_file("up-1");
+        lab.sh("touch go");
+        until("the probes to leave", || processes("slotline-").is_empty());
     });
 }

@@ -4,8 +4,9 @@ use slotline_model::{Gpu, GpuInventory, GpuReport, GpuVendor};
 
 use super::Uuids;
 
-/// A known card that the report lacks is gone only if the probe went well and no job has the card.
-/// Otherwise it stays, with a fault. With `keeps_nvidia`, NVIDIA's stay just as they were.
+/// A known card that the report lacks is gone only if the probe went well, the card has left the
+/// bus and no job has it. Otherwise it stays, with a fault.
+/// With `keeps_nvidia`, NVIDIA's stay just as they were.
 pub(super) fn updated(
     known: &GpuInventory,
     report: &GpuReport,
@@ -17,7 +18,9 @@ pub(super) fn updated(
         let fault = match report.faults.first() {
             _ if keeps_nvidia && card.vendor == GpuVendor::Nvidia => return Some(card.clone()),
             Some(fault) => fault.clone(),
-            None if held.contains(&card.uuid) => "the driver no longer lists it".into(),
+            None if held.contains(&card.uuid) || report.unlisted.contains(&card.pci) => {
+                "no driver lists it".into()
+            }
             None => return None,
         };
         Some(Gpu { fault: Some(fault), ordinal: None, ..card.clone() })

@@ -20,6 +20,8 @@ use crate::transaction::Transaction;
 
 /// How often a card that fails, or that an outsider has, is looked at while a job waits for GPUs.
 const RETRY_PERIOD: Seconds = Seconds(10);
+/// A slow driver is left alone for this many times as long as it took.
+const REST: i64 = 5;
 
 /// The UUIDs of some cards.
 pub type Uuids = BTreeSet<String>;
@@ -70,7 +72,7 @@ pub(crate) fn equip(
     if let Some(probed) = probed {
         let held = held(tx)?;
         config.gpus = inventory::updated(&config.gpus, &probed.report, &held, false);
-        tx.set_clock(Clock { gpus_probed: Some(tx.now), ..tx.clock.clone() })?;
+        note_time(tx, probed)?;
     }
     binding::bind(config);
     Ok(())
@@ -101,7 +103,12 @@ fn note_outsiders(tx: &mut Transaction, probed: &Probed, held: &Uuids) -> Result
     let cards = tx.cluster.config.gpus.cards.iter().map(|card| &card.uuid);
     tx.probed_gpus = cards.filter(|&uuid| !probed.held.contains(uuid)).cloned().collect();
     tx.unscheduled = true;
-    tx.set_clock(Clock { gpus_probed: Some(tx.now), ..tx.clock.clone() })
+    note_time(tx, probed)
+}
+
+fn note_time(tx: &mut Transaction, probed: &Probed) -> Result<()> {
+    let rest = RETRY_PERIOD.max(Seconds(probed.report.took.0.saturating_mul(REST)));
+    tx.set_clock(Clock { gpus_resting: Some(tx.now..tx.now + rest), ..tx.clock.clone() })
 }
 
 /// Whether a job may start with these grants, or only after a probe. More shares of a card that a
@@ -112,9 +119,11 @@ pub(crate) fn may_give(tx: &Transaction, grants: &[NodeGrant]) -> Result<bool> {
     Ok(unprobed.is_empty() || unprobed.is_subset(&held(tx)?))
 }
 
-/// Whether the GPUs have yet to be looked for, as in a store of an earlier release.
-pub(crate) fn are_unprobed(config: &Config) -> bool {
-    !config.gpus.probed && config.follows_gpus()
+/// Whether the GPUs have yet to be looked for since the host `booted`, which can renumber them.
+pub(crate) fn are_unprobed(tx: &Transaction, booted: Timestamp) -> bool {
+    let config = &tx.cluster.config;
+    let is_current = tx.clock.gpus_resting.as_ref().is_some_and(|it| it.start >= booted);
+    !(config.gpus.probed && is_current) && config.follows_gpus()
 }
 
 pub(crate) fn have_faults(config: &Config) -> bool {
@@ -127,8 +136,8 @@ pub(crate) fn next_retry(tx: &Transaction) -> Option<Timestamp> {
     let lacks_some =
         config.gpus.probed && (have_faults(config) || !tx.cluster.gpu_outages.outsiders.is_empty());
     // A clock that was set back must not put it off.
-    let last = tx.clock.gpus_probed.filter(|&last| last <= tx.now);
-    lacks_some.then(|| last.map_or(tx.now, |last| last + RETRY_PERIOD))
+    let rest = tx.clock.gpus_resting.as_ref().filter(|it| it.contains(&tx.now));
+    lacks_some.then(|| rest.map_or(tx.now, |it| it.end))
 }
 
 /// The same, if a job waits that could use one. An empty queue keeps no process alive.

@@ -2,80 +2,131 @@
 //!
 //! A driver can be slow, hang or crash, and its library starts threads. None of that may befall a
 //! supervisor, or a command that holds a lock. So this same program is run under another name, and
-//! writes one [`GpuReport`] to a pipe.
+//! answers each byte on a socket with a [`GpuReport`], on one line.
+//!
+//! It stays until the socket closes, since it is nobody's child: where the first process of a
+//! container reaps no orphans, a process for each report would fill the host with zombies. It forks
+//! for each all the same, so that a driver which has been upgraded is loaded afresh.
 
-use std::fs::File;
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use slotline_model::GpuReport;
+use slotline_model::{Exit, GpuReport, Seconds};
 use slotline_runtime::descriptors::{self, Interest};
-use slotline_runtime::detach::Detached;
-use slotline_runtime::{gpus, signals};
+use slotline_runtime::detach::{self, Detached};
+use slotline_runtime::{children, gpus, signals};
 
 const NAME: &str = "slotline-gpu-probe";
 /// Without persistence mode a driver takes seconds to wake each card.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A probe that is under way. Its descriptor is readable when there is more of the report.
+/// By default it is of the whole host. Its process starts when it is first asked.
+#[derive(Default)]
 pub struct GpuProbe {
-    pipe: PipeReader,
-    received: Vec<u8>,
-    deadline: Instant,
+    uuids: Vec<String>,
+    socket: Option<UnixStream>,
+    request: Option<Request>,
+}
+
+struct Request {
+    began: Instant,
+    /// What has come of the answer, or why none will.
+    received: io::Result<Vec<u8>>,
 }
 
 impl GpuProbe {
-    /// Of the loads of the cards with these UUIDs or, with none, of the whole host. One that cannot
-    /// be started has its report at once, with the cause as a fault.
-    pub fn start(uuids: &[String]) -> Result<Self, GpuReport> {
-        Self::spawn(uuids)
-            .map_err(|error| failed(format!("cannot start a probe of the GPUs: {error}")))
+    /// Of only the loads of these cards.
+    pub fn of_cards(uuids: Vec<String>) -> Self {
+        Self { uuids, ..Self::default() }
     }
 
-    fn spawn(uuids: &[String]) -> io::Result<Self> {
-        let (pipe, writer) = io::pipe()?;
-        let arguments = [NAME.into()].into_iter().chain(uuids.iter().map(Into::into)).collect();
-        let (program, environment) = ("/proc/self/exe".as_ref(), std::env::vars_os().collect());
-        Detached { program, arguments, environment, passed: vec![writer.as_fd()] }.start()?;
-        Ok(Self { pipe, received: Vec::new(), deadline: Instant::now() + TIMEOUT })
-    }
-
-    /// Probes the whole host, and waits. Whatever goes wrong is among the report's faults.
+    /// Probes the whole host, and waits.
     pub fn run() -> GpuReport {
-        let mut probe = match Self::start(&[]) {
-            Ok(probe) => probe,
-            Err(report) => return report,
-        };
+        let mut probe = Self::default();
+        probe.ask();
         loop {
-            let left = probe.deadline.saturating_duration_since(Instant::now());
-            descriptors::ready_within(&probe, Interest::Read, left);
             if let Some(report) = probe.report() {
                 return report;
             }
-        }
-    }
-
-    /// When it is given up.
-    pub fn deadline(&self) -> Instant {
-        self.deadline
-    }
-
-    /// Reads what has come, without waiting. None if more is to come.
-    pub fn report(&mut self) -> Option<GpuReport> {
-        let mut buffer = [0; 4096];
-        while descriptors::ready_within(self, Interest::Read, Duration::ZERO) {
-            match self.pipe.read(&mut buffer) {
-                Ok(0) => {
-                    let died = |_| failed("the probe of the GPUs died in their driver".into());
-                    return Some(serde_json::from_slice(&self.received).unwrap_or_else(died));
-                }
-                Ok(count) => self.received.extend(&buffer[..count]),
-                Err(error) => return Some(failed(format!("cannot hear the GPUs' probe: {error}"))),
+            if let Some((socket, deadline)) = probe.descriptor().zip(probe.deadline()) {
+                let left = deadline.saturating_duration_since(Instant::now());
+                descriptors::ready_within(&socket, Interest::Read, left);
             }
         }
-        let silent = || failed(format!("the GPUs' driver has not answered in {TIMEOUT:?}"));
-        (self.deadline <= Instant::now()).then(silent)
+    }
+
+    /// Asks for a [`report`](Self::report), unless one is coming.
+    pub fn ask(&mut self) {
+        if self.request.is_none() {
+            let received = self.send().map(|()| Vec::new());
+            self.request = Some(Request { began: Instant::now(), received });
+        }
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.request.is_some()
+    }
+
+    /// While a report is coming, this is readable when there is more of it.
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        self.socket.as_ref().filter(|_| self.is_asked()).map(AsFd::as_fd)
+    }
+
+    /// By when there will be a report, if one was asked for.
+    pub fn deadline(&self) -> Option<Instant> {
+        let Request { began, received } = self.request.as_ref()?;
+        Some(if received.is_ok() { *began + TIMEOUT } else { *began })
+    }
+
+    /// The one that was asked for, once it has come. Whatever went wrong is among its faults.
+    pub fn report(&mut self) -> Option<GpuReport> {
+        let Request { began, received } = self.request.take()?;
+        let report = match received.and_then(|bytes| self.receive(bytes)) {
+            Ok(line) if line.ends_with(b"\n") => serde_json::from_slice(&line).map_err(Into::into),
+            Ok(_) if began.elapsed() >= TIMEOUT => Err(io::ErrorKind::TimedOut.into()),
+            Ok(part) => {
+                self.request = Some(Request { began, received: Ok(part) });
+                return None;
+            }
+            Err(error) => Err(error),
+        };
+        let report = report.unwrap_or_else(|error: io::Error| {
+            self.socket = None;
+            let faults = vec![format!("the probe of the GPUs has failed: {error}")];
+            GpuReport { faults, ..GpuReport::default() }
+        });
+        Some(GpuReport { took: Seconds(began.elapsed().as_secs().cast_signed()), ..report })
+    }
+
+    /// A process that has been killed since its last answer is replaced.
+    fn send(&mut self) -> io::Result<()> {
+        let mut socket = match self.socket.take() {
+            Some(it) if !descriptors::ready_within(&it, Interest::HangUp, Duration::ZERO) => it,
+            _ => self.spawn()?,
+        };
+        socket.write_all(b"?")?;
+        self.socket = Some(socket);
+        Ok(())
+    }
+
+    fn spawn(&self) -> io::Result<UnixStream> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let arguments =
+            [NAME.into()].into_iter().chain(self.uuids.iter().map(Into::into)).collect();
+        let (program, environment) = ("/proc/self/exe".as_ref(), std::env::vars_os().collect());
+        Detached { program, arguments, environment, passed: vec![theirs.as_fd()] }.start()?;
+        ours.set_nonblocking(true)?;
+        Ok(ours)
+    }
+
+    fn receive(&self, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+        match self.socket.as_ref().map_or(Ok(0), |mut socket| socket.read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(bytes),
+            Err(error) => Err(error),
+            Ok(_) => Err(io::Error::other("it crashed, or was killed")),
+        }
     }
 
     /// In a process that was started as a probe, this never returns.
@@ -83,25 +134,25 @@ impl GpuProbe {
         let mut arguments = std::env::args_os();
         if arguments.next().is_some_and(|name| name == NAME) {
             let uuids = Vec::from_iter(arguments.map(|it| it.to_string_lossy().into_owned()));
-            // Whoever asked hears of a failure as a report that is cut short.
+            // Whoever asked hears of a failure as a hang-up.
             std::process::exit(answer(&uuids).is_err().into());
         }
     }
 }
 
-impl AsFd for GpuProbe {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.pipe.as_fd()
-    }
-}
-
+/// A child returns from this too, once it has written its report.
 fn answer(uuids: &[String]) -> io::Result<()> {
-    let [pipe] = descriptors::inherited().ok_or(io::ErrorKind::InvalidInput)?;
-    signals::die_after(TIMEOUT + Duration::from_secs(1));
-    let report = if uuids.is_empty() { gpus::probe() } else { gpus::measure(uuids) };
-    File::from(pipe).write_all(&serde_json::to_vec(&report)?)
-}
-
-fn failed(fault: String) -> GpuReport {
-    GpuReport { faults: vec![fault], ..GpuReport::default() }
+    let [socket] = descriptors::inherited().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut socket = UnixStream::from(socket);
+    while socket.read(&mut [0])? > 0 {
+        let Some(child) = detach::fork()? else {
+            signals::die_after(TIMEOUT + Duration::from_secs(1));
+            let report = if uuids.is_empty() { gpus::probe() } else { gpus::measure(uuids) };
+            return socket.write_all((serde_json::to_string(&report)? + "\n").as_bytes());
+        };
+        if children::reap(child).0 != Exit::SUCCESS {
+            break;
+        }
+    }
+    Ok(())
 }

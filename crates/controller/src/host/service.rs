@@ -7,7 +7,7 @@ use slotline_model::{Cluster, Identity, JobId, Sharing, Uid};
 use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
-use slotline_runtime::{limits, users};
+use slotline_runtime::{host, limits, users};
 use slotline_store::Store;
 
 use super::controller::Controller;
@@ -244,7 +244,7 @@ impl Service {
     fn prepare(&mut self, need: Need, pending: &mut PendingRequest) -> Result<()> {
         match need {
             Need::Reload { in_force, required } => {
-                match self.reload(&in_force) {
+                match self.reload(&in_force, false) {
                     Err(error) if !required => {
                         tracing::warn!("cannot reload the configuration: {error}")
                     }
@@ -282,7 +282,7 @@ impl Service {
         self.notices.extend(answer.hint.map(String::from));
         match (&pending.request, self.settings.file()) {
             (Request::Reconfigure(_), _) => {
-                self.reload(&self.controller.read(|tx| InForce::of(tx))?)?
+                self.reload(&self.controller.read(|tx| InForce::of(tx))?, true)?
             }
             (_, Some(file)) if pending.edited && pending.caller.owns_cluster => self.notices.push(
                 format!("{} has changed: scontrol reconfigure puts it in force", file.display()),
@@ -292,9 +292,11 @@ impl Service {
         Ok(answer)
     }
 
-    fn reload(&mut self, in_force: &InForce) -> Result<()> {
+    /// Only one that was `asked` for forgets a card that is on the bus and has no driver.
+    fn reload(&mut self, in_force: &InForce, asked: bool) -> Result<()> {
         let config = self.load(in_force)?;
-        let probed = if config.follows_gpus() { self.probe_gpus()? } else { None };
+        let mut probed = if config.follows_gpus() { self.probe_gpus()? } else { None };
+        probed.iter_mut().filter(|_| asked).for_each(|it| it.report.unlisted.clear());
         self.controller.write(|tx| config::reconfigure(tx, config, probed.as_ref()))
     }
 
@@ -329,7 +331,7 @@ fn submits_for_gpus(request: &Request) -> bool {
 fn is_probe_due(tx: &Transaction, request: &Request) -> bool {
     let config = &tx.cluster().config;
     let may_retry = || gpus::next_retry(tx).is_some_and(|time| time <= tx.now);
-    gpus::are_unprobed(config)
+    gpus::are_unprobed(tx, host::monotonic_epoch())
         || match request {
             Request::DescribeCluster(_) => gpus::have_faults(config) && may_retry(),
             Request::WillRun(it) => it.0.shape.wants_gpus() && may_retry(),

@@ -22,7 +22,8 @@ pub fn probe() -> GpuReport {
     amd::probe(&mut report);
     // The sort is stable, which keeps a card's MIG instances in their order.
     report.cards.sort_by(|one, other| (one.vendor, &one.pci).cmp(&(other.vendor, &other.pci)));
-    report
+    let is_unlisted = |address: &String| report.cards.iter().all(|card| card.pci != *address);
+    GpuReport { unlisted: sysfs::vendors_devices().filter(is_unlisted).collect(), ..report }
 }
 
 /// Reads only the loads of the cards with these UUIDs, and wakes no other.

@@ -7,6 +7,10 @@ use std::str::FromStr;
 
 use slotline_model::{Gpu, TaskSet};
 
+const PCI_DEVICES: &str = "/sys/bus/pci/devices";
+/// NVIDIA's, and that of AMD's graphics.
+const VENDOR_IDS: [&str; 2] = ["0x10de", "0x1002"];
+
 pub(super) fn attribute<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
@@ -16,7 +20,17 @@ pub(super) fn pci_address(domain: u64, bus: u64, device: u64, function: u64) -> 
 }
 
 pub(super) fn pci_folder(address: &str) -> PathBuf {
-    Path::new("/sys/bus/pci/devices").join(address)
+    Path::new(PCI_DEVICES).join(address)
+}
+
+/// The addresses of the devices that may be GPUs, whether or not a driver has them.
+pub(super) fn vendors_devices() -> impl Iterator<Item = String> {
+    let entries = fs::read_dir(PCI_DEVICES).into_iter().flatten().flatten();
+    let addresses = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    addresses.filter(|address| {
+        let vendor = attribute::<String>(pci_folder(address).join("vendor"));
+        vendor.is_some_and(|id| VENDOR_IDS.contains(&&*id))
+    })
 }
 
 /// A card of which only its place in the host is known. A host with no NUMA has node -1.

@@ -97,7 +97,7 @@ impl Supervisor {
             job: args.job,
             attempt: None,
             cleanup: None,
-            gpu_check: GpuCheck::None,
+            gpu_check: GpuCheck::default(),
             events: args.events,
             next_transaction: Some(Instant::now()),
             next_release: None,
@@ -279,7 +279,7 @@ impl Supervisor {
         for (descriptor, interest) in self.attempt.iter().flat_map(Attempt::descriptors) {
             set.add_borrowed(descriptor, interest, Event::Job);
         }
-        if let Some((descriptor, _)) = self.gpu_check.under_way() {
+        if let Some(descriptor) = self.gpu_check.probe.descriptor() {
             set.add_borrowed(descriptor, Interest::Read, Event::Job);
         }
         set.until(self.deadline())
@@ -291,7 +291,7 @@ impl Supervisor {
             self.next_transaction.or(watcher.and_then(Watcher::next_pass)),
             watcher.map(Watcher::next_check),
             self.next_release,
-            self.gpu_check.under_way().map(|(_, deadline)| deadline),
+            self.gpu_check.probe.deadline(),
             self.attempt.as_ref().and_then(Attempt::deadline),
             self.cleanup.as_ref().map(Cleanup::deadline),
         ];

@@ -18,7 +18,6 @@ use crate::claimed_job::ClaimedJob;
 use crate::cleanup::Cleanup;
 use crate::countdown::duration;
 use crate::election::{self, Departure, Duty};
-use crate::gpu_check::GpuCheck;
 use crate::handles::Handles;
 use crate::launcher_pipe::LauncherPipe;
 use crate::watcher::Watcher;
@@ -47,7 +46,10 @@ impl Supervisor {
         self.attempt.iter_mut().for_each(Attempt::note_recorded);
         self.asked_successor = matches!(next, Next::Depart(Departure::HandTo(_)));
         match next {
-            Next::Run(claimed) => self.attempt = Some(Attempt::begin(*claimed, &self.handles)),
+            Next::Run(claimed) => {
+                self.gpu_check.rest();
+                self.attempt = Some(Attempt::begin(*claimed, &self.handles));
+            }
             Next::Clean(cleanup) => self.cleanup = Some(cleanup),
             Next::Linger => self.next_transaction = Some(Instant::now() + LINGER),
             Next::GoOn | Next::Depart(Departure::Stay) => {}
@@ -67,8 +69,8 @@ impl Supervisor {
         let lingers = self.attempt.as_ref().is_some_and(Attempt::was_short);
         let watched = self.duty.watcher().map(Watcher::watched);
         let watched = watched.or_else(|| self.asked_to_launch.then(Default::default));
-        let probed = self.gpu_check.take_result();
-        let (is_probing, mut held_before_probe) = (self.gpu_check.under_way().is_some(), None);
+        let probed = self.gpu_check.result.take();
+        let (is_probing, mut held_before_probe) = (self.gpu_check.probe.is_asked(), None);
         let lock = handles.controller.lock()?;
         self.idle_pipe = None;
         let checks = Checks { deaths: self.check_deaths, watched, unanswered: false };
@@ -118,7 +120,7 @@ impl Supervisor {
             _ => {}
         }
         drop(lock);
-        held_before_probe.into_iter().for_each(|held| self.gpu_check = GpuCheck::start(held));
+        held_before_probe.into_iter().for_each(|held| self.gpu_check.start(held));
         let finished = self.attempt.take_if(|attempt| attempt.is_over());
         // A claim that is not durable could be made again after a crash. It is left to be cleared.
         handles.controller.sync_and_act(after_commit)?;

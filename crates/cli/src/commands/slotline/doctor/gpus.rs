@@ -31,7 +31,7 @@ impl Findings {
                 let text = format!("GPU {index} of {} is {}", node.name, phrases::withheld(cause));
                 match cause {
                     Withheld::Fault(_) if !config.gpus.faults.is_empty() => {}
-                    Withheld::Fault(_) => self.problem(text, "Mend the card, or the node's Gres="),
+                    Withheld::Fault(_) => self.problem(text, "Mend the card or its driver. Or do without it: correct any Gres=, then scontrol reconfigure"),
                     Withheld::Drained(_) => self.fact("", text),
                     Withheld::Outsiders(_) => {}
                 }

@@ -40,7 +40,7 @@ struct App {
     connection: Connection,
     state: State,
     /// A slow driver must not hold the keys up, so its answer is taken when it has come.
-    gpu_probe: Option<GpuProbe>,
+    gpu_probe: GpuProbe,
 }
 
 impl Top {
@@ -50,7 +50,7 @@ impl Top {
         }
         let mut connection = Connection::open(None)?;
         let state = State::new(take_snapshot(&mut connection)?);
-        let mut app = App { state, connection, gpu_probe: None };
+        let mut app = App { state, connection, gpu_probe: GpuProbe::default() };
         let watched = ratatui::try_init()
             .and_then(|mut screen| app.watch(&mut screen, Duration::from_secs(self.delay)));
         ratatui::restore();
@@ -65,7 +65,7 @@ impl App {
             self.take_gpu_report();
             terminal.draw(|frame| screen::draw(frame, &mut self.state))?;
             let rest = next_look.saturating_duration_since(Instant::now());
-            if !event::poll(if self.gpu_probe.is_some() { rest.min(PROBE_POLL) } else { rest })? {
+            if !event::poll(if self.gpu_probe.is_asked() { rest.min(PROBE_POLL) } else { rest })? {
                 let began = Instant::now();
                 if began >= next_look {
                     self.look();
@@ -90,21 +90,15 @@ impl App {
         // Another user's job refuses at every look. Its row then has only what it was given.
         let measure = |job: &Job| sstat::measure(&self.connection, job).ok();
         self.state.meter.read(&self.state.snapshot, first..first + count, measure);
-        self.probe_gpus();
+        if !self.state.snapshot.plan.header.config.gpus.is_empty() {
+            self.gpu_probe.ask();
+        }
         self.fill_pane();
     }
 
-    fn probe_gpus(&mut self) {
-        let gpus = &self.state.snapshot.plan.header.config.gpus;
-        if self.gpu_probe.is_none() && !gpus.is_empty() {
-            self.gpu_probe =
-                GpuProbe::start(&[]).map_err(|report| self.state.meter.gpus = report).ok();
-        }
-    }
-
     fn take_gpu_report(&mut self) {
-        if let Some(report) = self.gpu_probe.as_mut().and_then(GpuProbe::report) {
-            (self.gpu_probe, self.state.meter.gpus) = (None, report);
+        if let Some(report) = self.gpu_probe.report() {
+            self.state.meter.gpus = report;
             if matches!(self.state.pane, Pane::Gpus(_)) {
                 self.fill_pane();
             }
