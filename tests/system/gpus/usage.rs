@@ -30,6 +30,8 @@ fn each_tasks_peak_is_in_sstat_sacct_and_seff() {
         for part in ["gpumem=3G,gres/gpuutil=90", "gpumem=1,gres/gpuutil=0", "gpumem=4G"] {
             assert!(record.contains(part), "{record}");
         }
+        let json: String = lab.sh("sacct --json -j 1").split_whitespace().collect();
+        assert!(json.contains(r#""name":"gpumem","id":0,"count":3221225472"#), "{json}");
         let seff = lab.sh("seff 1");
         assert!(
             seff.contains("GPU Memory Efficiency: 5.00% of 80.00 GB")

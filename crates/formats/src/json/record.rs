@@ -134,15 +134,19 @@ fn step(job: JobInfo, step: &Step) -> Value {
 }
 
 /// Slurm calls what a step took in `requested`, and what it wrote `consumed`. CPU time is in
-/// milliseconds, and the rest in bytes.
+/// milliseconds, GPU use in percent, and the rest in bytes.
 fn usage(step: &Step, context: &ListingContext) -> Value {
     let used = &step.consumed;
-    let taken = [
+    let mut taken = vec![
         (TresKind::Memory, &used.resident_bytes),
         (TresKind::Disk, &used.read_bytes),
         (TresKind::VirtualMemory, &used.virtual_bytes),
         (TresKind::Pages, &used.page_faults),
     ];
+    if let Some(gpu) = &used.gpu {
+        let named = [("gpumem", &gpu.memory_bytes), ("gpuutil", &gpu.percent)];
+        taken.extend(named.map(|(name, spread)| (TresKind::gres(name, None), spread)));
+    }
     let cpu = (used.user_micros + used.system_micros) / 1000;
     let statistics = |cpu: Option<u64>, spreads: &[(TresKind, &slotline_model::Spread)]| {
         let totals = cpu

@@ -82,6 +82,7 @@ impl Entry {
         // These files together are one device.
         files.extend(list("MultipleFiles")?.map(|all| all.join(",")));
         let cores = line.get("Cores").or(line.get("CPUs"));
+        let cores = cores.map(|it| it.trim_matches(['[', ']'])).filter(|it| !it.is_empty());
         let like = Device {
             name: line.get("Name").unwrap_or_default().to_lowercase(),
             kind: line.get("Type").map(String::from),

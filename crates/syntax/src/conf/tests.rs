@@ -1,7 +1,9 @@
 use std::fs;
 
 use proptest::prelude::*;
-use slotline_model::{Config, Mebibytes, Memory, Seconds, TimeLimit, Timestamp};
+use slotline_model::{
+    Config, GpuDetection, GpuVariable, Mebibytes, Memory, Node, Seconds, TimeLimit, Timestamp,
+};
 
 use super::*;
 
@@ -98,6 +100,25 @@ fn gpus_take_their_files_numbers_and_shares_from_gres_conf() {
 }
 
 #[test]
+fn gres_conf_says_what_is_near_a_gpu_and_how_it_is_named() {
+    let gres = "AutoDetect=nvml\nNodeName=b AutoDetect=off
+                Name=gpu Type=x File=/dev/dri/renderD128 Flags=amd_gpu_env Cores=[0-1,4] Links=-1,2,0
+                Name=gpu Type=x File=/dev/dri/renderD129\nName=gpu Type=y File=/dev/nvidia2 Flags=explicit";
+    let nodes = "NodeName=a,b Gres=gpu:x:2,gpu:y:1";
+    let Loaded { config, warnings } = load(&[("slurm.conf", nodes), ("gres.conf", gres)]).unwrap();
+    let [a, b] = &config.nodes[..] else { panic!("{config:?}") };
+    let variables = |node: &Node| Vec::from_iter(node.gpus().map(|it| it.variables.clone()));
+    let (rocr, cuda) = (Some(vec![GpuVariable::Rocr]), Some(vec![GpuVariable::Cuda]));
+    assert_eq!(variables(a), [rocr.clone(), rocr.clone(), cuda]);
+    assert_eq!(variables(b), [rocr.clone(), rocr, None]);
+    assert_eq!([a.gpu_detection, b.gpu_detection], [GpuDetection::Asked, GpuDetection::Off]);
+    assert_eq!(Vec::from_iter(a.devices[0].cores.iter()), [0, 1, 4]);
+    assert!(warnings[0].cause.starts_with("Flags=explicit has no effect"));
+    let again = load(&[("slurm.conf", nodes), ("gres.conf", &write_gres(&config))]).unwrap();
+    assert_eq!(again.config.nodes[0].devices, a.devices);
+}
+
+#[test]
 fn the_listing_has_units_and_defaults_and_no_password() {
     let lines = effective(&config("MinJobAge=9\nDefMemPerCPU=5\nAccountingStoragePass=hunter2"));
     let value = |key: &str| lines.iter().find(|(name, _)| name == key).map(|(_, value)| &**value);
@@ -108,6 +129,14 @@ fn the_listing_has_units_and_defaults_and_no_password() {
 
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn any_line_of_gres_conf_loads_or_is_refused_by_line(
+        settings in "( (Type|File|MultipleFiles|Count|Cores|Links|Flags|AutoDetect)=[-0-9a-z,/\\[\\]]{0,6}){0,4}",
+    ) {
+        let files = [("slurm.conf", "NodeName=n Gres=gpu:2,shard:4"), ("gres.conf", &format!("Name=gpu{settings}"))];
+        prop_assert!(load(&files).err().is_none_or(|it| it.starts_with("gres.conf:1: ")));
+    }
 
     #[test]
     fn any_value_of_any_key_loads_or_is_refused_by_line(
