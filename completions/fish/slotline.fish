@@ -69,13 +69,15 @@ complete -c slotline -n "__fish_slotline_using_subcommand metrics" -s o -l outpu
 complete -c slotline -n "__fish_slotline_using_subcommand metrics" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l conf -d 'A slurm.conf to try; give several to compare them' -r -F
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l accounts -d 'Accounts, QOSes and limits from sacctmgr dump: one for all, or one for each --conf' -r -f -a "(slotline complete accounts 2>/dev/null)"
-complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l policy -d 'Presets of the backfill settings; give several to compare them' -r -f -a "fcfs\t''
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l policy -d 'Presets of SchedulerParameters; give several to compare them' -r -f -a "fcfs\t''
 easy\t''
-conservative\t''"
+conservative\t''
+short-first\t''"
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l processors -d 'The size of the pool that a log runs on without --conf [default: its MaxProcs]' -r
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l starts -d 'Write each job\'s start as CSV' -r -F
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l html -d 'Write a page with charts' -r -F
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l history -d 'Replay this cluster\'s own past, under its own settings and any --conf'
+complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l no-limits -d 'Hide the log\'s time limits from the scheduler, which then plans by its estimates'
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -l json -d 'Print the figures as JSON'
 complete -c slotline -n "__fish_slotline_using_subcommand simulate" -s h -l help -d 'Print help'
 complete -c slotline -n "__fish_slotline_using_subcommand efficiency" -s h -l help -d 'Print help'

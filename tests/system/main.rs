@@ -11,6 +11,7 @@ mod attributes;
 mod cgroups;
 mod clock;
 mod ends;
+mod estimates;
 mod events;
 mod faults;
 mod gpus;

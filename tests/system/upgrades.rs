@@ -52,6 +52,7 @@ fn a_store_of_format_2_opens_whole() {
             ),
             "Reason=fan\nReservationName=later"
         );
+        assert_eq!(lab.sh("slotline why --json 8 | jq -r .estimate.from"), "script");
         // Job 5 now counts in its second partition too.
         assert!(lab.refused("sbatch -p side --wrap true").contains("QOSMaxSubmitJobPerUserLimit"));
         lab.sh("scontrol update job 4 TimeLimit=5; scontrol release 8");

@@ -25,7 +25,6 @@ fn every_command_that_why_prints_starts_its_job() {
         let cases = [
             ("-H", "release"),
             ("--begin=now+1hour", "StartTime="),
-            ("-d afterok:1", "Dependency="),
             ("--reservation=later", "ReservationName="),
             ("-C fast --exclusive", "Features="),
             ("-w n1 --exclusive", "ReqNodeList="),

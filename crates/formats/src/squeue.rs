@@ -83,7 +83,7 @@ impl<'a> JobRow<'a> {
     }
 
     fn planned(&self) -> Option<Timestamp> {
-        self.planned.map(|slot| slot.start)
+        self.planned.map(|slot| slot.start.at)
     }
 
     fn end(&self) -> Cell<'static> {

@@ -159,6 +159,15 @@ pub struct SchedulerConfig {
     pub prefer_busy_nodes: bool,
     /// `ignore_gpu_processes`: hand out a GPU that is in use outside the queue.
     pub ignore_gpu_processes: bool,
+    /// Off under `no_estimates`.
+    pub estimates: bool,
+    /// `short_first`, with the wait after which a job is overdue.
+    pub short_first: Option<Seconds>,
+}
+
+impl SchedulerConfig {
+    /// What `short_first` means with no time after it.
+    pub const OVERDUE_AFTER: Seconds = Seconds::DAY;
 }
 
 impl Default for SchedulerConfig {
@@ -175,6 +184,8 @@ impl Default for SchedulerConfig {
             min_priority_for_slot: 0,
             prefer_busy_nodes: false,
             ignore_gpu_processes: false,
+            estimates: true,
+            short_first: None,
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::{
-    ArrayPart, Ask, AssocId, AttributesId, Dependency, Details, Disposition, Exit, Hold, Identity,
-    JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds,
+    ArrayPart, Ask, AssocId, AttributesId, BlobId, Dependency, Details, Disposition, Exit, Hold,
+    Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds,
     SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
 };
 
@@ -72,6 +72,8 @@ sparse! {
         pub priority: u32,
         /// It passed a job that was ahead of it.
         pub backfilled: bool,
+        /// If it did so on an estimate, for how long it can run before that has proved wrong.
+        pub allowance: Option<Seconds>,
         pub started: Timestamp,
         /// When it was last suspended or resumed.
         pub toggled: Option<Timestamp>,
@@ -158,6 +160,13 @@ impl Job {
 
     pub fn is_batch(&self) -> bool {
         matches!(self.work, Work::Batch { .. })
+    }
+
+    pub fn script(&self) -> Option<BlobId> {
+        match self.work {
+            Work::Batch { script, .. } => Some(script),
+            Work::Leased | Work::Detached => None,
+        }
     }
 
     /// The partition that it runs in, or else those that it may.

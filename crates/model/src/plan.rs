@@ -1,8 +1,10 @@
 //! What the plan says of a job that waits.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Limit, NodeGrant, Reason, Timestamp, Tres, Withheld};
+use crate::{Basis, JobId, Limit, NodeGrant, Reason, Timestamp, Tres, Withheld};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outlook {
@@ -13,12 +15,34 @@ pub struct Outlook {
     pub slot: Option<Slot>,
 }
 
-/// A waiting job's place on the timeline.
+/// A time in the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment {
+    pub at: Timestamp,
+    pub basis: Basis,
+}
+
+impl Moment {
+    pub fn known(self) -> Option<Timestamp> {
+        (self.basis != Basis::Unknown).then_some(self.at)
+    }
+
+    pub fn is_estimated(self) -> bool {
+        self.basis == Basis::Estimates
+    }
+
+    /// When both have come, which is no surer than either.
+    pub fn later(self, other: Self) -> Self {
+        Self { at: self.at.max(other.at), basis: self.basis.max(other.basis) }
+    }
+}
+
+/// A job's place on the timeline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
     pub job: JobId,
-    pub start: Timestamp,
-    pub end: Timestamp,
+    pub start: Moment,
+    pub end: Moment,
     pub partition: String,
     pub nodes: Vec<NodeGrant>,
     pub tres: Tres,
@@ -35,8 +59,15 @@ pub enum Bottleneck {
     Throttle,
     /// `sched/builtin`: a job ahead waits for the same nodes, and none may pass it.
     NoPassing,
-    /// It has the job's nodes from and until these times, or it is the job's own and opens then.
-    Reservation(String, Timestamp, Timestamp),
+    /// Its holder is kept waiting by jobs that passed it on estimates that were too short. No job
+    /// without a limit passes it now.
+    Overrun,
+    /// It has the job's nodes in this window, or it is the job's own and opens then.
+    Reservation {
+        name: String,
+        window: Range<Timestamp>,
+        maintenance: bool,
+    },
     /// A GPU that would serve the job is given to nobody.
     Withheld {
         node: String,
@@ -54,6 +85,9 @@ pub enum Advantage {
     Preemption,
     Reservation,
     Tier,
+    /// Under `short_first`: it has waited too long, or is likely to be shorter.
+    Overdue,
+    Shorter,
     Priority,
     Arrival,
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use slotline_model::{
     ArraySpec, Constraint, Context, Dependency, Details, Exit, GresAsk, Hold, Job, JobId, JobRef,
-    LicenseAsk, MailEvent, Mebibytes, Memory, NodeRange, RawText, Reason, Seconds, Shape, Sharing,
-    Signal, Status, Step, TimeLimit, Timestamp, Uid,
+    LicenseAsk, MailEvent, Mebibytes, Memory, Moment, NodeRange, RawText, Reason, Seconds, Shape,
+    Sharing, Signal, Status, Step, TimeLimit, Timestamp, Uid,
 };
 
 use super::{Factors, Refusal, ReplyHeader, Slot};
@@ -77,7 +77,7 @@ pub struct Forecast {
 /// A waiting job's place in the plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedStart {
-    pub start: Timestamp,
+    pub start: Moment,
     pub partition: String,
     pub nodes: Vec<String>,
     pub cpus: u64,

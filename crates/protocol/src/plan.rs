@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Event, GresAsk, Job, JobEvent, JobRef, Limit, Memory, NodeGrant, NodeRange, Outage, Reason,
-    Reservation, Seconds, Status, TimeLimit, Timestamp, Tres,
+    Estimate, Event, GresAsk, Job, JobEvent, JobId, JobRef, Limit, Memory, Moment, NodeGrant,
+    NodeRange, Outage, Reason, Reservation, Status, TimeLimit, Timestamp, Tres,
 };
 
 use super::{Action, Advantage, Bottleneck, JobUpdate, ReplyHeader, Slot, TimeChange};
@@ -31,9 +31,12 @@ pub struct Explanation {
     pub job: Job,
     pub priority: u32,
     pub reason: Option<Reason>,
-    /// Where it would go, even if it is too deep in the queue to hold that.
+    /// Where it runs or would go, even if it does not hold that.
     pub slot: Option<Slot>,
     pub holds_slot: bool,
+    pub likely: Likely,
+    /// When the last task of its array is planned to end, and when that is likely.
+    pub array_end: Option<(Moment, Option<Timestamp>)>,
     pub shortages: Vec<Shortage>,
     /// A few of the jobs that hold slots before it: those in its way, or else the first.
     pub rivals: Vec<Rival>,
@@ -50,6 +53,16 @@ pub struct Explanation {
     pub suggestions: Vec<Suggestion>,
 }
 
+/// When a job runs if all take their likely time, and not their limits. A time is missing unless it
+/// rests on an estimate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Likely {
+    pub start: Option<Timestamp>,
+    pub end: Option<Timestamp>,
+    /// The job's own.
+    pub estimate: Option<Estimate>,
+}
+
 /// Something that the job needs more of than is free for the whole of its time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shortage {
@@ -64,9 +77,11 @@ pub struct Holding {
     pub job: Option<JobTag>,
     pub tres: Tres,
     /// None if it holds it already.
-    pub from: Option<Timestamp>,
-    /// None if it has no time limit.
-    pub until: Option<Timestamp>,
+    pub from: Option<Moment>,
+    /// None if it has no time limit, and nothing else tells.
+    pub until: Option<Moment>,
+    /// The one that `until` rests on.
+    pub estimate: Option<Estimate>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,22 +105,16 @@ pub enum Setter {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Suggestion {
     pub remedy: Remedy,
-    pub start: Timestamp,
+    /// None for a job that could not run, if all that is sure is that it then could.
+    pub start: Option<Timestamp>,
     /// How many jobs it would preempt.
     pub victims: usize,
-}
-
-impl Suggestion {
-    /// A start that is further off than this waits for a job with no time limit, which is planned
-    /// to end a year after it began.
-    pub const FORESEEABLE: Seconds = Seconds(Seconds::YEAR.0 / 2);
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Remedy {
     Release,
     BeginNow,
-    NoDependency,
     Time(TimeLimit),
     Memory(Memory),
     CpusPerTask(u32),
@@ -129,7 +138,6 @@ impl Remedy {
         match self {
             Self::Release => return Action::Release,
             Self::BeginNow => pending.begin = Some(Timestamp::default()),
-            Self::NoDependency => pending.dependency = Some(None),
             Self::Time(limit) => update.time_limit = Some(TimeChange::To(limit)),
             Self::Memory(memory) => pending.memory = Some(memory),
             Self::CpusPerTask(cpus) => pending.cpus_per_task = Some(cpus),
@@ -154,24 +162,30 @@ pub struct DescribePlan;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlanView {
     pub header: ReplyHeader,
-    /// The jobs that have resources, then the slots in the order of the queue.
+    /// The jobs that have resources, then the queue in order, then those that wait on others.
     pub bookings: Vec<Booking>,
     /// The limits and licenses that the bookings count against.
     pub caps: Vec<Cap>,
     pub reservations: Vec<Reservation>,
     pub outages: BTreeMap<String, Outage>,
-    /// How many pending jobs hold no slot.
+    /// How many pending jobs have no booking.
     pub unplanned: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Booking {
     pub job: Option<JobTag>,
+    /// The ids of its record and of its array, where it has a tag.
+    pub ids: Option<(JobId, JobId)>,
     pub status: Status,
-    pub start: Timestamp,
-    pub end: Timestamp,
-    /// It has no time limit, so its end is only a convention.
-    pub endless: bool,
+    /// It waits on other jobs or on the clock, and holds nothing.
+    pub dependent: bool,
+    /// How many tasks of an array run one after another in it.
+    pub tasks: u64,
+    pub start: Moment,
+    pub end: Moment,
+    pub limited: bool,
+    pub likely: Likely,
     pub nodes: Vec<NodeGrant>,
     pub tres: Tres,
     /// Places among the caps, each with the amount that counts there.

@@ -46,6 +46,7 @@ pub struct JobOutlook {
 
 impl From<Outlook> for JobOutlook {
     fn from(Outlook { priority, reason, slot }: Outlook) -> Self {
+        let slot = slot.filter(|slot| slot.start.known().is_some());
         Self { priority, reason, planned: slot.map(|slot| Box::new(slot.into())) }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use slotline_model::{Bottleneck, Job, JobId, Reason, Reservation, ReservationFlag, Timestamp};
+use slotline_model::{
+    Bottleneck, Job, JobId, Moment, Reason, Reservation, ReservationFlag, Timestamp,
+};
 
 use crate::fit::Obstacle;
 use crate::machine::NodeIndex;
@@ -24,8 +26,8 @@ pub struct Blocker {
 pub struct Occupant {
     pub job: JobId,
     /// None if it holds it already.
-    pub from: Option<Timestamp>,
-    pub until: Timestamp,
+    pub from: Option<Moment>,
+    pub until: Moment,
 }
 
 impl Planner<'_> {
@@ -61,9 +63,9 @@ impl Planner<'_> {
         let until = window.end.max(start.unwrap_or(window.end));
         let alone = |what| Blocker { what, holders: Vec::new() };
         let mut blockers = Vec::from_iter(match obstacle {
-            Obstacle::Closed => (demand.route.policy.reservation).map(|it| {
-                alone(Bottleneck::Reservation(it.name.clone(), window.start, window.end))
-            }),
+            Obstacle::Closed => {
+                (demand.route.policy.reservation).map(|it| alone(reserved(it, window.clone())))
+            }
             Obstacle::Limit(limit) => Some(alone(Bottleneck::Limit((**limit).clone()))),
             Obstacle::Cap(cap, _) => {
                 let cap = &demand.route.counters.caps[*cap];
@@ -86,9 +88,7 @@ impl Planner<'_> {
             let reservations = self.in_the_way(demand, &window);
             let shortages = self.shortages(demand, &window);
             if !shortages.is_empty() {
-                blockers.extend(reservations.map(|(it, at)| {
-                    alone(Bottleneck::Reservation(it.name.clone(), at.start, at.end))
-                }));
+                blockers.extend(reservations.map(|(it, at)| alone(reserved(it, at))));
             }
             if shortages.iter().any(|it| matches!(it, Bottleneck::Gres(_))) {
                 blockers.extend(self.withheld(demand).map(alone));
@@ -191,13 +191,18 @@ impl Planner<'_> {
                 && self.state.holders.get(index).is_none_or(&count)
                 && claims.any(|it| it.amount > 0 && found.contains(&it.counter))
         });
-        let hold = |(_, it): (usize, &Holding)| {
-            let from = Some(it.window.start).filter(|&from| from > self.state.now);
-            Occupant { job: it.job, from, until: it.window.end }
-        };
-        let mut occupants: Vec<_> = holdings.map(hold).collect();
+        let mut occupants: Vec<_> = holdings.map(|(_, it)| self.occupant(it)).collect();
         occupants.sort_by_key(|hold| (hold.from, hold.until, hold.job));
         occupants
+    }
+
+    pub(crate) fn occupant(&self, holding: &Holding) -> Occupant {
+        let from = Some(holding.window.start).filter(|&from| from > self.state.now);
+        Occupant {
+            job: holding.job,
+            from: from.map(|at| self.bases.moment(at)),
+            until: holding.end(),
+        }
     }
 
     /// The reservations that would keep the job from starting now even on an idle cluster.
@@ -233,4 +238,9 @@ impl Planner<'_> {
             self.useful_nodes(demand).any(|node| reserved.contains(&node)).then_some((it, at))
         })
     }
+}
+
+fn reserved(reservation: &Reservation, window: Window) -> Bottleneck {
+    let maintenance = reservation.has(ReservationFlag::Maintenance);
+    Bottleneck::Reservation { name: reservation.name.clone(), window, maintenance }
 }

@@ -1,6 +1,6 @@
 //! What a pass returns. The scheduler changes nothing itself.
 
-use slotline_model::{Advantage, JobId, Outlook, PreemptMode, Run, TimeLimit, Timestamp, Tres};
+use slotline_model::{Advantage, JobId, Outlook, PreemptMode, Run, Slot, TimeLimit, Timestamp};
 
 use crate::blocker::Blocker;
 
@@ -73,10 +73,7 @@ impl From<Outlook> for Diagnosis {
 /// A job that is earlier in the order than another, with its first slot.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ahead {
-    pub job: JobId,
-    pub partition: String,
+    pub slot: Slot,
     pub priority: u32,
-    pub start: Timestamp,
-    pub tres: Tres,
     pub by: Advantage,
 }

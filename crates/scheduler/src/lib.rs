@@ -1,17 +1,20 @@
 //! Plans every resource and every limit on one timeline.
 //!
 //! The scheduler is a pure function of a [`State`] and a [`Queue`]. [`decide`] says what happens
-//! now; [`outlooks`], [`plan`] and [`diagnose`] run the same pass to say what will, and why not yet.
+//! now; [`outlooks`], [`plan`] and [`diagnose`] run the same pass to say what will, and why not yet,
+//! and [`forecast`] says what is likely.
 //!
 //! From the bottom up: `timeline` counts amounts over time; `planner` maps the cluster and its jobs
 //! to counters; `placement` lays a job out on given room; `fit` searches for a time; `pass` takes
-//! the queue in order. Before the queue stands [`admission`], and [`transitions`] applies what a
+//! the queue in order, with [`estimates`] for the jobs that have no limit.
+//! Before the queue stands [`admission`], and [`transitions`] applies what a
 //! pass decides, for the controller and the simulator alike.
 
 pub mod admission;
 mod blocker;
 mod decisions;
 pub mod eligibility;
+pub mod estimates;
 mod fit;
 pub mod limits;
 mod machine;
@@ -31,7 +34,9 @@ mod virtual_cluster;
 pub use blocker::{Blocker, Occupant};
 pub use decisions::{Ahead, Decision, Decisions, Diagnosis};
 pub use machine::Machine;
-pub use pass::{Depth, decide, diagnose, outlooks, outlooks_of_entries, plan};
+pub use pass::{
+    Depth, Expected, Lengths, decide, diagnose, forecast, outlooks, outlooks_of_entries, plan,
+};
 pub use policy::JobPolicy;
 pub use queue::{Class, ClassKey, Entry, InMemory, Position, Queue, Size};
 pub use state::State;

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use slotline_model::{
-    Constraint, Job, Limit, Measure, Mebibytes, Memory, QosFlag, Reason, ReservationFlag, Scope,
-    TimeLimit, Tres, TresKind, Unit,
+    Basis, Constraint, Job, Limit, Measure, Mebibytes, Memory, QosFlag, Reason, ReservationFlag,
+    Scope, Seconds, TimeLimit, Tres, TresKind, Unit,
 };
 
 use crate::limits::{self, Rule};
@@ -15,7 +15,7 @@ use crate::machine::{NodeIndex, Pool};
 use crate::placement::Geometry;
 use crate::planner::{JobCounters, Planner};
 use crate::policy::JobPolicy;
-use crate::{Size, eligibility};
+use crate::{Size, eligibility, estimates};
 
 /// A class's routes in one partition.
 pub(crate) struct Routes<'j> {
@@ -53,6 +53,7 @@ pub(crate) struct Route<'j> {
     /// Those that are in service, in the order in which they are used.
     pub nodes: Rc<[NodeIndex]>,
     pub required: Vec<NodeIndex>,
+    trusts_estimates: bool,
     /// By the amount of memory, which is all that it depends on within a class.
     least: RefCell<BTreeMap<Mebibytes, Result<Rc<Tres>, Reason>>>,
 }
@@ -63,11 +64,30 @@ pub(crate) struct Demand<'r> {
     pub route: &'r Route<'r>,
     pub geometry: Geometry<'r>,
     pub time: TimeLimit,
+    /// For how long it is planned. None if its end is unknown.
+    pub length: Option<Seconds>,
     /// No placement of it comes to less.
     pub least: Rc<Tres>,
 }
 
 impl Demand<'_> {
+    /// Planned by an estimate, if it has no limit and its route allows that.
+    pub(crate) fn estimated(self, cautious: Option<Seconds>) -> Self {
+        Self {
+            length: self.time.length().or(cautious.filter(|_| self.route.trusts_estimates)),
+            ..self
+        }
+    }
+
+    /// What its length rests on.
+    pub(crate) fn basis(&self) -> Basis {
+        match (self.time, self.length) {
+            (TimeLimit::Limited(_), _) => Basis::Limits,
+            (TimeLimit::Unlimited, Some(_)) => Basis::Estimates,
+            (TimeLimit::Unlimited, None) => Basis::Unknown,
+        }
+    }
+
     /// Whether the job has its nodes to itself.
     pub(crate) fn is_alone(&self) -> bool {
         self.geometry.unit == Unit::Node && self.route.policy.oversubscribe().is_none()
@@ -99,7 +119,9 @@ impl<'j> Route<'j> {
         let nodes = within_reservation(planner, &policy, nodes);
         let required = machine.indices(&policy.shape.required_nodes);
         let counters = planner.counters(&policy, &rules);
-        Ok(Self { policy, rules, counters, nodes, required, least: RefCell::default() })
+        let trusts_estimates = estimates::may_decide(&policy, &rules, planner.state.now);
+        let least = RefCell::default();
+        Ok(Self { policy, rules, counters, nodes, required, trusts_estimates, least })
     }
 
     pub(crate) fn demand(&self, planner: &Planner, size: Size) -> Result<Demand<'_>, Reason> {
@@ -119,7 +141,7 @@ impl<'j> Route<'j> {
         let geometry = Geometry::new(policy.shape, memory, unit)
             .at_least(*bounds.start())
             .at_most(*bounds.end());
-        Ok(Demand { route: self, geometry, time: size.time, least })
+        Ok(Demand { route: self, geometry, time: size.time, length: size.time.length(), least })
     }
 
     /// The most of a resource that the limits let the job have on one node.

@@ -64,6 +64,11 @@ impl VirtualCluster {
         id
     }
 
+    /// Adds a job that has ended elsewhere to the history.
+    pub fn learn(&mut self, job: &Job) {
+        self.queue.learn(job);
+    }
+
     /// A job that has ended is let be.
     pub fn cancel(&mut self, id: JobId) {
         let Some(mut job) = self.take(id).filter(|job| job.state != JobState::Pending) else {
@@ -166,6 +171,7 @@ impl VirtualCluster {
                 .unwrap_or_else(|_| transitions::where_it_ran(next, &job))
         });
         self.count(&job, u64::saturating_sub);
+        self.queue.learn(&job);
         next.into_iter().for_each(|next| self.put(next));
         self.ended.push(job);
         Ok(())

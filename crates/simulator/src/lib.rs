@@ -10,5 +10,5 @@ mod trace;
 
 pub use policy::{Policy, pool};
 pub use replay::{Replay, replay};
-pub use summary::{Figures, Series, Summary};
+pub use summary::{Figures, Predictions, Series, Summary};
 pub use trace::{Record, Trace, TraceError};

@@ -11,22 +11,31 @@ pub enum Policy {
     Easy,
     /// No bound on `bf_max_job_test`.
     Conservative,
+    /// `short_first`.
+    ShortFirst,
 }
 
 impl Policy {
-    pub const ALL: [Self; 3] = [Self::Fcfs, Self::Easy, Self::Conservative];
+    pub const ALL: [Self; 4] = [Self::Fcfs, Self::Easy, Self::Conservative, Self::ShortFirst];
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Fcfs => "fcfs",
             Self::Easy => "easy",
             Self::Conservative => "conservative",
+            Self::ShortFirst => "short-first",
         }
     }
 
     pub fn apply(self, config: &mut SchedulerConfig) {
         config.backfill = self != Self::Fcfs;
-        config.max_slots = if self == Self::Easy { 1 } else { u32::MAX };
+        config.max_slots = match self {
+            Self::Fcfs | Self::Conservative => u32::MAX,
+            Self::Easy => 1,
+            Self::ShortFirst => SchedulerConfig::default().max_slots,
+        };
+        let overdue_after = config.short_first.unwrap_or(SchedulerConfig::OVERDUE_AFTER);
+        config.short_first = (self == Self::ShortFirst).then_some(overdue_after);
     }
 }
 

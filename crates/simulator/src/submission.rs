@@ -18,11 +18,15 @@ pub(crate) struct Submitters<'t> {
 impl<'t> Submitters<'t> {
     /// Adds the log's users that the cluster does not know to its root account.
     pub(crate) fn new(cluster: &mut Cluster, records: &'t [Record]) -> Self {
-        let (mut uids, anonymous) = (HashMap::new(), cluster.accounts.associations.is_empty());
+        let (has_accounts, scheduler) =
+            (!cluster.accounts.associations.is_empty(), &cluster.config.scheduler);
+        let no_limit = |it: &Record| it.request.time_limit.is_none_or(|it| it.length().is_none());
+        let estimated = scheduler.short_first.is_some() || records.iter().any(no_limit);
+        let (mut uids, anonymous) = (HashMap::new(), !has_accounts && !estimated);
         for user in records.iter().map(|record| record.user.as_str()).filter(|_| !anonymous) {
             let next = Uid(uids.len() as u32 + 1);
             uids.entry(user).or_insert(next);
-            if !cluster.accounts.users.contains_key(user) {
+            if has_accounts && !cluster.accounts.users.contains_key(user) {
                 cluster.accounts.enrol(user, AdminLevel::None);
             }
         }
@@ -34,6 +38,7 @@ impl<'t> Submitters<'t> {
         let mut job = Job {
             request: Some(Box::new(request(cluster, record))),
             ask: Ask { nice: record.nice, fixed_priority: record.fixed_priority, ..Ask::default() },
+            name: record.name.clone(),
             requeueable: cluster.config.job_requeue,
             ..Job::default()
         };

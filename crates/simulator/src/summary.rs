@@ -24,6 +24,7 @@ pub struct Summary {
     pub preemptions: usize,
     pub never_started: usize,
     pub overall: Figures,
+    pub predicted_starts: Predictions,
     pub users: BTreeMap<String, Figures>,
     pub series: Series,
 }
@@ -41,6 +42,19 @@ pub struct Figures {
     pub max_wait: u64,
     pub mean_bounded_slowdown: f64,
     pub p95_bounded_slowdown: f64,
+}
+
+/// How far from its real start the one was that a job was given on arrival, for a sample of those
+/// that had to wait.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Predictions {
+    pub jobs: usize,
+    /// Of those, how many were given none, and how many started later than they were told.
+    pub unknown: usize,
+    pub late: usize,
+    pub mean_error: f64,
+    pub median_error: u64,
+    pub p95_error: u64,
 }
 
 /// For charts.
@@ -99,6 +113,7 @@ impl Summary {
             preemptions: replay.preemptions,
             never_started: replay.stranded.len() + replay.refused.len(),
             overall: Figures::of(&all),
+            predicted_starts: Predictions::of(replay),
             users: by_user
                 .into_iter()
                 .map(|(user, own)| (user.clone(), Figures::of(&own)))
@@ -127,6 +142,26 @@ impl Figures {
             max_wait: percentile(&waits, 100),
             mean_bounded_slowdown: slowdowns.iter().fold(0.0, |sum, it| sum + it) / count,
             p95_bounded_slowdown: percentile(&slowdowns, 95),
+        }
+    }
+}
+
+impl Predictions {
+    fn of(replay: &Replay) -> Self {
+        let delays = replay.predictions.iter().filter_map(|&(place, predicted)| {
+            let start = replay.runs[place].as_ref()?.window.start;
+            Some(predicted.map(|it| (start - it).0))
+        });
+        let delays = Vec::from_iter(delays);
+        let errors = sorted(delays.iter().flatten().map(|delay| delay.unsigned_abs()));
+        Self {
+            jobs: delays.len(),
+            unknown: delays.len() - errors.len(),
+            late: delays.iter().flatten().filter(|&&delay| delay > 0).count(),
+            mean_error: errors.iter().fold(0.0, |sum, &it| sum + it as f64)
+                / errors.len().max(1) as f64,
+            median_error: percentile(&errors, 50),
+            p95_error: percentile(&errors, 95),
         }
     }
 }

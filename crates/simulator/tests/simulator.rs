@@ -13,6 +13,8 @@ use slotline_model::{
 use slotline_simulator::{Policy, Replay, Summary, Trace, pool, replay};
 use slotline_syntax::conf::Source;
 
+const TEXTBOOK: [Policy; 3] = [Policy::Fcfs, Policy::Easy, Policy::Conservative];
+
 /// Arrival, length, processors and time limit.
 type Job = (i64, i64, i64, i64);
 
@@ -60,7 +62,7 @@ fn the_three_policies_differ_as_they_should() {
         (3, 200, 1, 200),
         (4, 50, 1, 50),
     ]));
-    let starts = Policy::ALL.map(|policy| starts(&trace, &on_pool(&trace, policy)));
+    let starts = TEXTBOOK.map(|policy| starts(&trace, &on_pool(&trace, policy)));
     assert_eq!(starts, [[0, 100, 110, 120, 120], [0, 100, 203, 3, 110], [0, 100, 110, 120, 4]]);
 }
 
@@ -234,8 +236,27 @@ proptest! {
     fn every_start_is_the_textbooks(mut jobs in prop::collection::vec((0..40_i64, 1..20_i64, 1..=4_i64, 1..20_i64), 1..16)) {
         jobs.sort_by_key(|job| job.0);
         let trace = read(&swf(&jobs));
-        for policy in Policy::ALL {
+        for policy in TEXTBOOK {
             prop_assert_eq!(starts(&trace, &on_pool(&trace, policy)), textbook(&jobs, policy), "{:?}", policy);
         }
     }
+}
+
+/// User 1's job 1 takes 10 s. Their job 5 arrives in a gap of 80 s, and asks for 500.
+#[test]
+fn hidden_limits_leave_the_scheduler_its_estimates() {
+    let jobs = [
+        (0, 10, 1, 500),
+        (0, 100, 1, 100),
+        (100, 100, 3, 100),
+        (101, 50, 4, 50),
+        (120, 10, 1, 500),
+    ];
+    let mut trace =
+        read(&swf(&jobs).replace("-1 1 1 1 -1 -1 -1 -1 -1\n4", "-1 1 0 1 -1 -1 -1 -1 -1\n4"));
+    assert_eq!(starts(&trace, &on_pool(&trace, Policy::Conservative))[4], 250);
+    trace.hide_limits();
+    let replay = on_pool(&trace, Policy::Conservative);
+    assert_eq!(starts(&trace, &replay), [0, 0, 100, 200, 120]);
+    assert_eq!(replay.predictions, [(3, Some(Timestamp(200)))]);
 }

@@ -4,27 +4,34 @@
 use std::collections::HashMap;
 
 use rusqlite::params;
-use slotline_model::{ArrayPart, Job, JobId, Run, Tasks, Timestamp};
+use slotline_model::{ArrayPart, BlobId, Job, JobId, Run, Tasks, Timestamp, Work};
 
 use crate::error::Result;
 use crate::transaction::{Transaction, record, text};
 
 impl Transaction<'_> {
-    /// Of each job, its id, owner, `ask`, state and run, and its array's id and throttle. These are
-    /// not for saving. Those that are alike but for their ids, starts and priorities are decoded once.
+    /// Of each job, its id, name, script, owner, `ask`, state and run, and its array's id and throttle.
+    /// These are not for saving. Those that are alike but for what has a column are decoded once.
     pub fn allocations(&self) -> Result<Vec<Job>> {
         let mut decoded = HashMap::<String, Job>::new();
-        self.rows("SELECT terms, job, started, priority FROM allocations", [], |row| {
-            let mut job = match decoded.get(text(row)?) {
-                Some(alike) => alike.clone(),
-                None => decoded.entry(text(row)?.into()).or_insert(record(row)?).clone(),
-            };
-            job.id = JobId(row.get(1)?);
-            if let Some(run) = &mut job.run {
-                (run.started, run.priority) = (Timestamp(row.get(2)?), row.get(3)?);
-            }
-            Ok(job)
-        })
+        self.rows(
+            "SELECT terms, job, started, priority, name, script FROM allocations",
+            [],
+            |row| {
+                let mut job = match decoded.get(text(row)?) {
+                    Some(alike) => alike.clone(),
+                    None => decoded.entry(text(row)?.into()).or_insert(record(row)?).clone(),
+                };
+                (job.id, job.name) = (JobId(row.get(1)?), row.get(4)?);
+                if let Some(script) = row.get(5)? {
+                    job.work = Work::Batch { script: BlobId(script), context: BlobId(0) };
+                }
+                if let Some(run) = &mut job.run {
+                    (run.started, run.priority) = (Timestamp(row.get(2)?), row.get(3)?);
+                }
+                Ok(job)
+            },
+        )
     }
 
     pub fn allocated_ids(&self) -> Result<Vec<JobId>> {
@@ -43,8 +50,10 @@ impl Transaction<'_> {
 
     pub(crate) fn put_allocation(&self, job: &Job, run: &Run) -> Result<()> {
         let terms = serde_json::to_string(&terms(job, run))?;
-        let row = params![job.id.0, job.needs_supervisor(), run.started.0, run.priority, terms];
-        self.run("INSERT OR REPLACE INTO allocations VALUES (?, ?, ?, ?, ?)", row).map(drop)
+        let (supervised, script) = (job.needs_supervisor(), job.script().map(|it| it.0));
+        let row =
+            params![job.id.0, supervised, run.started.0, run.priority, job.name, script, terms];
+        self.run("INSERT OR REPLACE INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
     }
 
     pub(crate) fn remove_allocation(&self, job: JobId) -> Result<()> {
@@ -59,6 +68,7 @@ fn terms(job: &Job, run: &Run) -> Job {
         ask: job.ask.clone(),
         array: job.array.as_ref().map(|array| ArrayPart { tasks: Tasks::One(0), ..*array }),
         state: job.state,
+        accruing: run.allowance.and(job.accruing),
         run: Some(Run { started, priority, supervisor, ..run.clone() }),
         ..Job::default()
     }

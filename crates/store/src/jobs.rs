@@ -1,12 +1,14 @@
 //! Jobs' records. Every query goes through an index, so ended jobs do not slow live ones.
 
-use rusqlite::params;
+use std::collections::HashMap;
+
+use rusqlite::{Row, params};
 use slotline_model::{Job, JobId, Timestamp};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
 use crate::transaction::{Counted, record};
-use crate::{Result, Transaction, alike, tallies};
+use crate::{Result, Transaction, alike, run_times, tallies};
 
 // An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
 // one of these changes, so as to undo it alone.
@@ -126,6 +128,19 @@ impl Transaction<'_> {
         ids.into_iter().filter_map(|id| self.job(id).transpose()).collect()
     }
 
+    /// The first pending jobs that are held, or wait on others or on the clock, by id.
+    pub fn jobs_outside_queue(&self, most: u32) -> Result<Vec<Job>> {
+        let sql = "SELECT id FROM jobs INDEXED BY by_end WHERE ended IS NULL
+                   EXCEPT SELECT id FROM jobs INDEXED BY queue_by_time WHERE class NOT NULL
+                   EXCEPT SELECT job FROM allocations ORDER BY 1 LIMIT ?";
+        self.jobs_by_id(self.rows(sql, [most], |row| Ok(JobId(row.get(0)?)))?)
+    }
+
+    /// Remembers for how long an attempt ran.
+    pub fn learn_run_time(&self, job: &Job) -> Result<()> {
+        run_times::learn(self.connection, job)
+    }
+
     /// Every record of an array.
     pub fn array(&self, id: JobId) -> Result<Vec<Job>> {
         self.records("SELECT record FROM jobs WHERE array = ? ORDER BY task", [id.0])
@@ -140,6 +155,14 @@ impl Transaction<'_> {
     /// The records of an array that several tasks share.
     pub fn shared_records(&self, array: JobId) -> Result<Vec<Job>> {
         self.records("SELECT record FROM jobs WHERE array = ? AND task IS NULL", [array.0])
+    }
+
+    /// The records of an array that wait, and how many tasks each stands for.
+    pub fn pending_records(&self, array: JobId) -> Result<HashMap<JobId, u64>> {
+        let sql = "SELECT id, count FROM jobs INDEXED BY by_end
+                   WHERE ended IS NULL AND array = ? AND NOT holding";
+        let record = |row: &Row| Ok((JobId(row.get(0)?), row.get::<_, i64>(1)?.unsigned_abs()));
+        Ok(self.rows(sql, [array.0], record)?.into_iter().collect())
     }
 
     pub fn array_is_live(&self, id: JobId) -> Result<bool> {

@@ -17,6 +17,7 @@ mod jobs;
 mod purge;
 mod queue;
 mod restore;
+mod run_times;
 mod schema;
 mod steps;
 mod tallies;

@@ -21,6 +21,7 @@ impl Transaction<'_> {
         delete("steps WHERE job")?;
         delete("attempts WHERE job")?;
         delete("events WHERE subject")?;
+        self.run("DELETE FROM run_times WHERE learned < ?", [ended_before.0])?;
         let purged = delete("jobs WHERE id")?;
         if purged > 0 {
             let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob";

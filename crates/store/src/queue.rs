@@ -4,11 +4,12 @@
 use std::borrow::Cow;
 
 use rusqlite::{Row, params};
-use slotline_model::{ClassId, Job, JobId, Mebibytes, Seconds, TimeLimit, Timestamp};
+use slotline_model::{ClassId, Job, JobId, Mebibytes, RunTimes, Seconds, TimeLimit, Timestamp};
+use slotline_scheduler::estimates::Peers;
 use slotline_scheduler::{Class, ClassKey, Entry, Position, Queue, Size};
 
 use crate::transaction::record;
-use crate::{Error, Result, Transaction, digest};
+use crate::{Error, Result, Transaction, digest, run_times};
 
 pub(crate) fn class_id(key: &ClassKey) -> Result<ClassId> {
     Ok(ClassId(digest(&serde_json::to_vec(key)?) & i64::MAX))
@@ -88,5 +89,13 @@ impl Queue for Transaction<'_> {
         let (seconds, memory) = too_large.map(stored_size).unzip();
         let count = i64::try_from(count).unwrap_or(i64::MAX);
         self.rows(sql, params![class.0, after.since.0, after.ticket, seconds, memory, count], entry)
+    }
+
+    fn record(&self, id: JobId) -> Result<Option<Cow<'_, Job>>> {
+        Ok(self.records("SELECT record FROM jobs WHERE id = ?", [id.0])?.pop().map(Cow::Owned))
+    }
+
+    fn run_times(&self, peers: &Peers) -> Result<RunTimes> {
+        run_times::get(self.connection, peers)
     }
 }

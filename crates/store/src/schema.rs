@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use crate::{Error, Result};
+use crate::{Error, Result, run_times};
 
 /// The format that the first entry below makes.
 const FIRST: u32 = 2;
@@ -28,6 +28,9 @@ pub(crate) fn migrate(connection: &Connection) -> Result<()> {
     let found = version(&transaction)?;
     for (_, migration) in (FIRST..).zip(MIGRATIONS).filter(|&(format, _)| format > found) {
         transaction.execute_batch(migration)?;
+    }
+    if found == FIRST {
+        run_times::learn_from_past(&transaction)?;
     }
     transaction.pragma_update(None, "user_version", CURRENT)?;
     Ok(transaction.commit()?)

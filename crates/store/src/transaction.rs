@@ -16,7 +16,7 @@ pub(crate) type Counted = (Option<String>, i64, bool);
 
 /// Rolls back unless it is committed.
 pub struct Transaction<'s> {
-    connection: &'s Connection,
+    pub(crate) connection: &'s Connection,
     /// How many rows the connection had changed before it.
     changed_before: u64,
     /// What is still to be added to each tally.

@@ -4,7 +4,7 @@ use chrono::{DateTime, Datelike, Local, NaiveDateTime};
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use slotline_model::{GpuProcess, Limit, Measure, Seconds, Timestamp, Tres, TresKind, Withheld};
-use slotline_protocol::{JobTag, Setter, Suggestion};
+use slotline_protocol::{JobTag, Setter};
 use slotline_runtime::users;
 use slotline_syntax::size::Scale;
 use slotline_syntax::{time, tres};
@@ -51,11 +51,6 @@ impl Calendar {
             ahead if ahead > Seconds::ZERO => format!("{} (in {})", self.clock(at), length(ahead)),
             _ => format!("{} ({} ago)", self.clock(at), length(self.now - at)),
         }
-    }
-
-    /// Else it waits for the end of a job with no time limit.
-    pub(crate) fn foresees(self, at: Timestamp) -> bool {
-        at < self.now + Suggestion::FORESEEABLE
     }
 }
 

@@ -135,7 +135,7 @@ pub(crate) fn test_only(
     stderr::info(format_args!(
         "Job {} to start at {} a using {} processors on nodes {} in partition {}",
         forecast.id,
-        date::write(slot.start),
+        slot.start.known().map_or("Unknown".into(), date::write),
         slot.cpus,
         hostlist::fold(&slot.nodes),
         slot.partition

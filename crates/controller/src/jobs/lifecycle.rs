@@ -35,6 +35,9 @@ pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Dispositi
     tx.unscheduled = true;
     if job.run.is_some() {
         tx.store.put_document(&tx.cluster.usage)?;
+        if tx.cluster.config.scheduler.estimates {
+            tx.store.learn_run_time(&job)?;
+        }
     }
     match disposition.then {
         AfterEnd::Nothing => {

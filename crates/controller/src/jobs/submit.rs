@@ -42,7 +42,7 @@ pub(crate) fn will_run(tx: &Transaction, caller: &Caller, submit: Submit) -> Res
     let mut slot = PlannedStart::from(
         outlook.slot.ok_or_else(|| outlook.reason.map_or(Refusal::Unsatisfiable, Refusal::from))?,
     );
-    slot.start = slot.start.max(job.begin.unwrap_or(slot.start));
+    slot.start.at = slot.start.at.max(job.begin.unwrap_or(slot.start.at));
     Ok(Forecast { id: job.id, slot })
 }
 

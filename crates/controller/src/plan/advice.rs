@@ -3,10 +3,11 @@
 
 use itertools::Itertools;
 use slotline_model::{
-    GresAsk, Job, JobState, Mebibytes, Memory, Outlook, Reason, Seconds, TimeLimit,
+    Basis, Bottleneck, Estimate, GresAsk, Job, JobState, Mebibytes, Memory, Reason, Seconds, Slot,
+    TimeLimit, Timestamp,
 };
 use slotline_protocol::{Action, Remedy, Suggestion};
-use slotline_scheduler::diagnose;
+use slotline_scheduler::{Diagnosis, diagnose};
 
 use crate::authority;
 use crate::authority::Caller;
@@ -17,6 +18,10 @@ use crate::transaction::Transaction;
 /// A job that can run as it is is not advised to do with less than this part of its time or memory.
 const LEAST_PART: u64 = 8;
 
+/// The longest limit that is advised for a job that waits, and for one that cannot run as it is.
+const LONGEST_TO_WAIT: Seconds = Seconds::WEEK;
+const LONGEST_TO_RUN: Seconds = Seconds(30 * Seconds::DAY.0);
+
 /// How many other partitions, QOSes and accounts are tried, of each.
 const ALTERNATIVES: usize = 16;
 
@@ -25,7 +30,10 @@ struct Adviser<'a, 't> {
     caller: &'a Caller,
     job: &'a Job,
     holders: &'a [Job],
-    outlook: &'a Outlook,
+    diagnosis: &'a Diagnosis,
+    /// Where it goes as it is. None if it cannot run so.
+    slot: Option<&'a Slot>,
+    estimate: Option<Estimate>,
 }
 
 pub(crate) fn advise(
@@ -33,24 +41,25 @@ pub(crate) fn advise(
     caller: &Caller,
     job: &Job,
     holders: &[Job],
-    outlook: &Outlook,
+    diagnosis: &Diagnosis,
+    estimate: Option<Estimate>,
 ) -> Result<Vec<Suggestion>> {
-    let adviser = Adviser { tx, caller, job, holders, outlook };
-    let mut found = match &outlook.reason {
+    let slot = diagnosis.outlook.slot.as_ref().filter(|_| job.is_queued(tx.now));
+    let adviser = Adviser { tx, caller, job, holders, diagnosis, slot, estimate };
+    let mut found = match &diagnosis.outlook.reason {
         None => Vec::new(),
         Some(_) if job.state != JobState::Pending => Vec::new(),
         Some(Reason::Held(_)) => vec![adviser.trial(Remedy::Release)?],
         Some(Reason::BeginTime) => vec![adviser.trial(Remedy::BeginNow)?],
-        Some(Reason::Dependency | Reason::DependencyNeverSatisfied) => {
-            vec![adviser.trial(Remedy::NoDependency)?]
-        }
+        // It would run without what it needs.
+        Some(Reason::Dependency | Reason::DependencyNeverSatisfied) => Vec::new(),
         Some(_) => {
             let others: Vec<_> =
                 adviser.alternatives().map(|it| adviser.trial(it)).try_collect()?;
             [adviser.reductions()?, others].concat()
         }
     };
-    found.sort_by_key(|it| it.as_ref().map(|it| it.start));
+    found.sort_by_key(|it| it.as_ref().map(start_of));
     Ok(found.into_iter().flatten().collect())
 }
 
@@ -64,12 +73,28 @@ impl Adviser<'_, '_> {
             Err(failure) => return Err(failure),
         };
         let diagnosis = diagnose(tx.state(self.holders), tx.store, &job)?;
-        let Some(start) = diagnosis.outlook.slot.map(|slot| slot.start) else { return Ok(None) };
-        // A start that waits for a job with no time limit is no promise.
-        let helps = self.outlook.slot.as_ref().is_none_or(|slot| {
-            start + Seconds::MINUTE <= slot.start && start < tx.now + Suggestion::FORESEEABLE
+        let Some(slot) = &diagnosis.outlook.slot else { return Ok(None) };
+        // A start that rests on estimates, or on less, is no reason to change a job.
+        let start = Some(slot.start.at).filter(|_| slot.start.basis == Basis::Limits);
+        let helps = self.slot.is_none_or(|old| {
+            let sooner =
+                |start| start <= tx.now + Seconds(1) || start + Seconds::MINUTE <= old.start.at;
+            start.is_some_and(sooner) && !self.jumps_queue(&remedy, &diagnosis, slot)
         });
         Ok(helps.then_some(Suggestion { remedy, start, victims: diagnosis.victims.len() }))
+    }
+
+    /// Whether the job would get its `slot` by rank alone, at another job's cost.
+    fn jumps_queue(&self, remedy: &Remedy, changed: &Diagnosis, slot: &Slot) -> bool {
+        let of_rank = matches!(remedy, Remedy::Partition(_) | Remedy::Qos(_) | Remedy::Account(_));
+        let is_passed = |other: &&Slot| changed.ahead.iter().all(|it| it.slot.job != other.job);
+        let competes = |other: &Slot| {
+            let shared = |node: &String| slot.nodes.iter().any(|it| it.node == *node);
+            other.start.known().is_none_or(|start| start < slot.end.at)
+                && other.nodes.iter().any(|it| shared(&it.node))
+        };
+        (of_rank && !changed.victims.is_empty())
+            || self.diagnosis.ahead.iter().map(|it| &it.slot).filter(is_passed).any(competes)
     }
 
     fn changed(&self, action: &Action) -> Result<Job> {
@@ -102,20 +127,29 @@ impl Adviser<'_, '_> {
         Ok(found)
     }
 
+    /// Never less than the job is estimated to need.
     fn less_time(&self) -> Result<Option<Suggestion>> {
         let remedy = |minutes: u64| Remedy::Time(TimeLimit::minutes(minutes.cast_signed()));
-        let asked = self.job.ask.time_limit.planned().minutes().unsigned_abs();
-        let least =
-            if self.job.ask.time_limit == TimeLimit::Unlimited { 1 } else { self.floor(asked) };
-        let found = self.least_cut(least, asked, remedy)?;
+        let minutes = |length: Seconds| length.minutes().unsigned_abs();
+        let (limit, needed) = (self.job.ask.time_limit, self.estimate.map(|it| it.cautious));
+        let least = limit.length().map_or(1, |asked| self.floor(minutes(asked)));
+        let least = least.max(needed.map_or(0, |it| minutes(it + Seconds(1))));
+        let most = minutes(if self.slot.is_some() { LONGEST_TO_WAIT } else { LONGEST_TO_RUN });
+        let found = self.least_cut(least, minutes(limit.planned()).min(most + 1), remedy)?;
         let Some(Suggestion { remedy: Remedy::Time(limit), .. }) =
-            found.as_ref().filter(|_| self.outlook.slot.is_some())
+            found.as_ref().filter(|_| self.slot.is_some())
         else {
             return Ok(found);
         };
+        let gap = minutes(limit.planned());
+        if gap == most {
+            // If any limit would do, the job ahead has no known start, and would only be delayed.
+            let mut blockers = self.diagnosis.blockers.iter();
+            let reserved = blockers.any(|it| matches!(it.what, Bottleneck::Reservation { .. }));
+            return Ok(found.filter(|_| reserved));
+        }
         // The gap that it fills is closing while the advice is read.
-        let minutes = (limit.planned().minutes().unsigned_abs() - 1).max(1);
-        self.trial(remedy(if minutes > 30 { minutes / 5 * 5 } else { minutes }))
+        self.trial(remedy(least.max(if gap > 31 { (gap - 1) / 5 * 5 } else { gap - 1 })))
     }
 
     fn less_memory(&self) -> Result<Option<Suggestion>> {
@@ -133,7 +167,7 @@ impl Adviser<'_, '_> {
     }
 
     fn floor(&self, asked: u64) -> u64 {
-        if self.outlook.slot.is_some() { asked.div_ceil(LEAST_PART).max(1) } else { 1 }
+        if self.slot.is_some() { asked.div_ceil(LEAST_PART).max(1) } else { 1 }
     }
 
     /// The greatest amount below what was `asked` that does as well as the `least` does. For a job
@@ -154,7 +188,7 @@ impl Adviser<'_, '_> {
             let amount = good.midpoint(bad);
             match self
                 .trial(remedy(amount))?
-                .filter(|it| it.start <= best.start || self.outlook.slot.is_none())
+                .filter(|it| start_of(it) <= start_of(&best) || self.slot.is_none())
             {
                 Some(suggestion) => (best, good) = (suggestion, amount),
                 None => bad = amount,
@@ -200,4 +234,8 @@ impl Adviser<'_, '_> {
             .chain(qoses.unique().map(Remedy::Qos).take(ALTERNATIVES))
             .chain(accounts.unique().map(Remedy::Account).take(ALTERNATIVES))
     }
+}
+
+fn start_of(suggestion: &Suggestion) -> Timestamp {
+    suggestion.start.unwrap_or(Timestamp::NEVER)
 }

@@ -1,19 +1,18 @@
-//! Every job that runs or holds a slot, with the limits that it counts against.
+//! Every job that runs or has a place in the forecast, with the limits that it counts against.
 
-use slotline_model::{Job, Limit, Measure, Scope, Slot, Status, Tasks, TimeLimit, Tres};
-use slotline_protocol::{Booking, Cap, PlanView};
-use slotline_scheduler::plan;
+use slotline_model::{Job, Limit, Measure, Scope, Slot, TaskSet, TimeLimit, Tres};
+use slotline_protocol::{Booking, Cap, Likely, PlanView};
 use slotline_scheduler::{JobPolicy, limits};
 
 use crate::authority::Caller;
 use crate::error::Result;
 use crate::listing::cluster;
+use crate::plan::forecast::{self, Place};
 use crate::plan::{names, visible};
 use crate::transaction::Transaction;
 
 pub(crate) fn describe_plan(tx: &Transaction, caller: &Caller) -> Result<PlanView> {
-    let holders = tx.store.allocated_jobs()?;
-    let slots = plan(tx.state(&holders), tx.store)?;
+    let places = forecast::places(tx, &tx.store.allocations()?)?;
     let live: u64 = tx.store.tallies()?.iter().map(|(_, jobs)| jobs).sum();
     let mut view = PlanView {
         header: visible::visible_header(tx, caller),
@@ -21,67 +20,55 @@ pub(crate) fn describe_plan(tx: &Transaction, caller: &Caller) -> Result<PlanVie
         caps: Vec::new(),
         reservations: cluster::visible_reservations(tx, caller),
         outages: visible::visible_outages(tx, caller),
-        unplanned: live.saturating_sub((holders.len() + slots.len()) as u64),
+        unplanned: live.saturating_sub(places.iter().map(|it| it.planned.tasks).sum()),
     };
-    let mut entries =
-        Vec::from_iter(holders.into_iter().filter_map(|job| Some((held_by(tx, &job)?, job))));
-    // An array's slots are for its first tasks, in order.
-    for slots in slots.chunk_by(|one, next| one.job == next.job) {
-        let Some(job) = tx.store.job(slots[0].job)? else { continue };
-        let all = job.array.as_ref().map(|array| array.tasks.to_set()).unwrap_or_default();
-        let mut tasks = all.iter();
-        for slot in slots {
-            let mut job = job.clone();
-            job.array
-                .iter_mut()
-                .zip(tasks.next())
-                .for_each(|(it, task)| it.tasks = Tasks::One(task));
-            entries.push((slot.clone(), job));
-        }
-    }
-    for (slot, job) in &entries {
-        let caps =
-            caps(tx, job, slot).into_iter().filter(|_| visible::may_see_limits(tx, caller, job));
-        for (cap, _) in caps {
-            if !view.caps.contains(&cap) {
-                view.caps.push(cap);
+    let mut draws = Vec::with_capacity(places.len());
+    for places in places.chunk_by(|one, next| one.planned.slot.job == next.planned.slot.job) {
+        let Some(mut job) = tx.store.job(places[0].planned.slot.job)? else { continue };
+        let all = job.shared_tasks().cloned();
+        let mut tasks = all.iter().flat_map(TaskSet::iter);
+        for place in places {
+            if all.is_some() {
+                let own: TaskSet = tasks.by_ref().take(place.planned.tasks as usize).collect();
+                job = job.with_tasks(own.into());
             }
+            let caps = caps(tx, &job, &place.planned.slot);
+            for (cap, _) in caps.iter().filter(|_| visible::may_see_limits(tx, caller, &job)) {
+                if !view.caps.contains(cap) {
+                    view.caps.push(cap.clone());
+                }
+            }
+            draws.push(caps);
+            view.bookings.push(booking(tx, caller, &job, place));
         }
     }
-    view.bookings = entries
-        .into_iter()
-        .map(|(slot, job)| booking(tx, caller, &job, slot, &view.caps))
-        .collect();
+    let listed = |(cap, amount)| Some((view.caps.iter().position(|it| *it == cap)?, amount));
+    for (booking, caps) in view.bookings.iter_mut().zip(draws) {
+        booking.draws = caps.into_iter().filter_map(listed).collect();
+    }
     Ok(view)
 }
 
-fn held_by(tx: &Transaction, job: &Job) -> Option<Slot> {
-    let run = job.run.clone()?;
-    let end = job.expected_end(tx.now).filter(|_| !job.is_stopping()).unwrap_or(tx.now).max(tx.now);
-    Some(Slot {
-        job: job.id,
-        start: run.started,
-        end,
-        partition: run.partition,
-        nodes: run.nodes,
-        tres: run.tres,
-    })
-}
-
-fn booking(tx: &Transaction, caller: &Caller, job: &Job, slot: Slot, listed: &[Cap]) -> Booking {
-    let place = |(cap, amount)| Some((listed.iter().position(|it| *it == cap)?, amount));
-    let status = job.state.status();
-    let ends_early =
-        status == Status::Completing || job.run.as_ref().is_some_and(|it| it.grace_ends.is_some());
+fn booking(tx: &Transaction, caller: &Caller, job: &Job, place: &Place) -> Booking {
+    let (tag, Slot { start, end, nodes, tres, .. }) =
+        (names::tag(tx, caller, job), place.planned.slot.clone());
     Booking {
-        job: names::tag(tx, caller, job),
-        status,
-        start: slot.start,
-        end: slot.end,
-        endless: job.ask.time_limit == TimeLimit::Unlimited && !ends_early,
-        draws: caps(tx, job, &slot).into_iter().filter_map(place).collect(),
-        nodes: slot.nodes,
-        tres: slot.tres,
+        ids: tag.as_ref().map(|_| (job.id, job.array_id())),
+        status: job.state.status(),
+        dependent: job.run.is_none() && !job.is_queued(tx.now),
+        tasks: place.planned.tasks,
+        start,
+        end,
+        limited: job.ask.time_limit != TimeLimit::Unlimited,
+        // An estimate tells of its owner's history.
+        likely: Likely {
+            estimate: place.likely.estimate.filter(|_| tag.is_some()),
+            ..place.likely
+        },
+        job: tag,
+        nodes,
+        tres,
+        draws: Vec::new(),
     }
 }
 

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use slotline_model::{
-    Event, Job, JobEvent, JobId, JobRef, JobState, Outage, Progress, Reason, Refusal, Status,
-    Target, TaskSet, Timestamp,
+    Basis, Event, Job, JobEvent, JobId, JobRef, JobState, Moment, Outage, Progress, Reason,
+    Refusal, Status, Target, TaskSet, Timestamp,
 };
-use slotline_protocol::{Explanation, Holding, JobTag, Rival, Setter, Shortage};
-use slotline_scheduler::diagnose;
+use slotline_protocol::{Explanation, Holding, JobTag, Likely, Rival, Setter, Shortage};
 use slotline_scheduler::priority::Priorities;
 use slotline_scheduler::{Ahead, Blocker, Diagnosis, Entry, JobPolicy, Machine, Occupant};
+use slotline_scheduler::{diagnose, estimates};
 
 use crate::authority;
 use crate::authority::Caller;
 use crate::error::Result;
 use crate::jobs::selection;
 use crate::listing::queue;
+use crate::plan::forecast::{self, Place};
 use crate::plan::{advice, names, visible};
 use crate::transaction::Transaction;
 
@@ -32,9 +33,19 @@ pub(crate) fn explain(
     let holders = tx.store.allocations()?;
     let (priorities, machine) =
         (Priorities::new(tx.state(&holders)), Machine::new(&tx.cluster.config));
-    let diagnosis = match job.is_queued(tx.now) {
+    let mut diagnosis = match job.is_queued(tx.now) {
         true => diagnose(tx.state(&holders), tx.store, &job)?,
         false => queue::outlook_outside_queue(tx, &job, &priorities, &machine).into(),
+    };
+    let places = if job.ended.is_none() { forecast::places(tx, &holders)? } else { Vec::new() };
+    let place = places.iter().find(|it| it.planned.slot.job == job.id);
+    if let Some(place) = place.filter(|_| diagnosis.victims.is_empty()) {
+        diagnosis.outlook.slot = Some(place.planned.slot.clone());
+    }
+    let likely = Likely {
+        estimate: estimates::of(tx.state(&holders), tx.store, &job)?
+            .filter(|_| job.ended.is_none()),
+        ..place.map(|it| it.likely).unwrap_or_default()
     };
     let outlook = diagnosis.outlook.clone();
     let partition = outlook.slot.as_ref().map(|slot| &slot.partition);
@@ -42,12 +53,13 @@ pub(crate) fn explain(
     let policy = JobPolicy::new(&tx.cluster, &job, partition);
     let parts = |policy: &JobPolicy| priority_parts(&priorities, &machine, policy);
     let rival = |ahead: &Ahead| -> Result<_> {
-        let other = tx.store.job(ahead.job)?.filter(|other| authority::may_see(tx, caller, other));
+        let other =
+            tx.store.job(ahead.slot.job)?.filter(|other| authority::may_see(tx, caller, other));
         let theirs =
-            other.as_ref().map(|it| parts(&JobPolicy::new(&tx.cluster, it, &ahead.partition)));
+            other.as_ref().map(|it| parts(&JobPolicy::new(&tx.cluster, it, &ahead.slot.partition)));
         Ok(Rival {
             job: other.and_then(|other| names::tag(tx, caller, &other)),
-            partition: ahead.partition.clone(),
+            partition: ahead.slot.partition.clone(),
             priority: ahead.priority,
             by: ahead.by,
             leads: leads(theirs.unwrap_or_default(), &parts(&policy)),
@@ -57,10 +69,12 @@ pub(crate) fn explain(
         header: visible::visible_header(tx, caller),
         priority: outlook.priority,
         holds_slot: diagnosis.holds_slot,
+        likely,
+        array_end: array_end(tx, &job, &holders, &places)?,
         shortages: diagnosis
             .blockers
             .iter()
-            .map(|it| shortage(tx, caller, it, &diagnosis))
+            .map(|it| shortage(tx, caller, it, &diagnosis, &places))
             .try_collect()?,
         rivals: rivals(&diagnosis).map(rival).try_collect()?,
         jobs_ahead: diagnosis.ahead.len(),
@@ -72,7 +86,7 @@ pub(crate) fn explain(
         },
         awaited: awaited(tx, caller, &job)?,
         outages: outages_around(tx, caller, &job),
-        suggestions: advice::advise(tx, caller, &job, &holders, &outlook)?,
+        suggestions: advice::advise(tx, caller, &job, &holders, &diagnosis, likely.estimate)?,
         events: events(tx, caller, &job)?,
         reason: outlook.reason,
         slot: outlook.slot,
@@ -105,12 +119,21 @@ fn shortage(
     caller: &Caller,
     blocker: &Blocker,
     diagnosis: &Diagnosis,
+    places: &[Place],
 ) -> Result<Shortage> {
-    let holding = |occupant: &Occupant| -> Result<_> {
+    let holding = |(index, occupant): (usize, &Occupant)| -> Result<_> {
         let job = tx.store.job(occupant.job)?.unwrap_or_default();
-        let planned = diagnosis.ahead.iter().find(|it| it.job == occupant.job).map(|it| &it.tres);
-        let in_grace = job.run.as_ref().is_some_and(|run| run.grace_ends.is_some());
-        let ends = job.ask.time_limit.length().is_some() || job.is_stopping() || in_grace;
+        let planned =
+            diagnosis.ahead.iter().find(|it| it.slot.job == job.id).map(|it| &it.slot.tres);
+        // The scheduler's own times are cautious where they rest on estimates.
+        let nth = blocker.holders[..index].iter().filter(|it| it.job == job.id).count();
+        let place = places.iter().map(|it| &it.planned).filter(|it| it.slot.job == job.id).nth(nth);
+        let place = place.filter(|_| occupant.until.basis != Basis::Limits);
+        let (from, until) = match place.map(|it| &it.slot) {
+            Some(slot) => (occupant.from.and(Some(slot.start)), slot.end),
+            None => (occupant.from, occupant.until),
+        };
+        let ends = job.ask.time_limit.length().is_some() || until.known().is_some();
         Ok(Holding {
             job: names::tag(tx, caller, &job),
             tres: job
@@ -120,15 +143,35 @@ fn shortage(
                 .or(planned)
                 .unwrap_or(&job.requested)
                 .clone(),
-            from: occupant.from,
-            until: ends.then_some(occupant.until),
+            from,
+            until: ends.then_some(until),
+            estimate: place
+                .and_then(|it| it.estimate)
+                .filter(|_| authority::may_see(tx, caller, &job)),
         })
     };
     Ok(Shortage {
         what: blocker.what.clone(),
-        holders: blocker.holders.iter().take(NAMED).map(holding).try_collect()?,
+        holders: blocker.holders.iter().enumerate().take(NAMED).map(holding).try_collect()?,
         more_holders: blocker.holders.len().saturating_sub(NAMED),
     })
+}
+
+/// None unless the job is of an array, and each task that is left has a place.
+fn array_end(
+    tx: &Transaction,
+    job: &Job,
+    holders: &[Job],
+    places: &[Place],
+) -> Result<Option<(Moment, Option<Timestamp>)>> {
+    let Some(array) = job.array.as_ref() else { return Ok(None) };
+    let mut left = tx.store.pending_records(array.id)?;
+    left.extend(holders.iter().filter(|it| it.array_id() == array.id).map(|it| (it.id, 1)));
+    let own = places.iter().filter(|it| left.contains_key(&it.planned.slot.job)).collect_vec();
+    let whole = own.iter().map(|it| it.planned.tasks).sum::<u64>() == left.values().sum::<u64>();
+    let likely: Option<Vec<_>> = own.iter().map(|it| it.likely.end).collect();
+    let planned = own.iter().map(|it| it.planned.slot.end).reduce(Moment::later);
+    Ok(planned.filter(|_| whole).map(|planned| (planned, likely.into_iter().flatten().max())))
 }
 
 fn awaited(tx: &Transaction, caller: &Caller, job: &Job) -> Result<Vec<(JobTag, Status)>> {
@@ -162,7 +205,7 @@ fn outages_around(tx: &Transaction, caller: &Caller, job: &Job) -> BTreeMap<Stri
 
 fn rivals(diagnosis: &Diagnosis) -> impl Iterator<Item = &Ahead> {
     let holders = || diagnosis.blockers.iter().flat_map(|it| &it.holders);
-    let in_the_way = move |ahead: &&Ahead| holders().any(|occupant| occupant.job == ahead.job);
+    let in_the_way = move |ahead: &&Ahead| holders().any(|occupant| occupant.job == ahead.slot.job);
     let next_in_line = diagnosis.outlook.reason == Some(Reason::Priority)
         && !diagnosis.ahead.iter().any(|it| in_the_way(&it));
     diagnosis.ahead.iter().filter(move |it| next_in_line || in_the_way(it)).take(NAMED)

@@ -3,5 +3,6 @@
 mod advice;
 pub(crate) mod bookings;
 pub(crate) mod explanation;
+mod forecast;
 mod names;
 mod visible;

@@ -64,7 +64,7 @@ fn standing(job: JobInfo, view: &JobView) -> Value {
 }
 
 fn times(job: JobInfo, view: &JobView) -> Value {
-    let (planned, run) = (view.planned.as_ref().map(|slot| slot.start), job.run.as_ref());
+    let (planned, run) = (view.planned.as_ref().map(|slot| slot.start.at), job.run.as_ref());
     json!({
         "submit_time": moment(job.submitted), "eligible_time": moment(job.eligible),
         "accrue_time": moment(job.accruing), "deadline": moment(job.deadline),

@@ -59,7 +59,7 @@ fn standing(job: JobInfo, view: &JobView, details: bool) -> Record {
 fn times(job: JobInfo, view: &JobView) -> Record {
     let (context, run) = (job.context, job.run.as_ref());
     let date = |moment: Option<Timestamp>| context.date(moment, "Unknown");
-    let planned = view.planned.as_ref().map(|slot| slot.start);
+    let planned = view.planned.as_ref().map(|slot| slot.start.at);
     let (toggled, preempted) = (run.and_then(|it| it.toggled), run.and_then(|it| it.preempted));
 
     record! {

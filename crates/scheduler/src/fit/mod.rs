@@ -4,7 +4,7 @@ mod bounds;
 mod gpu_cpus;
 mod nodes;
 
-use slotline_model::{Limit, Seconds, TimeLimit, Timestamp, Tres};
+use slotline_model::{Basis, Limit, Seconds, Timestamp, Tres};
 use smallvec::SmallVec;
 
 use crate::machine::NodeIndex;
@@ -16,6 +16,8 @@ use crate::timeline::{Claim, Window};
 #[derive(Clone, Debug)]
 pub(crate) struct Placement {
     pub window: Window,
+    /// What the window's length rests on.
+    pub basis: Basis,
     pub pieces: Vec<Piece>,
     pub tres: Tres,
 }
@@ -85,11 +87,11 @@ impl Planner<'_> {
     }
 
     /// The time that the job would take if it started as soon after `from` as its reservation
-    /// allows. One with no limit may never end, so it must leave room for every job that is planned.
+    /// allows. One whose end is unknown may never end, so it must leave room for every job that is planned.
     pub(crate) fn window(&self, demand: &Demand, from: Timestamp) -> Option<Window> {
-        let length = match demand.time {
-            TimeLimit::Limited(length) => length.max(Seconds(1)),
-            TimeLimit::Unlimited => Seconds::YEAR.max(self.last_start - from + Seconds(1)),
+        let length = match demand.length {
+            Some(length) => length.max(Seconds(1)),
+            None => Seconds::YEAR.max(self.last_start - from + Seconds(1)),
         };
         let Some(reservation) = demand.route.policy.binding_reservation() else {
             return Some(from..from + length);
@@ -98,6 +100,12 @@ impl Planner<'_> {
         let open = reservation.occurrences(self.state.now).find(|open| open.end > from)?;
         let start = from.max(open.start);
         Some(start..self.cut_off(open.end).min(start + length))
+    }
+
+    /// A window that the job's reservation cuts short has an end that is sure.
+    fn basis(demand: &Demand, window: &Window) -> Basis {
+        let whole = window.end - window.start >= demand.length.unwrap_or(Seconds::YEAR);
+        if whole { demand.basis() } else { Basis::Limits }
     }
 
     fn check_caps(

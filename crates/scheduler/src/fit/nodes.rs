@@ -100,7 +100,7 @@ impl Planner<'_> {
                 window,
             )?;
         }
-        Ok(Placement { window: window.clone(), pieces, tres })
+        Ok(Placement { window: window.clone(), basis: Self::basis(demand, window), pieces, tres })
     }
 
     /// A job that has nodes to itself answers for all their devices, even those that a suspended

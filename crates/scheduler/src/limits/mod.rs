@@ -107,3 +107,9 @@ fn scaled(policy: &JobPolicy, key: &LimitKey, value: u64) -> u64 {
         _ => value,
     }
 }
+
+/// Whether it is on the time that some jobs have together, spent or still to run.
+pub(crate) fn sums_minutes(kind: LimitKind) -> bool {
+    kind.scope() != Scope::Job
+        && matches!(kind.measure(), Measure::TresRunMinutes | Measure::TresMinutes | Measure::Wall)
+}

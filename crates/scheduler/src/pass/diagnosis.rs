@@ -1,14 +1,20 @@
 //! What the pass notes down when it comes to the job in focus.
 
-use slotline_model::{Advantage, Outlook, Reason};
+use itertools::Itertools;
+use slotline_model::{Advantage, Bottleneck, Outlook, Reason, Slot};
 
 use super::order::{Subqueue, Turn};
 use super::{Pass, Wait};
 use crate::fit::{Obstacle, Placement};
 use crate::route::{Demand, Route};
-use crate::{Ahead, Decision, Diagnosis};
+use crate::{Ahead, Blocker, Decision, Diagnosis};
 
 impl<'j> Pass<'j> {
+    pub(super) fn note_those_ahead(&mut self, subqueue: &Subqueue, turn: &Turn) {
+        let ahead = self.waits.iter().map(|wait| self.ahead(wait, subqueue, turn));
+        self.ahead_of_focus = ahead.dedup_by(|one, next| one.slot.job == next.slot.job).collect();
+    }
+
     /// Records why it waits, unless another of its partitions has had a better word.
     pub(super) fn diagnose(
         &mut self,
@@ -24,16 +30,36 @@ impl<'j> Pass<'j> {
         }
         let earliest = self.planner.earliest(demand, self.planner.state.now);
         let slot = earliest.map(|it| self.slot(turn.entry.position.id, subqueue.partition, &it));
-        let mut ahead: Vec<_> =
-            self.waits.iter().map(|wait| self.ahead(wait, subqueue, turn)).collect();
-        ahead.dedup_by_key(|it| it.job);
         self.diagnosis = Some(Diagnosis {
-            blockers: self.planner.blockers(demand, obstacle, slot.as_ref().map(|it| it.start)),
+            blockers: self.blockers(demand, obstacle, slot.as_ref()),
             holds_slot: slot.is_some() && self.quota.allows(route, turn),
             outlook: Outlook { priority: turn.priority, reason: Some(reason.clone()), slot },
-            ahead,
+            ahead: self.ahead_of_focus.clone(),
             victims: Vec::new(),
         });
+    }
+
+    /// A guard is named only if nothing else is in the way.
+    fn blockers(
+        &mut self,
+        demand: &Demand,
+        obstacle: &Obstacle,
+        slot: Option<&Slot>,
+    ) -> Vec<Blocker> {
+        let (guarded, start) = (Vec::from_iter(self.planner.guarded()), slot.map(|it| it.start.at));
+        if guarded.is_empty() {
+            return self.planner.blockers(demand, obstacle, start);
+        }
+        self.planner.show_guards(false);
+        let slots = self.waits.iter().map(|wait| &self.planner.holdings[wait.holding]);
+        let slots = slots.filter(|it| guarded.contains(&it.job)).unique_by(|it| it.job);
+        let holders = slots.map(|it| self.planner.occupant(it)).collect();
+        let blockers = match self.planner.fit_at(demand, self.planner.state.now) {
+            Ok(_) => vec![Blocker { what: Bottleneck::Overrun, holders }],
+            Err(obstacle) => self.planner.blockers(demand, &obstacle, start),
+        };
+        self.planner.show_guards(true);
+        blockers
     }
 
     /// Room was made for it, by the decisions from the `first` on.
@@ -55,15 +81,18 @@ impl<'j> Pass<'j> {
     }
 
     fn ahead(&self, wait: &Wait, subqueue: &Subqueue, turn: &Turn) -> Ahead {
-        let by_priority =
-            if wait.priority > turn.priority { Advantage::Priority } else { Advantage::Arrival };
+        let state = self.planner.state;
+        let otherwise = match state.cluster.config.scheduler.short_first {
+            Some(overdue_after) if state.now - wait.since >= overdue_after => Advantage::Overdue,
+            Some(_) => Advantage::Shorter,
+            None if wait.priority > turn.priority => Advantage::Priority,
+            None => Advantage::Arrival,
+        };
+        let job = self.planner.holdings[wait.holding].job;
         Ahead {
-            job: self.planner.holdings[wait.holding].job,
-            partition: wait.partition.into(),
+            slot: self.slot(job, wait.partition, &wait.placement),
             priority: wait.priority,
-            start: wait.placement.window.start,
-            tres: wait.placement.tres.clone(),
-            by: wait.precedence.advantage(subqueue.precedence).unwrap_or(by_priority),
+            by: wait.precedence.advantage(subqueue.precedence).unwrap_or(otherwise),
         }
     }
 }

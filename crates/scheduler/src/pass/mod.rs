@@ -1,25 +1,32 @@
 //! One pass: each job in order starts if it fits now, preempts if that lets it start, and else
 //! holds the first slot that it fits. So no job delays one that is ahead of it.
 
+mod dependents;
 mod diagnosis;
+mod estimating;
+mod forecast;
 mod order;
 mod outlooks;
+mod overruns;
 mod quota;
+mod short_first;
 mod starting;
 mod upkeep;
 mod waiting;
 
 use std::collections::{HashMap, HashSet};
 
+pub use forecast::{Expected, forecast};
 use order::{Line, Order, Precedence, Subqueue, Turn};
 pub use outlooks::{Depth, diagnose, outlooks, outlooks_of_entries, plan};
 use quota::Quota;
-use slotline_model::{Job, JobId, Measure, Reason, Seconds};
+use slotline_model::{Job, JobId, Measure, Reason, Seconds, Timestamp};
 
+use crate::estimates::Estimator;
 use crate::fit::Placement;
 use crate::planner::Planner;
 use crate::route::Route;
-use crate::{Decisions, Diagnosis, Queue, Size, State};
+use crate::{Ahead, Class, Decisions, Diagnosis, Queue, Size, State};
 
 /// Decides what happens now.
 ///
@@ -30,9 +37,32 @@ pub fn decide<Q: Queue>(state: State, queue: &Q) -> Result<Decisions, Q::Error> 
     if classes.is_empty() && !upkeep::is_needed(state) {
         return Ok(Decisions::default());
     }
+    if estimating::matters(state, &classes) && is_orderly(state, &classes) {
+        let mut pass = Pass::new(state, Goal::Decisions);
+        if pass.start_in_order(queue, &classes)? {
+            return Ok(pass.decisions);
+        }
+    }
     let mut pass = Pass::new(state, Goal::Decisions);
     pass.run(queue, &classes, None)?;
+    pass.ask_for_next_pass();
     Ok(pass.decisions)
+}
+
+/// Whether jobs take their turns by priority, and have only idle room to start on.
+fn is_orderly(state: State, classes: &[Class]) -> bool {
+    let config = &state.cluster.config;
+    config.preempt.by.is_none()
+        && config.scheduler.short_first.is_none()
+        && !state.holders.iter().any(Job::is_suspended)
+        && !classes.iter().any(|class| class.first.promised)
+}
+
+/// For how long a forecast has a job run if it has a limit. One with none runs for its likely time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lengths {
+    Limits,
+    Likely,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +73,7 @@ enum Goal {
     WholePlan,
     /// Nothing behind the job in focus matters.
     Focus,
+    Forecast(Lengths),
 }
 
 /// What a job's turn showed about the jobs of its subqueue that are no smaller.
@@ -61,6 +92,7 @@ struct Wait<'j> {
     placement: Placement,
     precedence: Precedence,
     priority: u32,
+    since: Timestamp,
     reason: Reason,
     /// Jobs are being preempted for it.
     promised: bool,
@@ -82,6 +114,16 @@ struct Pass<'j> {
     /// The jobs that this pass ends, and those that it may resume, as places among the holders.
     ending: Vec<usize>,
     suspended: Vec<usize>,
+    /// An array has more tasks than it may hold slots for.
+    left_tasks_out: bool,
+    /// None where no estimate is used.
+    estimator: Option<Estimator>,
+    estimates_left: u32,
+    started_on_estimate: bool,
+    /// The kinds whose first job has had its turn, and when the first of those jobs is due to start.
+    guarded: HashSet<overruns::Kind<'j>>,
+    first_due: Timestamp,
+    ahead_of_focus: Vec<Ahead>,
     diagnosis: Option<Diagnosis>,
 }
 
@@ -98,30 +140,75 @@ impl<'j> Pass<'j> {
             contested: HashSet::new(),
             ending: Vec::new(),
             suspended: upkeep::resumable(state.holders),
+            left_tasks_out: false,
+            estimator: None,
+            estimates_left: estimating::depth(state),
+            started_on_estimate: false,
+            guarded: HashSet::new(),
+            first_due: Timestamp::NEVER,
+            ahead_of_focus: Vec::new(),
             diagnosis: None,
         }
+    }
+
+    /// Does what is due whatever waits, and says whether the queue needs a look.
+    fn begin(&mut self, classes: &[Class]) -> bool {
+        self.end_overdue();
+        self.schedule_wake(!classes.is_empty() || !self.suspended.is_empty());
+        self.goal != Goal::Decisions || !self.is_full()
+    }
+
+    fn subqueues(&self, classes: &'j [Class], focus: Option<&'j Job>) -> Vec<Subqueue<'j>> {
+        let of_focus = |job| Subqueue::all_of(&self.planner, None, job, Size::of(job));
+        let mut subqueues = Vec::with_capacity(classes.len() + 1);
+        subqueues.extend(classes.iter().flat_map(|it| Subqueue::of_class(&self.planner, it)));
+        subqueues.extend(focus.into_iter().flat_map(of_focus));
+        subqueues
+    }
+
+    /// The usual pass, in which no job passes another and so no estimate need be read. False if this
+    /// is not one.
+    fn start_in_order<Q: Queue>(
+        &mut self,
+        queue: &Q,
+        classes: &'j [Class],
+    ) -> Result<bool, Q::Error> {
+        if !self.begin(classes) {
+            return Ok(true);
+        }
+        let subqueues = self.subqueues(classes, None);
+        let mut order = Order::new(&self.planner, queue, &subqueues, None);
+        while let Some(turn) = order.next(&self.planner)? {
+            let subqueue = &subqueues[turn.subqueue];
+            while self.unstarted(&turn) > 0 && self.try_start(subqueue, &turn) {}
+            order.advance(&self.planner, turn.subqueue)?;
+            if self.unstarted(&turn) > 0 {
+                let mut all = (0..subqueues.len()).collect();
+                return Ok(!self.any_could_start(&mut all, &subqueues, &order, &turn));
+            }
+        }
+        Ok(true)
     }
 
     /// The job in `focus` takes the place of the one in the queue with its id, if there is one.
     fn run<Q: Queue>(
         &mut self,
         queue: &Q,
-        classes: &'j [crate::Class],
+        classes: &'j [Class],
         focus: Option<&'j Job>,
     ) -> Result<(), Q::Error> {
-        self.end_overdue();
-        self.schedule_wake(!classes.is_empty() || !self.suspended.is_empty());
-        if self.goal == Goal::Decisions && self.is_full() {
+        if !self.begin(classes) {
             return Ok(());
         }
-        let mut subqueues = Vec::with_capacity(classes.len() + 1);
-        subqueues.extend(classes.iter().flat_map(|it| Subqueue::of_class(&self.planner, it)));
-        subqueues.extend(
-            focus
-                .into_iter()
-                .flat_map(|job| Subqueue::all_of(&self.planner, None, job, Size::of(job))),
-        );
+        let mut subqueues = self.subqueues(classes, focus);
+        if focus.is_some() || estimating::matters(self.planner.state, classes) {
+            self.estimate_holders(queue)?;
+            self.mark_estimable(queue, &mut subqueues)?;
+        } else {
+            self.planner.note_holders_ends();
+        }
         let mut order = Order::new(&self.planner, queue, &subqueues, focus.map(|job| job.id));
+        self.put_short_first(queue, &subqueues, &mut order)?;
         let mut startable: Vec<_> = (0..subqueues.len()).collect();
         let mut unexplained = startable.clone();
         let mut focus_turns = focus.map_or(0, |job| job.ask.partitions.len());
@@ -133,7 +220,7 @@ impl<'j> Pass<'j> {
                     !self.any_could_start(&mut startable, &subqueues, &order, &turn)
                         && !self.any_reason_open(&mut unexplained, &subqueues)
                 }
-                Goal::WholePlan => false,
+                Goal::WholePlan | Goal::Forecast(_) => false,
                 Goal::Focus => focus_turns == 0,
             };
             if done {
@@ -148,6 +235,8 @@ impl<'j> Pass<'j> {
                 order.close(turn.subqueue);
                 continue;
             }
+            let turn = self.estimated(queue, subqueue, turn)?;
+            self.planner.show_guards(subqueue.has_no_limit());
             if self.take_turn(subqueue, &turn) == Skip::NoSmaller
                 && !self.has_slots_to_trade(subqueue)
             {
@@ -162,6 +251,9 @@ impl<'j> Pass<'j> {
     /// Starts as many of a record's tasks as can be, and finds slots for those that are left.
     fn take_turn(&mut self, subqueue: &Subqueue<'j>, turn: &Turn) -> Skip {
         let id = turn.entry.position.id;
+        if subqueue.is_focus() {
+            self.note_those_ahead(subqueue, turn);
+        }
         if self.trade_slots(subqueue, turn) {
             return Skip::Nothing;
         }
@@ -210,6 +302,7 @@ impl<'j> Pass<'j> {
         if freed || !self.suspended.is_empty() || subqueues[turn.subqueue].policy.job.promised {
             return true;
         }
+        self.planner.show_guards(false);
         if self.is_full() {
             return false;
         }

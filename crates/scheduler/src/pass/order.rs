@@ -1,15 +1,16 @@
 //! The queue in order of rank, as a merge of one subqueue for each class in each of its partitions.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use slotline_model::{Advantage, ClassId, Job, JobId};
+use slotline_model::{Advantage, ClassId, Estimate, Job, JobId, Reason, TimeLimit};
 
 use crate::planner::Planner;
 use crate::policy::JobPolicy;
 use crate::priority::Score;
-use crate::route::Routes;
+use crate::route::{Demand, Route, Routes};
 use crate::{Class, Entry, Position, Queue, Size, preemption};
 
 /// A subqueue reads this many jobs at first, and twice as many each time after, up to the most.
@@ -49,6 +50,8 @@ pub(super) struct Subqueue<'j> {
     pub least: Size,
     /// The size of all its jobs, where this partition's defaults make it another than the queue's.
     own_size: Option<Size>,
+    /// Its jobs have no limit, and their owner has a history.
+    pub estimable: bool,
     pub precedence: Precedence,
     score: Score,
     routes: OnceCell<Routes<'j>>,
@@ -81,6 +84,7 @@ impl<'j> Subqueue<'j> {
                 partition,
                 least,
                 own_size,
+                estimable: false,
                 precedence,
                 score,
                 routes: OnceCell::new(),
@@ -103,6 +107,30 @@ impl<'j> Subqueue<'j> {
 
     pub(super) fn size(&self, entry: &Entry) -> Size {
         self.own_size.unwrap_or(entry.size)
+    }
+
+    pub(super) fn has_no_limit(&self) -> bool {
+        self.least.time == TimeLimit::Unlimited
+    }
+
+    /// What the job whose turn it is needs on one of the subqueue's routes.
+    pub(super) fn demand<'r>(
+        &self,
+        planner: &Planner,
+        route: &'r Route,
+        turn: &Turn,
+    ) -> Result<Demand<'r>, Reason> {
+        let demand = route.demand(planner, self.size(&turn.entry))?;
+        Ok(demand.estimated(turn.estimate.map(|it| it.cautious)))
+    }
+
+    pub(super) fn record<'a, Q: Queue>(
+        &'a self,
+        queue: &'a Q,
+        entry: &Entry,
+    ) -> Result<Option<Cow<'a, Job>>, Q::Error> {
+        let (first, id) = (self.policy.job, entry.position.id);
+        if first.id == id { Ok(Some(Cow::Borrowed(first))) } else { queue.record(id) }
     }
 
     pub(super) fn line(&self) -> Line<'j> {
@@ -130,6 +158,8 @@ struct Cursor {
     chunk: usize,
     /// Sizes that have been found unable to start or to hold a slot. None covers another.
     too_large: Vec<Size>,
+    /// Those of its jobs whose turns were put back, the next last.
+    put_back: Vec<Entry>,
 }
 
 /// A job's turn in one of its subqueues.
@@ -138,6 +168,7 @@ pub(super) struct Turn {
     pub subqueue: usize,
     pub entry: Entry,
     pub priority: u32,
+    pub estimate: Option<Estimate>,
 }
 
 pub(super) struct Order<'a, 'j, Q> {
@@ -146,6 +177,10 @@ pub(super) struct Order<'a, 'j, Q> {
     cursors: Vec<Cursor>,
     heads: BinaryHeap<Head>,
     focus: Option<JobId>,
+    /// Turns that come before all the heads, the next last.
+    put_back: Vec<Turn>,
+    /// The last turn was one of those, so its subqueue has been advanced already.
+    advanced: bool,
 }
 
 impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
@@ -157,7 +192,8 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     ) -> Self {
         let (cursors, heads) =
             (Vec::with_capacity(subqueues.len()), BinaryHeap::with_capacity(subqueues.len()));
-        let mut order = Self { queue, subqueues, cursors, heads, focus };
+        let mut order =
+            Self { queue, subqueues, cursors, heads, focus, put_back: Vec::new(), advanced: false };
         for (index, subqueue) in subqueues.iter().enumerate() {
             let first = Entry::of(subqueue.policy.job);
             let read_to = subqueue.class.map(|_| first.position);
@@ -166,6 +202,7 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
                 read_to,
                 chunk: CHUNK.start,
                 too_large: Vec::new(),
+                put_back: Vec::new(),
             });
             order.enqueue(planner, index, first);
         }
@@ -174,10 +211,14 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
 
     /// The subqueue of the turn that this gives stays out of the order until it is [`advance`](Self::advance)d.
     pub(super) fn next(&mut self, planner: &Planner) -> Result<Option<Turn>, Q::Error> {
+        self.advanced = !self.put_back.is_empty();
+        if let Some(turn) = self.put_back.pop() {
+            return Ok(Some(turn));
+        }
         while let Some((_, priority, Reverse((_, subqueue)))) = self.heads.pop() {
             let Some(&entry) = self.cursors[subqueue].ahead.front() else { continue };
             if self.subqueues[subqueue].is_focus() || self.focus != Some(entry.position.id) {
-                return Ok(Some(Turn { subqueue, entry, priority }));
+                return Ok(Some(Turn { subqueue, entry, priority, estimate: None }));
             }
             self.advance(planner, subqueue)?;
         }
@@ -187,6 +228,10 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     /// Moves a subqueue on to its next job that is not too large.
     pub(super) fn advance(&mut self, planner: &Planner, index: usize) -> Result<(), Q::Error> {
         let cursor = &mut self.cursors[index];
+        if self.advanced {
+            cursor.put_back.pop();
+            return Ok(());
+        }
         cursor.ahead.pop_front();
         loop {
             match (cursor.ahead.front(), self.subqueues[index].class.zip(cursor.read_to)) {
@@ -214,6 +259,13 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
         }
     }
 
+    /// Turns that have been read are to come again, in this order.
+    pub(super) fn put_back(&mut self, mut turns: Vec<Turn>) {
+        turns.reverse();
+        turns.iter().for_each(|turn| self.cursors[turn.subqueue].put_back.push(turn.entry));
+        self.put_back = turns;
+    }
+
     /// No later job of the subqueue that is at least this size needs a turn.
     pub(crate) fn rule_out(&mut self, subqueue: usize, size: Size) {
         let too_large = &mut self.cursors[subqueue].too_large;
@@ -222,12 +274,18 @@ impl<'a, 'j, Q: Queue> Order<'a, 'j, Q> {
     }
 
     pub(super) fn close(&mut self, subqueue: usize) {
-        self.cursors[subqueue].ahead.clear();
+        let cursor = &mut self.cursors[subqueue];
+        cursor.ahead.clear();
+        cursor.read_to = None;
+        if !std::mem::take(&mut cursor.put_back).is_empty() {
+            self.put_back.retain(|turn| turn.subqueue != subqueue);
+        }
     }
 
     /// A subqueue's next job, unless it has none or is closed.
     pub(super) fn head(&self, subqueue: usize) -> Option<Entry> {
-        self.cursors[subqueue].ahead.front().copied()
+        let cursor = &self.cursors[subqueue];
+        cursor.put_back.last().or(cursor.ahead.front()).copied()
     }
 
     fn enqueue(&mut self, planner: &Planner, index: usize, entry: Entry) {

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use slotline_model::{Job, JobId, Outlook, Reason, Slot};
+use slotline_model::{Basis, Job, JobId, Moment, Outlook, Reason, Slot};
 
+use super::forecast::forecast_classes;
 use super::order::Subqueue;
-use super::{Goal, Pass};
+use super::{Goal, Lengths, Pass, estimating};
 use crate::fit::Obstacle;
 use crate::planner::Extent;
 use crate::{ClassKey, Decision, Decisions, Diagnosis, Entry, Queue, Size, State};
@@ -36,9 +37,17 @@ pub fn outlooks_of_entries<'j, Q: Queue, T: From<Outlook>>(
     depth: Depth,
 ) -> Result<(Vec<T>, Decisions), Q::Error> {
     let classes = queue.classes()?;
-    let goal = if depth == Depth::Reasons { Goal::Reasons } else { Goal::WholePlan };
+    let estimated = estimating::matters(state, &classes);
+    let goal = if depth == Depth::Reasons || estimated { Goal::Reasons } else { Goal::WholePlan };
     let mut pass = Pass::new(state, goal);
     pass.run(queue, &classes, None)?;
+    // The plan's own slots would mislead, being cautious or ahead of tasks that it has left out.
+    let mut forecast = None;
+    if depth == Depth::Starts && (estimated || pass.left_tasks_out) {
+        let expected = forecast_classes(state, queue, &classes, &[], Lengths::Limits)?;
+        let slots = expected.into_iter().rev().map(|it| (it.slot.job, it.slot));
+        forecast = Some(slots.collect::<HashMap<_, _>>());
+    }
     let mut first_waits = HashMap::new();
     for (index, wait) in pass.waits.iter().enumerate() {
         first_waits.entry(pass.planner.holdings[wait.holding].job).or_insert(index);
@@ -51,10 +60,14 @@ pub fn outlooks_of_entries<'j, Q: Queue, T: From<Outlook>>(
                 || Vec::from_iter(Subqueue::all_of(&pass.planner, None, job, Size::of(job))),
             );
         outlooks.extend([first].into_iter().chain(alike).map(|(_, entry)| {
-            T::from(match first_waits.get(&entry.position.id) {
+            let mut outlook = match first_waits.get(&entry.position.id) {
                 Some(&index) => pass.outlook_of_wait(index),
                 None => pass.outlook_beyond_plan(subqueues, entry),
-            })
+            };
+            if let Some(forecast) = forecast.as_mut().filter(|_| outlook.reason.is_some()) {
+                outlook.slot = forecast.remove(&entry.position.id);
+            }
+            T::from(outlook)
         }));
     }
     Ok((outlooks, pass.decisions))
@@ -85,17 +98,21 @@ pub fn diagnose<Q: Queue>(state: State, queue: &Q, job: &Job) -> Result<Diagnosi
     });
     Ok(match pass.diagnosis {
         Some(diagnosis) if outlook.reason.is_some() => diagnosis,
-        Some(Diagnosis { victims, .. }) => Diagnosis { victims, ..outlook.into() },
-        None => outlook.into(),
+        other => Diagnosis {
+            victims: other.map(|it| it.victims).unwrap_or_default(),
+            ahead: pass.ahead_of_focus,
+            ..outlook.into()
+        },
     })
 }
 
 fn starting(decided: &Decision, id: JobId) -> Option<Outlook> {
     let Decision::Start { job, run, time_limit } = decided else { return None };
+    let basis = time_limit.length().map_or(Basis::Unknown, |_| Basis::Limits);
     let slot = || Slot {
         job: id,
-        start: run.started,
-        end: run.started + time_limit.planned(),
+        start: Moment { at: run.started, basis: Basis::Limits },
+        end: Moment { at: run.started + time_limit.planned(), basis },
         partition: run.partition.clone(),
         nodes: run.nodes.clone(),
         tres: run.tres.clone(),
@@ -135,6 +152,7 @@ impl<'j> Pass<'j> {
     fn verdict(&mut self, subqueue: &Subqueue<'j>, size: Size) -> Result<Reason, Reason> {
         let route = subqueue.routes(&mut self.planner).plain.as_ref().map_err(Reason::clone)?;
         let (demand, now) = (route.demand(&self.planner, size)?, self.planner.state.now);
+        self.planner.show_guards(subqueue.has_no_limit());
         let behind = self.contested.contains(&subqueue.line());
         let obstacle = match self.planner.window(&demand, now).filter(|it| it.start == now) {
             // Deep in a busy queue, a look at the nodes would only find them taken.

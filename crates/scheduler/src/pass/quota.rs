@@ -15,6 +15,8 @@ enum Group<'j> {
     User(Uid),
     Association(Option<AssocId>),
     Partition(Option<&'j str>),
+    /// A partition's jobs that want devices, or those that do not.
+    Kind(Option<&'j str>, bool),
 }
 
 pub(super) struct Quota<'j> {
@@ -59,13 +61,19 @@ impl<'j> Quota<'j> {
         let (policy, config) = (&route.policy, self.config);
         let per_partition =
             config.max_slots_per_partition.into_iter().chain(config.reserve_per_partition).min();
+        let partition = policy.partition.map(|it| it.name.as_str());
         let caps = [
             (Group::User(policy.job.owner.uid), config.max_slots_per_user),
             (
                 Group::Association(policy.association.map(|it| it.id)),
                 config.max_slots_per_association,
             ),
-            (Group::Partition(policy.partition.map(|it| it.name.as_str())), per_partition),
+            (Group::Partition(partition), per_partition),
+            // An order that changes with every arrival is not worth idle room for more than its first.
+            (
+                Group::Kind(partition, policy.shape.gres().next().is_some()),
+                config.short_first.map(|_| 1),
+            ),
         ];
         caps.into_iter().filter_map(|(group, cap)| Some((group, cap?)))
     }

@@ -1,6 +1,6 @@
 //! The part of a pass that concerns running jobs and the clock.
 
-use slotline_model::{Cluster, Job, JobState, Limits, Measure, Seconds, Suspender, Timestamp};
+use slotline_model::{Cluster, Job, JobState, Limits, Seconds, Suspender, Timestamp};
 
 use super::Pass;
 use super::order::Subqueue;
@@ -39,6 +39,7 @@ impl Pass<'_> {
         };
         let due: Vec<_> = self.suspended.extract_if(.., |index| !yields(*index)).collect();
         for index in due.into_iter().rev() {
+            self.planner.show_guards(false);
             let holding = &self.planner.holdings[index];
             let length = holding.window.end - now;
             let start =
@@ -48,6 +49,8 @@ impl Pass<'_> {
             }
             let mut cpus: Holding = holding.clone();
             cpus.window = start..start + length;
+            cpus.basis = cpus.basis.max(self.planner.bases.moment(start).basis);
+            self.planner.bases.note(cpus.end());
             self.planner.enter(cpus, Extent::CpusOnly);
         }
     }
@@ -106,7 +109,7 @@ impl Pass<'_> {
         self.wake_at(Timestamp((self.planner.state.now.0.div_euclid(period) + 1) * period));
     }
 
-    fn wake_at(&mut self, time: Timestamp) {
+    pub(super) fn wake_at(&mut self, time: Timestamp) {
         if self.planner.state.now < time
             && time < self.decisions.wake_at.unwrap_or(Timestamp::NEVER)
         {
@@ -117,11 +120,5 @@ impl Pass<'_> {
 
 fn eases_with_time(limits: &Limits) -> bool {
     let mut kinds = limits.0.keys().map(|key| key.kind);
-    kinds.any(|kind| {
-        kind.scope() != slotline_model::Scope::Job
-            && matches!(
-                kind.measure(),
-                Measure::TresRunMinutes | Measure::TresMinutes | Measure::Wall
-            )
-    })
+    kinds.any(limits::sums_minutes)
 }

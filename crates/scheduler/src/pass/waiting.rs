@@ -1,21 +1,19 @@
 //! What becomes of a job that cannot start now.
 
-use slotline_model::{Outlook, Reason, Slot};
+use slotline_model::{JobId, Moment, Outlook, Reason, Slot};
 
 use super::order::{Subqueue, Turn};
 use super::{Pass, Skip, Wait, rules_out_larger};
 use crate::Decision;
 use crate::fit::Placement;
-use crate::planner::{Cause, Extent};
+use crate::planner::Cause;
 use crate::route::{Demand, Route};
 
 impl<'j> Pass<'j> {
     /// Finds room for each task that has not started, as far as the quota goes.
     pub(super) fn wait(&mut self, subqueue: &Subqueue<'j>, turn: &Turn) -> Skip {
         let route = subqueue.routes(&mut self.planner).plain.as_ref().map_err(Reason::clone);
-        match route
-            .and_then(|route| Ok((route, route.demand(&self.planner, subqueue.size(&turn.entry))?)))
-        {
+        match route.and_then(|route| Ok((route, subqueue.demand(&self.planner, route, turn)?))) {
             Ok((route, demand)) => self.find_slots(subqueue, route, &demand, turn),
             Err(reason) => {
                 let skip = if rules_out_larger(&reason) { Skip::NoSmaller } else { Skip::Nothing };
@@ -73,16 +71,22 @@ impl<'j> Pass<'j> {
             let Some(placement) =
                 made.or_else(|| allowed.then(|| self.planner.earliest(demand, from))?)
             else {
-                return if rules_out_larger(&reason) { Skip::NoSmaller } else { Skip::Nothing };
+                // The next job may be no smaller, and yet have a shorter estimate.
+                let telling = rules_out_larger(&reason) && !self.is_estimating(subqueue);
+                return if telling { Skip::NoSmaller } else { Skip::Nothing };
             };
+            self.guard(subqueue, demand, turn, &placement, &reason);
             from = if promised { now } else { placement.window.start };
             self.hold(subqueue, route, turn, placement, reason, promised);
+            self.quota.take(route);
             slots += 1;
+            self.planner.show_guards(subqueue.has_no_limit());
         }
+        self.left_tasks_out |= slots < self.unstarted(turn);
         Skip::Nothing
     }
 
-    fn hold(
+    pub(super) fn hold(
         &mut self,
         subqueue: &Subqueue<'j>,
         route: &Route<'j>,
@@ -91,7 +95,7 @@ impl<'j> Pass<'j> {
         reason: Reason,
         promised: bool,
     ) {
-        let (Placement { window, pieces, tres }, now) = (&placement, self.planner.state.now);
+        let (Placement { window, basis, pieces, tres }, now) = (&placement, self.planner.state.now);
         // Room that is being freed for a job is its own from the moment that each victim goes.
         let held = if promised { now..window.end } else { window.clone() };
         let mut holding =
@@ -99,13 +103,12 @@ impl<'j> Pass<'j> {
         if promised {
             self.planner.leave_out_of_pool(&mut holding);
         }
-        let holding = self.planner.enter(holding, Extent::All);
+        let holding = self.planner.plan(holding, *basis);
         // A job that these limits do not bind counts against them all the same.
         for cap in route.counters.caps.iter().filter(|it| matches!(it.cause, Cause::Limit(_))) {
             self.planner.timeline.guard(&cap.claim(tres), window.start);
         }
         self.planner.last_start = self.planner.last_start.max(window.start);
-        self.quota.take(route);
         if matches!(reason, Reason::Resources | Reason::Priority) {
             self.contested.insert(subqueue.line());
             if !self.planner.state.cluster.config.scheduler.backfill {
@@ -120,21 +123,18 @@ impl<'j> Pass<'j> {
             placement,
             precedence,
             priority,
+            since: turn.entry.position.since,
             reason,
             promised,
         });
     }
 
-    pub(super) fn slot(
-        &self,
-        job: slotline_model::JobId,
-        partition: &str,
-        placement: &Placement,
-    ) -> Slot {
+    pub(super) fn slot(&self, job: JobId, partition: &str, placement: &Placement) -> Slot {
+        let start = self.planner.bases.moment(placement.window.start);
         Slot {
             job,
-            start: placement.window.start,
-            end: placement.window.end,
+            start,
+            end: Moment { at: placement.window.end, basis: start.basis.max(placement.basis) },
             partition: partition.into(),
             nodes: placement.pieces.iter().map(|it| it.grant(self.planner.machine.nodes)).collect(),
             tres: placement.tres.clone(),

@@ -1,5 +1,6 @@
 //! The cluster as counters on the timeline, and the jobs and reservations that hold them.
 
+mod basis;
 mod caps;
 mod counters;
 mod devices;
@@ -8,9 +9,10 @@ mod nodes;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use basis::Bases;
 use counters::{CPU, Key, NodeCounters};
 pub(crate) use counters::{Cause, JobCounters};
-use slotline_model::{Job, JobId, Reservation, Seconds, TimeLimit, Timestamp, Tres};
+use slotline_model::{Basis, Job, JobId, Moment, Reservation, Seconds, TimeLimit, Timestamp, Tres};
 
 use crate::machine::{Machine, NodeIndex};
 use crate::placement::Piece;
@@ -28,6 +30,9 @@ pub(crate) struct Planner<'s> {
     pub holdings: Vec<Holding>,
     /// The latest time at which a waiting job is planned to start.
     pub last_start: Timestamp,
+    pub bases: Bases,
+    /// The holdings that only jobs with no time limit must keep clear of.
+    guards: Vec<usize>,
     nodes: Vec<NodeCounters>,
     /// The sum over all nodes, which rules most times out without a look at any node.
     all_cpus: Counter,
@@ -41,6 +46,8 @@ pub(crate) struct Planner<'s> {
 pub(crate) struct Holding {
     pub job: JobId,
     pub window: Window,
+    /// What the window's end rests on.
+    pub basis: Basis,
     pub nodes: Vec<NodeIndex>,
     /// Those on CPUs come first.
     claims: Vec<Claim>,
@@ -68,6 +75,10 @@ impl Holding {
         }
     }
 
+    pub(crate) fn end(&self) -> Moment {
+        Moment { at: self.window.end, basis: self.basis }
+    }
+
     pub(crate) fn extent(&self) -> Extent {
         self.extent
     }
@@ -80,6 +91,8 @@ impl<'s> Planner<'s> {
             state,
             priorities: Priorities::new(state),
             last_start: state.now,
+            bases: Bases::default(),
+            guards: Vec::new(),
             holdings: Vec::with_capacity(state.holders.len()),
             nodes: machine
                 .nodes
@@ -115,7 +128,15 @@ impl<'s> Planner<'s> {
         claims.extend(pieces.iter().flat_map(|it| self.claims_on_devices(counters, it)));
         claims.extend(counters.caps.iter().map(|cap| cap.claim(tres)));
         let nodes = pieces.iter().map(|piece| piece.node).collect();
-        Holding { job, window, nodes, claims, cpu_claims, extent: Extent::Nothing }
+        Holding {
+            job,
+            window,
+            basis: Basis::Limits,
+            nodes,
+            claims,
+            cpu_claims,
+            extent: Extent::Nothing,
+        }
     }
 
     /// For a holding that overlaps others on the same CPUs. The sum over all nodes would count
@@ -135,6 +156,13 @@ impl<'s> Planner<'s> {
         self.holdings.len() - 1
     }
 
+    /// Enters all of a holding whose length rests on this `basis`.
+    pub(crate) fn plan(&mut self, mut holding: Holding, basis: Basis) -> usize {
+        holding.basis = basis.max(self.bases.moment(holding.window.start).basis);
+        self.bases.note(holding.end());
+        self.enter(holding, Extent::All)
+    }
+
     pub(crate) fn set_extent(&mut self, index: usize, extent: Extent) {
         let holding = &mut self.holdings[index];
         if holding.extent != extent {
@@ -145,12 +173,42 @@ impl<'s> Planner<'s> {
     }
 
     /// Brings a holding's end forward.
-    pub(crate) fn cut_short(&mut self, index: usize, end: Timestamp) {
+    pub(crate) fn cut_short(&mut self, index: usize, end: Moment) {
+        let at = end.at.max(self.state.now + Seconds(1));
+        if at < self.holdings[index].window.end {
+            self.set_end(index, Moment { at, ..end });
+        }
+    }
+
+    pub(crate) fn set_end(&mut self, index: usize, end: Moment) {
         let extent = self.holdings[index].extent;
         self.set_extent(index, Extent::Nothing);
-        let window = &mut self.holdings[index].window;
-        window.end = window.end.min(end.max(self.state.now + Seconds(1)));
+        (self.holdings[index].window.end, self.holdings[index].basis) = (end.at, end.basis);
         self.set_extent(index, extent);
+    }
+
+    /// For when the running jobs' ends are settled, and before any slot is found.
+    pub(crate) fn note_holders_ends(&mut self) {
+        self.holdings.iter().for_each(|it| self.bases.note(it.end()));
+    }
+
+    /// Adds a holding that is on the timeline only while [`show_guards`](Self::show_guards) says.
+    pub(crate) fn add_guard(&mut self, mut holding: Holding) {
+        self.leave_out_of_pool(&mut holding);
+        let index = self.enter(holding, Extent::Nothing);
+        self.guards.push(index);
+    }
+
+    pub(crate) fn show_guards(&mut self, shown: bool) {
+        for place in 0..self.guards.len() {
+            self.set_extent(self.guards[place], if shown { Extent::All } else { Extent::Nothing });
+        }
+    }
+
+    /// The jobs whose guards are shown.
+    pub(crate) fn guarded(&self) -> impl Iterator<Item = JobId> {
+        let guards = self.guards.iter().map(|&index| &self.holdings[index]);
+        guards.filter(|it| it.extent == Extent::All).map(|it| it.job)
     }
 
     /// When a reservation's jobs are ended, if its window closes then.
@@ -176,15 +234,21 @@ impl<'s> Planner<'s> {
         let pieces: Vec<_> =
             job.nodes().iter().filter_map(|it| Piece::of(it, &self.machine)).collect();
         let tres = job.run.as_ref().map_or(&job.requested, |run| &run.tres);
-        let holding = self.holding(job.id, &counters, &pieces, tres, now..self.end_of(&policy));
+        let Moment { at, basis } = self.end_of(&policy);
+        let holding = Holding { basis, ..self.holding(job.id, &counters, &pieces, tres, now..at) };
         self.enter(holding, if job.is_suspended() { Extent::AllButCpus } else { Extent::All });
     }
 
     /// A job that should be gone already is planned to go in the next second.
-    fn end_of(&self, policy: &JobPolicy) -> Timestamp {
-        let (job, now) = (policy.job, self.state.now);
+    fn end_of(&self, policy: &JobPolicy) -> Moment {
+        let (job, now, cut_off) = (policy.job, self.state.now, self.cut_off_of(policy));
         let end = job.expected_end(now).filter(|_| !job.is_stopping()).unwrap_or(now);
-        end.min(self.cut_off_of(policy)).max(now + Seconds(1))
+        let sure = job.ask.time_limit != TimeLimit::Unlimited
+            || job.is_stopping()
+            || job.run.as_ref().is_some_and(|run| run.grace_ends.is_some())
+            || cut_off <= end;
+        let basis = if sure { Basis::Limits } else { Basis::Unknown };
+        Moment { at: end.min(cut_off).max(now + Seconds(1)), basis }
     }
 
     fn enter_reservation(&mut self, reservation: &'s Reservation) {

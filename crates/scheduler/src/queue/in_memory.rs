@@ -6,14 +6,16 @@ use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Bound;
 
-use slotline_model::{ClassId, Config, Job, JobId, Mebibytes, TimeLimit};
+use slotline_model::{ClassId, Config, Job, JobId, Mebibytes, RunTimes, TimeLimit};
 
 use super::{Class, ClassKey, Entry, Position, Queue, Size};
+use crate::estimates::{Peers, learned};
 
 #[derive(Clone, Debug, Default)]
 pub struct InMemory {
     classes: BTreeMap<ClassId, Members>,
     places: HashMap<JobId, (ClassId, Position)>,
+    run_times: HashMap<u64, RunTimes>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +47,14 @@ impl InMemory {
             self.classes.remove(&class);
         }
         Some(*job)
+    }
+
+    /// Takes in an attempt that has ended.
+    pub(crate) fn learn(&mut self, job: &Job) {
+        for peers in Peers::of(job) {
+            let times = self.run_times.entry(peers.key()).or_default();
+            *times = learned(std::mem::take(times), job);
+        }
     }
 
     pub fn job(&self, id: JobId) -> Option<&Job> {
@@ -90,5 +100,13 @@ impl Queue for InMemory {
             .filter(|it| !too_large.is_some_and(|size| it.size.covers(size)))
             .take(count)
             .collect())
+    }
+
+    fn record(&self, id: JobId) -> Result<Option<Cow<'_, Job>>, Infallible> {
+        Ok(self.job(id).map(Cow::Borrowed))
+    }
+
+    fn run_times(&self, peers: &Peers) -> Result<RunTimes, Infallible> {
+        Ok(self.run_times.get(&peers.key()).cloned().unwrap_or_default())
     }
 }

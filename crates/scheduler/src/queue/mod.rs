@@ -11,9 +11,11 @@ use std::borrow::Cow;
 pub use in_memory::InMemory;
 use serde::Serialize;
 use slotline_model::{
-    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PartitionAsk, PriorityConfig, Seconds,
-    Shape, TimeLimit, Timestamp, TresKind,
+    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PartitionAsk, PriorityConfig, RunTimes,
+    Seconds, Shape, TimeLimit, Timestamp, TresKind,
 };
+
+use crate::estimates::Peers;
 
 /// What varies within a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +75,7 @@ pub struct Class<'q> {
     pub least: Size,
 }
 
-/// The jobs that are eligible to start.
+/// The jobs that are eligible to start, and for how long earlier ones ran.
 pub trait Queue {
     type Error;
 
@@ -87,6 +89,11 @@ pub trait Queue {
         too_large: Option<Size>,
         count: usize,
     ) -> Result<Vec<Entry>, Self::Error>;
+
+    /// All that an entry leaves out.
+    fn record(&self, id: JobId) -> Result<Option<Cow<'_, Job>>, Self::Error>;
+
+    fn run_times(&self, peers: &Peers) -> Result<RunTimes, Self::Error>;
 }
 
 /// Equal for two jobs exactly when they are of one class under this configuration.
@@ -101,6 +108,9 @@ pub struct ClassKey<'j> {
     throttled_array: Option<(JobId, u32)>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     partition_asks: &'j [PartitionAsk],
+    /// Such a job may be planned for less than one that has a limit, so sizes would not compare.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    no_limit: bool,
 }
 
 impl<'j> ClassKey<'j> {
@@ -132,6 +142,7 @@ impl<'j> ClassKey<'j> {
             priority: (*nice, *site_factor, *fixed_priority, job.promised),
             throttled_array: job.array.as_ref().and_then(|it| Some((it.id, it.throttle?))),
             partition_asks: &job.partition_asks,
+            no_limit: *time_limit == TimeLimit::Unlimited,
         }
     }
 }

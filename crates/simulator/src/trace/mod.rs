@@ -6,7 +6,7 @@ mod swf;
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
-use slotline_model::{Job, JobRequest, Seconds, Timestamp};
+use slotline_model::{Job, JobRequest, Seconds, TimeLimit, Timestamp};
 use slotline_syntax::job_ref;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -27,6 +27,8 @@ pub struct Record {
     /// Its id in the log.
     pub id: String,
     pub user: String,
+    /// What tells like jobs, if the log has it.
+    pub name: String,
     pub arrives: Timestamp,
     /// For how long it ran.
     pub length: Seconds,
@@ -61,6 +63,7 @@ impl Trace {
             trace.add(job.run.as_ref().zip(job.ended).map(|(run, ended)| Record {
                 id: job_ref::of(&job),
                 user: job.owner.name.clone(),
+                name: job.name.clone(),
                 arrives: job.eligible.unwrap_or(job.submitted).min(run.started),
                 length: job.elapsed(ended),
                 cpus: run.tres.cpus.try_into().unwrap_or(u32::MAX),
@@ -76,6 +79,14 @@ impl Trace {
             }));
         }
         trace.sorted()
+    }
+
+    /// As if nobody had given a time limit. A job still runs for no longer than its limit let it.
+    pub fn hide_limits(&mut self) {
+        for Record { length, request, .. } in &mut self.records {
+            let limit = request.time_limit.take().and_then(TimeLimit::length);
+            (*length, request.time_min) = (limit.map_or(*length, |it| it.min(*length)), None);
+        }
     }
 
     /// The places of the records, in the order of their ids.

@@ -160,7 +160,8 @@ impl Row<'_> {
             self.text(ID).unwrap_or_default().into(),
             self.text(&["User", "UID"]).unwrap_or("unknown").into(),
         );
-        Ok(Some(Record { id, user, arrives, length, cpus, request, ..Record::default() }))
+        let name = self.text(&["JobName"]).unwrap_or_default().into();
+        Ok(Some(Record { id, user, name, arrives, length, cpus, request, ..Record::default() }))
     }
 
     /// None if the job did not start, or has not ended.

@@ -5,11 +5,14 @@ CREATE TABLE allocations (
     needs_supervisor INTEGER NOT NULL,
     started INTEGER NOT NULL,
     priority INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    script INTEGER,
     terms TEXT NOT NULL
 );
 INSERT INTO allocations
     SELECT id, record ->> '$.state' = 'Starting' OR record -> '$.run.custody' NOT NULL,
-        coalesce(record ->> '$.run.started', 0), coalesce(record ->> '$.run.priority', 0), record
+        coalesce(record ->> '$.run.started', 0), coalesce(record ->> '$.run.priority', 0),
+        coalesce(record ->> '$.name', ''), record ->> '$.work.Batch.script', record
     FROM jobs WHERE holding;
 DROP INDEX holders;
 
@@ -18,6 +21,10 @@ CREATE TABLE events (
     subject, number INTEGER, at INTEGER NOT NULL, by INTEGER, what TEXT NOT NULL,
     PRIMARY KEY (subject, number)
 ) WITHOUT ROWID;
+
+-- For how long jobs have run, under a digest of what they have in common. The program fills it
+-- from the jobs that have ended.
+CREATE TABLE run_times (peers INTEGER PRIMARY KEY, learned INTEGER NOT NULL, body TEXT NOT NULL);
 
 -- A waiting job is counted in all of its partitions, and not only the first.
 UPDATE jobs

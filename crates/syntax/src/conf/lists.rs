@@ -1,10 +1,10 @@
 //! Keys whose value is a list of options. An option works, is listed as needless, or is warned of.
 
-use slotline_model::{TresKind, Unit};
+use slotline_model::{SchedulerConfig, TresKind, Unit};
 
 use super::draft::Draft;
 use super::value::{self, number, positive, seconds};
-use crate::{Invalid, items, tres};
+use crate::{Invalid, items, time, tres};
 
 type Applied = Result<(), Invalid>;
 
@@ -46,6 +46,11 @@ pub(super) fn scheduler(draft: &mut Draft, list: &str) -> Applied {
             "bf_min_age_reserve" => scheduler.min_age_for_slot = seconds(text)?,
             "bf_min_prio_reserve" => scheduler.min_priority_for_slot = number(text)?,
             "bf_busy_nodes" => scheduler.prefer_busy_nodes = true,
+            "no_estimates" => scheduler.estimates = false,
+            "short_first" if text.is_empty() => {
+                scheduler.short_first = Some(SchedulerConfig::OVERDUE_AFTER);
+            }
+            "short_first" => scheduler.short_first = Some(time::parse_length(text)?),
             "enable_user_top" => config.user_top = true,
             "ignore_gpu_processes" => scheduler.ignore_gpu_processes = true,
             "kill_invalid_depend" => config.kill_invalid_dependency = true,

@@ -65,15 +65,11 @@ type Share = (usize, u64);
 
 impl<'v> Chart<'v> {
     pub fn new(view: &'v PlanView, calendar: Calendar, by: By, span: Option<Seconds>) -> Self {
-        // A job with no limit is given some width, and not its year.
-        let ends = view
-            .bookings
-            .iter()
-            .map(|it| if it.endless { it.start.max(calendar.now) + Seconds::HOUR } else { it.end });
-        let last = ends
-            .filter(|&end| calendar.foresees(end))
-            .max()
-            .unwrap_or(calendar.now + Seconds::HOUR);
+        // A job whose end is unknown is given some width.
+        let ends = view.bookings.iter().filter_map(|it| {
+            it.end.known().or(it.start.known().map(|it| it.max(calendar.now) + Seconds::HOUR))
+        });
+        let last = ends.max().unwrap_or(calendar.now + Seconds::HOUR);
         let span = span.map_or((last - calendar.now).max(SHORTEST_SPAN), |it| {
             it.clamp(Seconds::MINUTE, Seconds::YEAR)
         });
@@ -207,13 +203,13 @@ impl<'v> Chart<'v> {
         (name, detail, capacity): (String, String, u64),
         mut shares: Vec<Share>,
     ) -> Row<'v> {
-        shares
-            .retain(|&(place, amount)| amount > 0 && view.bookings[place].start < self.window.end);
-        shares.sort_by_key(|&(place, _)| view.bookings[place].start);
+        let drawn = |it: &Booking| it.start.known().is_some_and(|start| start < self.window.end);
+        shares.retain(|&(place, amount)| amount > 0 && drawn(&view.bookings[place]));
+        shares.sort_by_key(|&(place, _)| view.bookings[place].start.at);
         let (mut blocks, mut taken) = (Vec::new(), Vec::<(Range<u64>, Timestamp)>::new());
         for (hue, mut amount) in shares {
             let booking = &view.bookings[hue];
-            taken.retain(|&(_, end)| end > booking.start);
+            taken.retain(|&(_, end)| end > booking.start.at);
             taken.sort_by_key(|(units, _)| units.start);
             let (mut from, first) = (0, blocks.len());
             for next in taken
@@ -229,7 +225,7 @@ impl<'v> Chart<'v> {
                 }));
                 (from, amount) = (next.end, amount - length);
             }
-            taken.extend(blocks[first..].iter().map(|block| (block.units.clone(), booking.end)));
+            taken.extend(blocks[first..].iter().map(|block| (block.units.clone(), booking.end.at)));
         }
         Row { name, detail, capacity, blocks, closures: Vec::new() }
     }

@@ -119,7 +119,10 @@ impl Canvas<'_> {
         }
         let down = |units: u64| units as f64 / row.height() as f64;
         for block in row.blocks.iter().sorted_by_key(|it| {
-            std::cmp::Reverse((it.units.end - it.units.start, it.booking.end - it.booking.start))
+            std::cmp::Reverse((
+                it.units.end - it.units.start,
+                it.booking.end.at - it.booking.start.at,
+            ))
         }) {
             let (booking, tint) = (block.booking, Some(HUES[block.hue % HUES.len()]));
             let shade = if booking.status == Status::Pending { PLANNED } else { RUNNING };
@@ -127,7 +130,7 @@ impl Canvas<'_> {
 
             canvas.fill(
                 cover(down(block.units.start)..down(block.units.end), lines),
-                &(booking.start..booking.end),
+                &(booking.start.at..booking.end.at),
                 (shade, tint),
                 id,
                 name,

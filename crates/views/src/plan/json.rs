@@ -5,6 +5,7 @@ use slotline_protocol::{Booking, PlanView};
 
 use super::chart::describe_cap;
 use super::listing::state;
+use crate::estimates;
 
 pub fn plan(view: &PlanView) -> Value {
     let limits = view
@@ -41,8 +42,14 @@ fn booking(it: &Booking) -> Value {
     json!({
         "job": it.job,
         "state": state(it),
-        "start": it.start,
-        "end": (!it.endless).then_some(it.end),
+        "tasks": it.tasks,
+        "start": it.start.known(),
+        "end": it.end.known(),
+        "start_is_estimate": it.start.is_estimated(),
+        "end_is_estimate": it.end.is_estimated(),
+        "likely_start": it.likely.start,
+        "likely_end": it.likely.end,
+        "estimate": estimates::json(it.likely.estimate),
         "nodes": nodes.collect::<Vec<_>>(),
         "tres": tres.collect::<Map<_, _>>(),
         "limits": limits.collect::<Vec<_>>(),

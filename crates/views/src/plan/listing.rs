@@ -1,27 +1,34 @@
 //! The jobs of the plan, as a table.
 
 use slotline_formats::wording::status;
-use slotline_model::{Status, TresKind};
+use slotline_model::{Moment, Status, Timestamp, TresKind};
 use slotline_protocol::{Booking, PlanView};
 use slotline_syntax::hostlist;
 
+use crate::estimates::{self, MARK};
 use crate::phrases::{self, Calendar, count};
 
-/// How many jobs are listed below the drawing.
+/// How many rows are listed below the drawing.
 const LISTED: usize = 30;
+/// An array with more slots than this has one row for them all.
+const SLOTS_LISTED: usize = 4;
+
+const HEADER: [&str; 9] = ["JOB", "NAME", "USER", "STATE", "START", "END", "NODES", "CPUS", "GPUS"];
 
 pub fn text(view: &PlanView, calendar: Calendar) -> String {
-    let mut bookings: Vec<_> = view.bookings.iter().collect();
-    bookings.sort_by_key(|booking| (booking.status == Status::Pending, booking.start));
-    let header =
-        ["JOB", "NAME", "USER", "STATE", "START", "END", "NODES", "CPUS", "GPUS"].map(String::from);
-    let rows = bookings.iter().take(LISTED).map(|booking| row(booking, calendar));
-    let mut lines = vec![match bookings.is_empty() {
+    let records = view.bookings.chunk_by(|one, next| one.ids.is_some() && one.ids == next.ids);
+    let rows =
+        records.flat_map(|all| all.chunks(if all.len() > SLOTS_LISTED { all.len() } else { 1 }));
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by_key(|row| (row[0].status == Status::Pending, row[0].start.at));
+    let listed = &rows[..rows.len().min(LISTED)];
+    let cells = listed.iter().map(|bookings| row(bookings, calendar));
+    let mut lines = vec![match rows.is_empty() {
         true => "No job is running or planned.".into(),
-        false => phrases::table([header.into()].into_iter().chain(rows), 7),
+        false => phrases::table([HEADER.map(String::from).into()].into_iter().chain(cells), 7),
     }];
-    if bookings.len() > LISTED {
-        lines.push(format!("And {} more, which --json lists.", bookings.len() - LISTED));
+    if rows.len() > LISTED {
+        lines.push(format!("And {} more, which --json lists.", rows.len() - LISTED));
     }
     if view.unplanned > 0 {
         lines.push(format!(
@@ -29,26 +36,64 @@ pub fn text(view: &PlanView, calendar: Calendar) -> String {
             count(view.unplanned, "pending job")
         ));
     }
+    lines.extend(sources(listed));
     lines.join("\n")
 }
 
-fn row(booking: &Booking, calendar: Calendar) -> Vec<String> {
-    let (id, name, user) =
-        booking.job.as_ref().map_or(("-", "(private)", "-"), |it| (&it.id, &it.name, &it.user));
-    let clock = |at| if calendar.foresees(at) { calendar.clock(at) } else { "unknown".into() };
+fn row(bookings: &[Booking], calendar: Calendar) -> Vec<String> {
+    let (first, (end, likely_end)) = (&bookings[0], last_end(bookings));
+    let (name, user) = first.job.as_ref().map_or(("(private)", "-"), |it| (&it.name, &it.user));
+    let endless = !first.limited && first.likely.estimate.is_none() && end.known().is_none();
     vec![
-        id.into(),
+        id(bookings),
         phrases::clip(name, 24),
         user.into(),
-        state(booking).to_lowercase(),
-        clock(booking.start),
-        if booking.endless { "no limit".into() } else { clock(booking.end) },
-        hostlist::fold(booking.nodes.iter().map(|grant| &grant.node)),
-        booking.tres.cpus.to_string(),
-        booking.tres.get(&TresKind::gres(slotline_model::GPU, None)).to_string(),
+        state(first).to_lowercase(),
+        estimates::clock(calendar, first.start, first.likely.start),
+        if endless { "no limit".into() } else { estimates::clock(calendar, end, likely_end) },
+        hostlist::fold(first.nodes.iter().map(|grant| &grant.node)),
+        first.tres.cpus.to_string(),
+        first.tres.get(&TresKind::gres(slotline_model::GPU, None)).to_string(),
     ]
 }
 
+fn id(bookings: &[Booking]) -> String {
+    match (bookings, bookings[0].ids) {
+        ([_, _, ..], Some((_, array))) => {
+            format!("{array} ({})", count(bookings.iter().map(|it| it.tasks).sum::<u64>(), "task"))
+        }
+        _ => bookings[0].job.as_ref().map_or("-".into(), |it| it.id.clone()),
+    }
+}
+
+/// When all of some bookings, which are not none, are planned and likely to have ended.
+pub(crate) fn last_end(bookings: &[Booking]) -> (Moment, Option<Timestamp>) {
+    let likely: Option<Vec<_>> = bookings.iter().map(|it| it.likely.end).collect();
+    let planned = bookings.iter().map(|it| it.end).fold(bookings[0].end, Moment::later);
+    (planned, likely.into_iter().flatten().max())
+}
+
+/// What the estimates rest on, once for each job or array.
+fn sources(rows: &[&[Booking]]) -> Option<String> {
+    let mut seen = Vec::new();
+    let mut lines = String::new();
+    for booking in rows.iter().rev().map(|row| &row[0]) {
+        let (Some(estimate), Some((_, array))) = (booking.likely.estimate, booking.ids) else {
+            continue;
+        };
+        if !seen.contains(&array) {
+            seen.push(array);
+            lines = format!("\n  {array}: {}{lines}", estimates::words(estimate));
+        }
+    }
+    (!lines.is_empty())
+        .then(|| format!("\n{MARK} marks an estimate. Jobs are likely to run for:{lines}"))
+}
+
 pub(super) fn state(booking: &Booking) -> &'static str {
-    if booking.status == Status::Pending { "PLANNED" } else { status::of(booking.status).name }
+    match booking.status {
+        Status::Pending if booking.dependent => "DEPENDENT",
+        Status::Pending => "PLANNED",
+        other => status::of(other).name,
+    }
 }

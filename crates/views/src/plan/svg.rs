@@ -6,6 +6,7 @@ use itertools::Itertools;
 use slotline_model::{Status, Timestamp};
 
 use super::chart::{Block, Chart, Row};
+use crate::estimates;
 use crate::phrases::{self, PALETTE, clip, markup};
 
 const WIDTH: f64 = 1100.0;
@@ -73,18 +74,21 @@ fn block(chart: &Chart, block: &Block, down: Range<f64>) -> String {
         _ => (format!(r#"fill="{colour}" stroke="white""#), "white"),
     };
     let label = booking.job.as_ref().map(|it| format!("{} {}", it.id, it.name)).unwrap_or_default();
-    let end = if booking.endless {
-        "no time limit".into()
-    } else {
-        format!("until {}", chart.calendar.clock(booking.end))
+    let end = match booking.end.known() {
+        None => "no time limit".into(),
+        Some(_) => {
+            format!("until {}", estimates::clock(chart.calendar, booking.end, booking.likely.end))
+        }
     };
+    let estimate = booking.likely.estimate.map(|it| format!("; {}", estimates::words(it)));
     let title = format!(
-        "{}: from {}, {end}; {}",
+        "{}: from {}, {end}; {}{}",
         phrases::job(booking.job.as_ref()),
-        chart.calendar.clock(booking.start),
-        phrases::size(&booking.tres)
+        estimates::clock(chart.calendar, booking.start, booking.likely.start),
+        phrases::size(&booking.tres),
+        estimate.unwrap_or_default()
     );
-    rectangle(chart, &(booking.start..booking.end), down, &style, (&label, ink), &title)
+    rectangle(chart, &(booking.start.at..booking.end.at), down, &style, (&label, ink), &title)
 }
 
 fn rectangle(

@@ -11,7 +11,7 @@ const USERS: usize = 15;
 
 type Measure<T> = (&'static str, fn(&T) -> String);
 
-const OVERALL: [Measure<Summary>; 12] = [
+const OVERALL: [Measure<Summary>; 16] = [
     ("CPUs", |it| it.cpus.to_string()),
     ("Utilisation", |it| format!("{:.1}%", it.utilisation * 100.0)),
     ("First arrival to last end", |it| length(it.makespan as f64)),
@@ -22,6 +22,10 @@ const OVERALL: [Measure<Summary>; 12] = [
     ("Longest wait", |it| length(it.overall.max_wait as f64)),
     ("Mean bounded slowdown", |it| format!("{:.1}", it.overall.mean_bounded_slowdown)),
     ("95th percentile slowdown", |it| format!("{:.1}", it.overall.p95_bounded_slowdown)),
+    ("Predicted start: median error", |it| length(it.predicted_starts.median_error as f64)),
+    ("  95th percentile error", |it| length(it.predicted_starts.p95_error as f64)),
+    ("  Started later than that", |it| share(it.predicted_starts.late, it.predicted_starts.jobs)),
+    ("  None could be given", |it| share(it.predicted_starts.unknown, it.predicted_starts.jobs)),
     ("Preemptions", |it| it.preemptions.to_string()),
     ("Never started", |it| it.never_started.to_string()),
 ];
@@ -88,4 +92,8 @@ fn users(reports: &[Summary]) -> Vec<&String> {
 
 pub(super) fn length(seconds: f64) -> String {
     phrases::length(Seconds(seconds.round() as i64))
+}
+
+fn share(some: usize, all: usize) -> String {
+    format!("{:.0}%", 100.0 * some as f64 / all.max(1) as f64)
 }

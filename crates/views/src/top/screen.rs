@@ -9,14 +9,15 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, LineGauge, Paragraph, Row, Table};
 use slotline_formats::wording::{self, status};
 use slotline_model::{GPU, Status, TresKind};
-use slotline_protocol::{JobView, PlanView};
+use slotline_protocol::{Booking, JobView, PlanView};
 use slotline_syntax::{hostlist, job_ref, time};
 
 use super::state::{Pane, State};
+use crate::estimates::{self, MARK};
 use crate::gpus::Gpus;
 use crate::phrases::{self, Calendar, printable};
 use crate::plan::chart::{By, Chart};
-use crate::plan::drawing;
+use crate::plan::{drawing, listing};
 use crate::why::Story;
 
 const KEYS: &str = "↑↓ choose  w why  o output  p plan  g GPUs  [ ] scroll  c cancel  q quit";
@@ -44,8 +45,10 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
 
 fn summary(state: &State, calendar: Calendar) -> Line<'static> {
     let plan = &state.snapshot.plan;
-    let planned = plan.bookings.iter().filter(|it| it.status == Status::Pending).count();
-    let (running, waiting) = (plan.bookings.len() - planned, planned as u64 + plan.unplanned);
+    let (planned, running): (Vec<_>, Vec<_>) =
+        plan.bookings.iter().partition(|it| it.status == Status::Pending);
+    let waiting = planned.iter().map(|it| it.tasks).sum::<u64>() + plan.unplanned;
+    let running = running.len();
     let counts =
         format!("  {}  {running} running, {waiting} waiting", calendar.clock(calendar.now));
     Line::from(vec![printable(&plan.header.config.cluster_name).bold(), counts.into()])
@@ -133,16 +136,6 @@ fn cells(state: &State, view: &JobView, calendar: Calendar) -> [Span<'static>; 9
         used.map_or(given.clone(), |used| format!("{used}/{given}"))
     };
     let gpus = Some(tres.get(&TresKind::gres(GPU, None))).filter(|&gpus| gpus > 0);
-    let whereabouts =
-        match (&job.run, view.planned.as_ref().filter(|it| calendar.foresees(it.start))) {
-            (Some(run), _) => hostlist::fold(run.nodes.iter().map(|grant| &grant.node)),
-            (None, Some(it)) => format!(
-                "{} {}",
-                calendar.clock(it.start),
-                wording::reason(job, view.reason.as_ref())
-            ),
-            (None, None) => wording::reason(job, view.reason.as_ref()).into(),
-        };
     [
         job_ref::of(job).into(),
         printable(&job.name).into(),
@@ -161,8 +154,28 @@ fn cells(state: &State, view: &JobView, calendar: Calendar) -> [Span<'static>; 9
         })
         .unwrap_or_default()
         .into(),
-        printable(&whereabouts).into(),
+        printable(&whereabouts(view, state.snapshot.bookings(job), calendar)).into(),
     ]
+}
+
+/// Its nodes or its start and its reason, then when it is likely to end.
+fn whereabouts(view: &JobView, bookings: &[Booking], calendar: Calendar) -> String {
+    let (job, first) = (&view.job, bookings.first());
+    let start = first.filter(|it| it.start.known().or(it.likely.start).is_some());
+    let reason = wording::reason(job, view.reason.as_ref());
+    let place = match (&job.run, start) {
+        (Some(run), _) => hostlist::fold(run.nodes.iter().map(|grant| &grant.node)),
+        (None, Some(it)) => {
+            format!("{} {reason}", estimates::clock(calendar, it.start, it.likely.start))
+        }
+        (None, None) => reason.into(),
+    };
+    match first.and_then(|it| it.likely.estimate.zip(listing::last_end(bookings).1)) {
+        Some((estimate, end)) => {
+            format!("{place}, ends {MARK}{} ({})", calendar.clock(end), estimates::words(estimate))
+        }
+        None => place,
+    }
 }
 
 fn draw_pane(frame: &mut Frame, state: &mut State, calendar: Calendar, area: Rect) {

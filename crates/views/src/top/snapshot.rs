@@ -6,21 +6,33 @@ use std::ops::Range;
 use std::time::Instant;
 
 use slotline_model::{GpuReport, Job, JobId, JobState, Step, Timestamp};
-use slotline_protocol::{JobView, PlanView};
+use slotline_protocol::{Booking, JobView, PlanView};
 
 pub struct Snapshot {
     /// Those that have resources, then those that wait, by when they are to start.
     pub jobs: Vec<JobView>,
     pub plan: PlanView,
+    /// Each record's bookings in the plan.
+    places: HashMap<JobId, Range<usize>>,
 }
 
 impl Snapshot {
     pub fn new(mut jobs: Vec<JobView>, plan: PlanView) -> Self {
+        let mut places = HashMap::<_, Range<usize>>::new();
+        for (place, booking) in plan.bookings.iter().enumerate() {
+            if let Some((id, _)) = booking.ids {
+                places.entry(id).or_insert(place..place).end = place + 1;
+            }
+        }
         jobs.sort_by_key(|view| {
-            let start = view.job.started().or(view.planned.as_ref().map(|it| it.start));
+            let start = places.get(&view.job.id).map(|it| plan.bookings[it.start].start.at);
             (start.unwrap_or(Timestamp::NEVER), Reverse(view.priority), view.job.id)
         });
-        Self { jobs, plan }
+        Self { jobs, plan, places }
+    }
+
+    pub(super) fn bookings(&self, job: &Job) -> &[Booking] {
+        self.places.get(&job.id).map_or(&[], |places| &self.plan.bookings[places.clone()])
     }
 }
 

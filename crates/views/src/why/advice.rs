@@ -10,13 +10,11 @@ use crate::phrases::count;
 impl Story<'_> {
     pub(super) fn suggestion(&self, suggestion: &Suggestion) -> Paragraph {
         let Suggestion { remedy, start, victims } = suggestion;
-        let when = match *start - self.calendar.now {
+        let when = match *start {
             // A victim is planned to be gone within the second.
-            Seconds(..=1) => "start now".into(),
-            _ if self.calendar.foresees(*start) => {
-                format!("start at {}", self.calendar.moment(*start))
-            }
-            _ => "join the queue".into(),
+            Some(start) if start <= self.calendar.now + Seconds(1) => "start now".into(),
+            Some(start) => format!("start at {}", self.calendar.moment(start)),
+            None => "join the queue".to_owned(),
         };
         let by = if *victims > 0 {
             format!(", by preempting {}", count(*victims, "job"))
@@ -57,7 +55,6 @@ fn words(remedy: &Remedy) -> (String, Option<String>) {
     match remedy {
         Remedy::Release => ("Once released,".into(), None),
         Remedy::BeginNow => without("begin", "StartTime=now"),
-        Remedy::NoDependency => without("dependency", "Dependency="),
         Remedy::NoReservation => without("reservation", "ReservationName="),
         Remedy::NoConstraint => without("constraint", "Features="),
         Remedy::AnyNodes => without("nodelist", "ReqNodeList="),

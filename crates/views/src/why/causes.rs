@@ -1,11 +1,13 @@
 //! What a job that could run is short of, who has it, and who is ahead.
 
+use std::ops::Range;
+
 use itertools::Itertools;
-use slotline_model::{Limit, Measure, Scope, Timestamp, Tres, TresKind};
+use slotline_model::{Limit, Measure, Moment, Scope, Timestamp, Tres, TresKind};
 use slotline_protocol::{Advantage, Bottleneck, Holding, Rival, Shortage};
-use slotline_syntax::hostlist;
 
 use super::{Paragraph, Story};
+use crate::estimates;
 use crate::phrases::{self, amount, count, length};
 
 impl Story<'_> {
@@ -36,11 +38,18 @@ impl Story<'_> {
                 (format!("Its array may run {} at a time.", count(most, "task")), "Counting against that")
             }
             Bottleneck::NoPassing => ("A job ahead of it waits for the same nodes, and under SchedulerType=sched/builtin no job passes another.".into(), ""),
-            Bottleneck::Reservation(name, from, until) => (self.reservation(name, *from, *until), ""),
+            Bottleneck::Overrun => ("A job ahead of it is kept waiting by jobs that have outlived their estimates, so only a job with a time limit may pass that one.".into(), "Not to be passed"),
+            Bottleneck::Reservation { name, window, maintenance } => (self.reservation(name, window, *maintenance), ""),
             Bottleneck::Withheld { node, index, cause } => (format!("GPU {index} of {node} is {}.", phrases::withheld(cause)), ""),
             _ => (format!("It needs {needs}{}, and that much is not free for that long.", self.for_its_time()), "In the way"),
         };
-        let mut items: Vec<_> = shortage.holders.iter().map(|it| self.holding(it, kinds)).collect();
+        let mut items = Vec::new();
+        for alike in shortage.holders.chunk_by(|one, next| one.estimate == next.estimate) {
+            items.extend(alike.iter().map(|it| self.holding(it, kinds)));
+            items.extend(
+                alike[0].estimate.map(|it| format!("  estimate: {}", estimates::words(it))),
+            );
+        }
         items.extend(
             (shortage.more_holders > 0).then(|| format!("and {} more", shortage.more_holders)),
         );
@@ -86,81 +95,61 @@ impl Story<'_> {
         })
     }
 
-    pub(super) fn expected_start(&self) -> Option<Paragraph> {
-        let Some(slot) = &self.it.slot else {
-            let never =
-                "It does not fit anywhere in the plan, so it has no start and holds nothing up.";
-            return (!self.it.shortages.is_empty()).then(|| never.to_owned().into());
-        };
-        if !self.calendar.foresees(slot.start) {
-            return Some("No start can be foreseen, because it waits for something with no time limit. It starts when that ends.".to_owned().into());
-        }
-        let (start, nodes) = (
-            self.calendar.moment(slot.start),
-            hostlist::fold(slot.nodes.iter().map(|it| &it.node)),
-        );
-        Some(Paragraph::from(match self.it.holds_slot {
-            true if self.it.job.promised => {
-                format!("Jobs are being preempted for it. It starts by {start} on {nodes}.")
-            }
-            true => format!(
-                "It is planned to start at {start} on {nodes}, or sooner if jobs end early."
-            ),
-            false => format!(
-                "It would fit at {start} on {nodes}, but holds no slot in the plan, so other jobs may take that room."
-            ),
-        }))
-    }
-
     /// What it would have where it is planned, or else the least that it could.
     fn needs(&self) -> &Tres {
         self.it.slot.as_ref().map_or(&self.it.job.requested, |slot| &slot.tres)
     }
 
     fn for_its_time(&self) -> String {
-        self.it
-            .job
-            .ask
-            .time_limit
-            .length()
-            .map_or(" for an unlimited time".into(), |it| format!(" for {}", length(it)))
+        match (self.it.job.ask.time_limit.length(), self.it.likely.estimate) {
+            (Some(limit), _) => format!(" for {}", length(limit)),
+            (None, Some(estimate)) => format!(" for up to {}", length(estimate.cautious)),
+            (None, None) => " for an unlimited time".into(),
+        }
     }
 
     fn holding(&self, holding: &Holding, kinds: &[TresKind]) -> String {
         let calendar = self.calendar;
+        let about = |it: Moment| if it.is_estimated() { "about " } else { "" };
+        let clock = |it: Moment| Some(format!("{}{}", about(it), calendar.clock(it.known()?)));
         let has = amounts(kinds, &holding.tres);
         let what = match (holding.from, has) {
             (None, Some(has)) => format!("has {has}"),
             (None, None) => "runs".into(),
             (Some(from), has) => {
-                let when = if calendar.foresees(from) {
-                    format!("from {}", calendar.clock(from))
-                } else {
-                    "next".into()
-                };
+                let when = clock(from).map_or("next".into(), |from| format!("from {from}"));
                 format!("is to {} {when}", has.map_or("run".into(), |has| format!("have {has}")))
             }
         };
         let until = match holding.until {
             None => ", with no time limit".into(),
-            Some(until) if holding.from.is_none() => format!(" until {}", calendar.moment(until)),
-            Some(until) if calendar.foresees(until) => format!(" until {}", calendar.clock(until)),
-            Some(_) => String::new(),
+            Some(it) if holding.from.is_none() => {
+                format!(" until {}{}", about(it), calendar.moment(it.at))
+            }
+            Some(it) => clock(it).map(|until| format!(" until {until}")).unwrap_or_default(),
         };
         format!("{} {what}{until}", phrases::job(holding.job.as_ref()))
     }
 
-    fn reservation(&self, name: &str, from: Timestamp, until: Timestamp) -> String {
-        let (calendar, end) = (self.calendar, self.calendar.moment(until));
-        match (self.it.job.reservation() == Some(name), from > calendar.now) {
-            (true, _) => format!("Its reservation, {name}, opens at {}.", calendar.moment(from)),
-            (false, true) => format!(
-                "It would run into reservation {name}, which has nodes that it could use from {} until {end}.",
-                calendar.clock(from)
-            ),
-            (false, false) => {
-                format!("Reservation {name} has nodes that it could use, until {end}.")
+    fn reservation(&self, name: &str, window: &Range<Timestamp>, maintenance: bool) -> String {
+        let (calendar, end) = (self.calendar, self.calendar.moment(window.end));
+        let (lower, upper) = match maintenance {
+            true => ("maintenance reservation", "Maintenance reservation"),
+            false => ("reservation", "Reservation"),
+        };
+        let limitless = match self.it.job.ask.time_limit.length() {
+            Some(_) => "",
+            None => " Only a time limit lets a job start before a reservation.",
+        };
+        match (self.it.job.reservation() == Some(name), window.start > calendar.now) {
+            (true, _) => {
+                format!("Its reservation, {name}, opens at {}.", calendar.moment(window.start))
             }
+            (false, true) => format!(
+                "It would run into {lower} {name}, which has nodes that it could use from {} until {end}.{limitless}",
+                calendar.clock(window.start)
+            ),
+            (false, false) => format!("{upper} {name} has nodes that it could use, until {end}."),
         }
     }
 
@@ -172,6 +161,8 @@ impl Story<'_> {
             Advantage::Tier => {
                 format!("is in partition {}, of a higher PriorityTier", rival.partition)
             }
+            Advantage::Overdue => "goes first because it has waited so long".into(),
+            Advantage::Shorter => "goes first because it is likely to be no longer".into(),
             Advantage::Arrival => "has the same priority, and came first".into(),
             Advantage::Priority => {
                 let leads = rival
@@ -204,7 +195,8 @@ pub(super) fn resource(what: &Bottleneck) -> Option<TresKind> {
         Bottleneck::Limit(limit) => limit.key.tres.clone(),
         Bottleneck::Throttle
         | Bottleneck::NoPassing
-        | Bottleneck::Reservation(..)
+        | Bottleneck::Overrun
+        | Bottleneck::Reservation { .. }
         | Bottleneck::Withheld { .. } => None,
     }
 }

@@ -2,19 +2,20 @@
 
 use serde_json::{Value, json};
 use slotline_formats::wording::{self, status};
-use slotline_model::{JobState, Reason};
+use slotline_model::{JobState, Moment, Reason};
 use slotline_protocol::{Bottleneck, Holding, JobTag, Rival, Shortage, Suggestion};
 use slotline_syntax::job_ref;
 
 use super::causes::resource;
 use super::events;
 use super::{Story, WIDTH};
-use crate::phrases;
+use crate::{estimates, phrases};
 
 impl Story<'_> {
     pub fn json(&self) -> Value {
         let (it, job) = (self.it, &self.it.job);
-        let slot = it.slot.as_ref().filter(|slot| self.calendar.foresees(slot.start));
+        let slot =
+            it.slot.as_ref().filter(|slot| job.run.is_none() && slot.start.known().is_some());
         let limit = match &it.reason {
             Some(Reason::Limit(limit)) => {
                 json!({ "name": phrases::limit(limit), "set_by": it.setter.as_ref().map(phrases::setter) })
@@ -28,7 +29,13 @@ impl Story<'_> {
             "reason": wording::reason(job, it.reason.as_ref().filter(|_| job.state == JobState::Pending)),
             "limit": limit,
             "priority": it.priority,
-            "expected_start": slot.map(|slot| slot.start),
+            "expected_start": slot.map(|slot| slot.start.at),
+            "start_is_estimate": slot.is_some_and(|slot| slot.start.is_estimated()),
+            "likely_start": it.likely.start,
+            "likely_end": it.likely.end,
+            "estimate": estimates::json(it.likely.estimate),
+            "array_end": it.array_end.and_then(|(planned, _)| planned.known()),
+            "likely_array_end": it.array_end.and_then(|(_, likely)| likely),
             "expected_nodes": slot.map(|slot| slot.nodes.iter().map(|it| &it.node).collect::<Vec<_>>()),
             "holds_slot": it.holds_slot,
             "blockers": it.shortages.iter().map(blocker).collect::<Vec<_>>(),
@@ -41,8 +48,7 @@ impl Story<'_> {
     }
 
     fn suggested(&self, it: &Suggestion) -> Value {
-        let start = Some(it.start).filter(|&start| self.calendar.foresees(start));
-        json!({ "command": self.command(&it.remedy), "expected_start": start, "preempts": it.victims })
+        json!({ "command": self.command(&it.remedy), "expected_start": it.start, "preempts": it.victims })
     }
 }
 
@@ -50,8 +56,9 @@ fn blocker(shortage: &Shortage) -> Value {
     let resource = resource(&shortage.what);
     let (kind, name) = match &shortage.what {
         Bottleneck::Limit(limit) => ("limit", Some(phrases::limit(limit))),
-        Bottleneck::Reservation(name, ..) => ("reservation", Some(name.clone())),
+        Bottleneck::Reservation { name, .. } => ("reservation", Some(name.clone())),
         Bottleneck::Throttle => ("array_throttle", None),
+        Bottleneck::Overrun => ("overrun", None),
         Bottleneck::NoPassing => ("no_backfill", None),
         Bottleneck::Withheld { node, index, .. } => {
             ("withheld_gpu", Some(format!("{node}:{index}")))
@@ -60,7 +67,9 @@ fn blocker(shortage: &Shortage) -> Value {
     };
     let holder = |it: &Holding| {
         let amount = resource.as_ref().map_or(1, |kind| it.tres.get(kind));
-        json!({ "job": it.job, "amount": amount, "from": it.from, "until": it.until })
+        let [from, until] = [it.from, it.until].map(|time| time.and_then(Moment::known));
+        let estimate = estimates::json(it.estimate);
+        json!({ "job": it.job, "amount": amount, "from": from, "until": until, "estimate": estimate })
     };
     let holders: Vec<_> = shortage.holders.iter().map(holder).collect();
     json!({ "kind": kind, "name": name, "holders": holders, "more_holders": shortage.more_holders })

@@ -6,6 +6,7 @@ mod events;
 mod json;
 mod reasons;
 mod started;
+mod times;
 
 use slotline_formats::wording;
 use slotline_model::{JobEvent, JobState};
@@ -68,7 +69,8 @@ impl<'e> Story<'e> {
         let job = &self.it.job;
         let subject = format!("Job {} ({})", job_ref::of(job), job.name);
         if job.state != JobState::Pending {
-            return vec![format!("{subject} {}", self.course()).into()];
+            let course = format!("{subject} {}", self.course()).into();
+            return [course].into_iter().chain(self.times()).collect();
         }
         let Some(reason) = &self.it.reason else {
             return vec![format!("{subject} has room, and is about to start.").into()];
@@ -82,7 +84,7 @@ impl<'e> Story<'e> {
             paragraphs.push(self.reason(reason));
         }
         paragraphs.extend(self.rivals());
-        paragraphs.extend(self.expected_start());
+        paragraphs.extend(self.times());
         paragraphs.extend(self.it.suggestions.iter().map(|suggestion| self.suggestion(suggestion)));
         paragraphs
     }

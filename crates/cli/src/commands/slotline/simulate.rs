@@ -39,9 +39,12 @@ pub(super) struct Simulate {
     /// Accounts, QOSes and limits from sacctmgr dump: one for all, or one for each --conf
     #[arg(long, value_name = "DUMP")]
     accounts: Vec<String>,
-    /// Presets of the backfill settings; give several to compare them
+    /// Presets of SchedulerParameters; give several to compare them
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name)).try_map(named))]
     policy: Vec<Policy>,
+    /// Hide the log's time limits from the scheduler, which then plans by its estimates
+    #[arg(long)]
+    no_limits: bool,
     /// The size of the pool that a log runs on without --conf [default: its MaxProcs]
     #[arg(long, value_name = "COUNT", conflicts_with_all = ["conf", "history"])]
     processors: Option<NonZeroU32>,
@@ -61,13 +64,16 @@ type Setup = (String, Cluster);
 
 impl Simulate {
     pub(super) fn run(self) -> Result<(), EarlyExit> {
-        let (source, trace, own) = match &self.trace {
+        let (source, mut trace, own) = match &self.trace {
             Some(file) => (name_of(file), read_trace(file)?, None),
             None => read_history()
                 .map(|(trace, own)| ("this cluster's history".into(), trace, Some(own)))?,
         };
         if trace.records.is_empty() {
             return Err(EarlyExit::error(format_args!("{source} has no job that ran to an end")));
+        }
+        if self.no_limits {
+            trace.hide_limits();
         }
         let (setups, mut reports) = (self.setups(&trace, own)?, Vec::new());
         if self.starts.is_some() && setups.len() > 1 {

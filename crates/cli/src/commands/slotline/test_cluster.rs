@@ -3,7 +3,9 @@
 use chrono::DateTime;
 use clap::Parser;
 use slotline_controller::{Caller, Error, Transaction, config, requests, scheduling};
-use slotline_model::{Identity, JobId, JobRef, Seconds, Timestamp, Uid};
+use slotline_model::{
+    Identity, Job, JobId, JobRef, JobState, Outcome, Run, Seconds, Timestamp, Uid,
+};
 use slotline_protocol::{
     ActOnJobs, Action, Call, DescribePlan, EditReservation, Explain, Explanation, JobFilter,
     ListEdit, Payload, PlanView, Refusal, ReservationLength,
@@ -38,6 +40,21 @@ pub(super) struct TestCluster {
 }
 
 impl TestCluster {
+    /// Four CPUs and no time limits: a long job, a sweep, and what follows the sweep.
+    pub(super) fn pipeline() -> Self {
+        let cluster = Self::new(
+            "NodeName=box CPUs=4 RealMemory=4000; PartitionName=main Nodes=ALL Default=YES",
+            "",
+        );
+        cluster.sbatch("train -c2; sweep -H -a1-12; report -c4 -dafterok:2; plots -dafterok:3");
+        for (job, minutes) in [(1, &[150, 170][..]), (2, &[38, 40, 42]), (3, &[30]), (4, &[20, 20])]
+        {
+            cluster.took(job, minutes);
+        }
+        cluster.act(2, Action::Release);
+        cluster
+    }
+
     /// From the lines of a slurm.conf and of a sacctmgr dump, which `;` may separate.
     pub(super) fn new(conf: &str, dump: &str) -> Self {
         let conf =
@@ -91,7 +108,10 @@ impl TestCluster {
         let name = words.next().unwrap();
         let (NoFlags {}, options) =
             job_options::parse(Submitter::Sbatch, words.map(Into::into).collect()).unwrap();
-        let payload = Payload::Batch { script: "#!/bin/sh".into(), context: Default::default() };
+        let payload = Payload::Batch {
+            script: format!("#!/bin/sh\n{name}").into(),
+            context: Default::default(),
+        };
         let mut submit = options.submit(name, payload)?;
         submit.details.work_dir = "/home".into();
         Ok(self.call(submit)?.job.array_id())
@@ -100,6 +120,18 @@ impl TestCluster {
     /// Jobs that `;` separates.
     pub(super) fn sbatch(&self, lines: &str) {
         lines.split(';').for_each(|line| _ = self.try_sbatch(line).unwrap());
+    }
+
+    /// As if jobs like this one had completed in so many minutes.
+    pub(super) fn took(&self, job: u32, minutes: &[i64]) {
+        let store_tx = self.store.write().unwrap();
+        let (run, state) = (Some(Run::default()), JobState::Ended(Outcome::Completed));
+        let job = Job { run, state, ..store_tx.job(JobId(job)).unwrap().unwrap() };
+        for &minutes in minutes {
+            let ended = Some(Timestamp(0) + Seconds::from_minutes(minutes));
+            store_tx.learn_run_time(&Job { ended, ..job.clone() }).unwrap();
+        }
+        store_tx.commit().unwrap();
     }
 
     pub(super) fn act(&self, job: u32, action: Action) {

@@ -9,7 +9,7 @@ use slotline_model::{
     Status, Timestamp, TresKind,
 };
 use slotline_scheduler::{
-    Decision, Decisions, JobPolicy, VirtualCluster, decide, limits, outlooks, plan,
+    Decision, Decisions, JobPolicy, VirtualCluster, decide, estimates, limits, outlooks, plan,
 };
 
 /// A job's use of the cluster, real or planned.
@@ -41,7 +41,7 @@ impl<'j> Span<'j> {
             JobPolicy::new(&virtual_cluster.cluster, job, &partition).oversubscribe();
         let reservation = job.ask.reservation.clone();
         let run = Run { partition, reservation, nodes, tres, oversubscribe, ..Run::default() };
-        Self { job, window: start..end, run }
+        Self { job, window: start.at..end.at, run }
     }
 
     fn policy<'s>(&'s self, cluster: &'s Cluster) -> JobPolicy<'s> {
@@ -60,7 +60,13 @@ impl<'j> Span<'j> {
 
 /// Whatever a pass starts or resumes has room, and planning lazily has changed no decision.
 pub(crate) fn pass(before: &VirtualCluster, decisions: &Decisions) {
-    let Ok((_, thorough)) = outlooks(before.state(), before.queue(), &[]);
+    let Ok((_, mut thorough)) = outlooks(before.state(), before.queue(), &[]);
+    let mut jobs = before.state().holders.iter().chain(before.queue().jobs());
+    if jobs.any(|it| it.ask.time_limit.length().is_none()) {
+        // Only a pass that decides asks for another when an estimate will change.
+        thorough.unsettled |= decisions.unsettled;
+        thorough.wake_at = [thorough.wake_at, decisions.wake_at].into_iter().flatten().min();
+    }
     assert_eq!(*decisions, thorough, "a lazy pass and a whole one differ");
     let mut virtual_cluster = before.clone();
     for decided in &decisions.list {
@@ -106,6 +112,13 @@ pub(crate) fn settled(virtual_cluster: &VirtualCluster) {
     assert_eq!(again.list, [], "the last pass left something to do");
     let Ok(slots) = plan(virtual_cluster.state(), virtual_cluster.queue());
     let mut spans = Span::of_holders(virtual_cluster);
+    let state = virtual_cluster.state();
+    for span in spans.iter_mut().filter(|it| it.job.ask.time_limit.length().is_none()) {
+        if let Ok(Some(estimate)) = estimates::of(state, virtual_cluster.queue(), span.job) {
+            let end = state.now + (estimate.cautious - span.job.elapsed(state.now));
+            span.window.end = span.window.end.min(end);
+        }
+    }
     for slot in slots {
         let new = Span::of_slot(virtual_cluster, slot);
         assert!(

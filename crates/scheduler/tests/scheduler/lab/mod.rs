@@ -7,8 +7,8 @@ mod spec;
 
 use itertools::Itertools;
 use slotline_model::{
-    Accounts, AdminLevel, Cluster, Job, JobId, Outlook, ROOT_ACCOUNT, Reason, Seconds, Slot,
-    Status, Timestamp,
+    Accounts, AdminLevel, Cluster, Job, JobId, JobState, Outcome, Outlook, ROOT_ACCOUNT, Reason,
+    Run, Seconds, Slot, Status, Timestamp,
 };
 use slotline_scheduler::{
     Decisions, Diagnosis, JobPolicy, Machine, VirtualCluster, diagnose, eligibility, outlooks, plan,
@@ -64,6 +64,13 @@ impl Lab {
         let Spec { job, length } = self.complete(spec);
         let length = length.unwrap_or(job.ask.time_limit.planned());
         self.virtual_cluster.insert(job, length)
+    }
+
+    /// Adds to the history a job that completed before the story began.
+    pub(crate) fn remember(&mut self, Spec { job, length }: Spec) {
+        let (run, state) = (Some(Run::default()), JobState::Ended(Outcome::Completed));
+        let ended = length.map(|length| Timestamp(0) + length);
+        self.virtual_cluster.learn(&Job { run, state, ended, ..job });
     }
 
     /// It passes no gate, as if the settings had changed since: stories need jobs that never fit.
@@ -133,7 +140,8 @@ impl Lab {
 
     /// The minute at which a job last started, or else is planned to.
     pub(crate) fn start(&self, name: &str) -> Option<i64> {
-        let start = self.find(name).started().or_else(|| Some(self.outlook(name).slot?.start))?;
+        let start =
+            self.find(name).started().or_else(|| Some(self.outlook(name).slot?.start.at))?;
         Some((start - BEGINNING).minutes())
     }
 

@@ -1,8 +1,8 @@
 //! Jobs, described as briefly as on a command line.
 
 use slotline_model::{
-    ArrayExtent, ArrayPart, Ask, DEFAULT_QOS, Identity, Job, JobId, Mebibytes, Memory, NodeRange,
-    Seconds, Sharing, Tasks, TimeLimit, Uid,
+    ArrayExtent, ArrayPart, Ask, BlobId, DEFAULT_QOS, Identity, Job, JobId, Mebibytes, Memory,
+    NodeRange, Seconds, Sharing, Tasks, TimeLimit, Uid, Work,
 };
 use slotline_syntax::{array, features, gres, hostlist, items, license};
 
@@ -37,6 +37,12 @@ impl Spec {
 
     pub(crate) fn lasting(self, minutes: i64) -> Self {
         Self { length: Some(Seconds::from_minutes(minutes)), ..self }
+    }
+
+    /// Scripts go by number.
+    pub(crate) fn script(mut self, number: i64) -> Self {
+        self.job.work = Work::Batch { script: BlobId(number), context: BlobId(0) };
+        self
     }
 
     pub(crate) fn array(mut self, spec: &str) -> Self {

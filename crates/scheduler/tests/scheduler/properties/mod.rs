@@ -4,6 +4,7 @@
 //! `PROPTEST_CASES=5000 cargo test --release -p slotline-scheduler` looks much further.
 
 mod brute_force;
+mod estimates;
 mod gpus;
 mod scenario;
 
@@ -92,7 +93,7 @@ fn in_order(virtual_cluster: &VirtualCluster) -> Vec<&Job> {
 
 fn planned_starts(virtual_cluster: &VirtualCluster) -> Vec<(JobId, Timestamp)> {
     let Ok(slots) = plan(virtual_cluster.state(), virtual_cluster.queue());
-    slots.iter().map(|slot| (slot.job, slot.start)).collect()
+    slots.iter().map(|slot| (slot.job, slot.start.at)).collect()
 }
 
 /// Compares the plan with each job started to the plan had that job never come.

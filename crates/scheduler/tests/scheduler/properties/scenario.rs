@@ -17,11 +17,15 @@ pub(super) struct Features {
     /// What brute force cannot plan: arrays, tasks and ranges of nodes, several partitions,
     /// `--time-min`, run-minutes, priorities that change, and `sched/builtin`.
     pub intricate: bool,
+    /// Most jobs have no time limit, and the order may be `short_first`.
+    pub unlimited: bool,
 }
 
 impl Features {
-    pub(super) const PLAIN: Self = Self { preemption: false, bounded: false, intricate: false };
-    pub(super) const ALL: Self = Self { preemption: true, bounded: true, intricate: true };
+    pub(super) const PLAIN: Self =
+        Self { preemption: false, bounded: false, intricate: false, unlimited: false };
+    pub(super) const ALL: Self =
+        Self { preemption: true, bounded: true, intricate: true, unlimited: false };
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +49,7 @@ struct Arrival {
     /// User, account, QOS and partition.
     names: [&'static str; 4],
     nice: i32,
+    limited: bool,
     quirk: Option<Quirk>,
 }
 
@@ -83,6 +88,7 @@ pub(super) fn scenario(features: Features) -> impl Strategy<Value = Scenario> {
                 "SchedulerType=sched/builtin",
             ],
         ),
+        one_of(features.unlimited, &["SchedulerParameters=short_first=5"]),
         one_of(true, &["PartitionName=DEFAULT GraceTime=120"]),
     ];
     let mut limits = vec![
@@ -128,13 +134,19 @@ fn arrival(features: Features) -> impl Strategy<Value = Arrival> {
         &["low", "high"],
     ];
     ((0..3_i64, 1..20_i64, 1..30_i64), size, names.map(|names| select(names.to_vec())), 0..3, quirk)
-        .prop_map(|(times, size, names, nice, quirk)| Arrival { times, size, names, nice, quirk })
+        .prop_map(move |(times, size, names, nice, quirk)| {
+            let limited = !features.unlimited || times.1 % 4 == 0;
+            Arrival { times, size, names, nice, limited, quirk }
+        })
 }
 
 impl Scenario {
     /// Runs until the last job has come, and for a while after.
     pub(super) fn play(&self, watch: fn(&VirtualCluster, &Decisions)) -> Lab {
         let mut lab = Lab { watch, ..self.lab() };
+        if self.arrivals.iter().any(|it| !it.limited) {
+            USERS[..2].iter().for_each(|user| lab.remember(job("past").by(user).lasting(8)));
+        }
         let mut minute = 0;
         for (number, arrival) in (1..).zip(&self.arrivals) {
             minute += arrival.times.0;
@@ -177,13 +189,14 @@ impl Arrival {
             size: (nodes, cpus, memory, gpus),
             names,
             nice,
+            limited,
             quirk,
         } = *self;
         let [user, account, qos, partition] = names;
         let spec =
             job(&format!("job{number}")).by(user).account(account).qos(qos).partition(partition);
-        let spec =
-            spec.minutes(limit).lasting(length).nodes(nodes).cpus(cpus).memory(memory).nice(nice);
+        let spec = if limited { spec.minutes(limit) } else { spec };
+        let spec = spec.lasting(length).nodes(nodes).cpus(cpus).memory(memory).nice(nice);
         let spec = if gpus > 0 { spec.gres(&format!("gpu:{gpus}")) } else { spec };
         match quirk {
             Some(Quirk::Exclusive) => spec.with(|ask| ask.shape.sharing = Sharing::Exclusive),

@@ -43,8 +43,10 @@ fn an_early_end_brings_the_plan_forward() {
 
 #[test]
 fn narrow_jobs_do_not_starve_a_wide_one_with_or_without_time_limits() {
-    for time_limit in [TimeLimit::minutes(10), TimeLimit::Unlimited] {
-        let mut lab = Lab::new("NodeName=n1");
+    let (none, off) = (TimeLimit::Unlimited, "SchedulerParameters=no_estimates");
+    for (time_limit, setting) in [(TimeLimit::minutes(10), ""), (none, ""), (none, off)] {
+        let mut lab = Lab::new(&format!("NodeName=n1; {setting}"));
+        (0..3).for_each(|_| lab.remember(job("narrow").lasting(10)));
         let limited = |spec: Spec| spec.lasting(10).with(|ask| ask.time_limit = time_limit);
         for minute in 0..10 {
             lab.run_until(3 * minute);
@@ -111,7 +113,7 @@ fn a_diagnosis_names_what_is_short_who_has_it_and_who_is_ahead() {
     assert_eq!(blocker.what, Bottleneck::Memory);
     assert_eq!(blocker.holders.iter().map(|it| it.job).collect::<Vec<_>>(), [hog, ahead]);
     assert!(
-        matches!(diagnosis.ahead[..], [Ahead { job, by: Advantage::Arrival, .. }] if job == ahead)
+        matches!(&diagnosis.ahead[..], [Ahead { slot, by: Advantage::Arrival, .. }] if slot.job == ahead)
     );
     assert_eq!(diagnosis.outlook, lab.outlook("stuck"));
 }
@@ -164,7 +166,10 @@ fn a_job_beyond_the_plan_starts_if_it_fits_around_it() {
         job("long").minutes(100),
     ]);
     assert_eq!((&*lab.running(), lab.start("unprotected")), ("busy long", None));
-    assert_eq!(lab.diagnosis("unprotected").outlook.slot.unwrap().start, crate::lab::minute(100));
+    assert_eq!(
+        lab.diagnosis("unprotected").outlook.slot.unwrap().start.at,
+        crate::lab::minute(100)
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! This cluster, these jobs, this moment: who starts, and who waits for what.
 
 mod backfill;
+mod estimates;
 mod gpus;
 mod limits;
 mod placement;

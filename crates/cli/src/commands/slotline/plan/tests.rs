@@ -79,3 +79,10 @@ fn private_data_keeps_others_jobs_and_limits_out_of_the_plan() {
     cluster.user = "ada";
     assert_eq!(json::plan(&cluster.plan())["limits"][0]["of"], "account vision");
 }
+
+#[test]
+fn a_pipeline_with_no_time_limits() {
+    let cluster = TestCluster::pipeline();
+    let listing = listing::text(&cluster.plan(), CALENDAR);
+    assert_snapshot!(format!("{}\n\n{listing}", drawn(&cluster, By::Node, 80)));
+}

@@ -144,6 +144,35 @@ fn arrays_licenses_and_jobs_with_no_time_limit() {
 }
 
 #[test]
+fn a_pipeline_with_no_time_limits() {
+    assert_snapshot!(why(&TestCluster::pipeline(), 1..=3));
+}
+
+#[test]
+fn the_likely_start_stands_beside_the_latest_and_no_limit_is_advised_below_the_estimate() {
+    let cluster = TestCluster::new(
+        "NodeName=n1 CPUs=4 RealMemory=4000; PartitionName=main Nodes=ALL Default=YES",
+        "",
+    );
+    cluster.sbatch("busy -c3 -t120; wide -c4 -t60; fits -t300; slow -t300");
+    for (job, minutes) in [(1, 30), (2, 20), (3, 100), (4, 200)] {
+        cluster.took(job, &[minutes]);
+    }
+    assert_snapshot!(why(&cluster, [2, 3, 4]));
+}
+
+#[test]
+fn no_change_is_advised_that_only_jumps_the_queue() {
+    let cluster = TestCluster::new(
+        "NodeName=n1 CPUs=4 RealMemory=4000; PartitionName=main Nodes=ALL Default=YES
+         PartitionName=high Nodes=ALL PriorityTier=2",
+        "",
+    );
+    cluster.sbatch("busy -c3; wide -c4 -t60; endless; after -dafterok:1");
+    assert!([3, 4].iter().all(|&job| cluster.explain(job).suggestions.is_empty()));
+}
+
+#[test]
 fn private_jobs_hold_things_but_have_no_names() {
     let mut cluster = TestCluster::new(
         "PrivateData=jobs; NodeName=n1 CPUs=4 RealMemory=4000; PartitionName=main Nodes=ALL Default=YES",
@@ -206,10 +235,10 @@ proptest! {
                 let after = cluster.supposing(JobRef { tasks: first.clone(), ..id.into() }, suggestion.remedy.clone().action());
                 let task = before.job.array.as_ref().and_then(|it| it.tasks.first());
                 let moved_on = after.job.array.as_ref().and_then(|it| it.tasks.first()) != task;
-                let start = if moved_on { Some(CALENDAR.now) } else { after.job.started().or(after.slot.map(|it| it.start)) };
+                let start = if moved_on { Some(CALENDAR.now) } else { after.job.started().or(after.slot.map(|it| it.start.at)) };
                 // A victim here is gone at once, and is planned to take a second.
-                let promised = if suggestion.victims > 0 { suggestion.start - Seconds(1) } else { suggestion.start };
-                prop_assert_eq!(start, Some(promised), "job {}: {:?}", id, suggestion);
+                let promised = suggestion.start.map(|it| it - Seconds((suggestion.victims > 0).into()));
+                prop_assert_eq!(start, promised, "job {}: {:?}", id, suggestion);
             }
         }
     }
