@@ -12,16 +12,18 @@ use crate::Queue;
 /// A job that is likely to be shorter than this delays an overdue one too little to wait for it.
 const BRIEF: Seconds = Seconds::from_minutes(5);
 
-/// After so many times the wait that makes it overdue, a job is passed by none that came later.
+/// A job is long overdue after so many times the wait that makes it overdue.
 const PATIENCE: i64 = 4;
 
 /// The lesser goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    LongOverdue(Timestamp),
+    /// The oldest job, once it is long overdue. Nothing passes it.
+    Oldest,
     Brief(Seconds),
-    /// Only the oldest. If all that are overdue went first, a busy queue would be in order of arrival.
-    Overdue,
+    /// The oldest job once it is overdue, and the others once they are long overdue. If all went
+    /// first as soon, a busy queue would be in order of arrival.
+    Overdue(Timestamp),
     Other(Seconds),
 }
 
@@ -45,12 +47,14 @@ impl<'j> Pass<'j> {
         front.sort_by_cached_key(|&Turn { subqueue, entry, estimate, .. }| {
             let (subqueue, waited) = (&subqueues[subqueue], state.now - entry.position.since);
             let likely = estimate.map_or(subqueue.size(&entry).time.planned(), |it| it.likely);
-            let rank = if waited.0 >= overdue_after.0.saturating_mul(PATIENCE) {
-                Rank::LongOverdue(entry.position.since)
+            let is_oldest = Some(entry.position) == oldest;
+            let long_overdue = waited.0 >= overdue_after.0.saturating_mul(PATIENCE);
+            let rank = if long_overdue && is_oldest {
+                Rank::Oldest
             } else if likely < BRIEF {
                 Rank::Brief(likely)
-            } else if waited >= overdue_after && Some(entry.position) == oldest {
-                Rank::Overdue
+            } else if long_overdue || (waited >= overdue_after && is_oldest) {
+                Rank::Overdue(entry.position.since)
             } else {
                 Rank::Other(likely)
             };
