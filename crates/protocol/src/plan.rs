@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use slotline_model::{
     Estimate, Event, GresAsk, Job, JobEvent, JobId, JobRef, Limit, Memory, Moment, NodeGrant,
-    NodeRange, Outage, Reason, Reservation, Status, TimeLimit, Timestamp, Tres,
+    NodeRange, Outage, Reason, Reservation, Status, TimeLimit, Timestamp, Tres, Withheld,
 };
 
 use super::{Action, Advantage, Bottleneck, JobUpdate, ReplyHeader, Slot, TimeChange};
@@ -168,6 +168,9 @@ pub struct PlanView {
     pub caps: Vec<Cap>,
     pub reservations: Vec<Reservation>,
     pub outages: BTreeMap<String, Outage>,
+    /// The GPUs that no new job is given, by their key.
+    #[serde(default)]
+    pub withheld: BTreeMap<String, Withheld>,
     /// How many pending jobs have no booking.
     pub unplanned: u64,
 }

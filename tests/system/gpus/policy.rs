@@ -115,6 +115,12 @@ fn a_reservation_keeps_its_cards_for_its_own_jobs() {
             [lab.visible("--gpus=2"), lab.visible("--gpus=1 --reservation=course")],
             ["0,2", "1"]
         );
+        let plan = lab.sh(
+            "slotline gpus drain 2 --reason fan; slotline plan --by gpu; slotline gpus resume 2",
+        );
+        let row = |gpu: &str| plan.lines().find(|it| it.contains(gpu)).unwrap();
+        assert!(!row("GPU 0").contains('╱') && row("GPU 1").contains("reserved: course"), "{plan}");
+        assert!(row("GPU 2").contains("out of service: fan"), "{plan}");
         assert!(lab.refused(&format!("{create} TRES=gres/gpu=3")).contains("busy"));
         assert!(lab.refused(&format!("{create} TRES=gres/fpga=1")).contains("Invalid TRES"));
         lab.sh(&format!("scontrol update ReservationName=course CoreCnt=3; {create} ReservationName=rest TRES=gres/gpu=2"));

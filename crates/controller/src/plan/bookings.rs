@@ -20,6 +20,7 @@ pub(crate) fn describe_plan(tx: &Transaction, caller: &Caller) -> Result<PlanVie
         caps: Vec::new(),
         reservations: cluster::visible_reservations(tx, caller),
         outages: visible::visible_outages(tx, caller),
+        withheld: visible::visible_withheld(tx, caller),
         unplanned: live.saturating_sub(places.iter().map(|it| it.planned.tasks).sum()),
     };
     let mut draws = Vec::with_capacity(places.len());

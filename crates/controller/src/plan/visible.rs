@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slotline_model::{Job, Outage};
+use slotline_model::{Job, Outage, Withheld};
 use slotline_protocol::ReplyHeader;
 
 use crate::authority;
@@ -24,6 +24,12 @@ pub(crate) fn visible_header(tx: &Transaction, caller: &Caller) -> ReplyHeader {
 pub(crate) fn visible_outages(tx: &Transaction, caller: &Caller) -> BTreeMap<String, Outage> {
     let hidden = authority::withholds(tx, caller, tx.cluster.config.private.nodes);
     if hidden { BTreeMap::new() } else { tx.cluster.outages.clone() }
+}
+
+pub(crate) fn visible_withheld(tx: &Transaction, caller: &Caller) -> BTreeMap<String, Withheld> {
+    let hidden = authority::withholds(tx, caller, tx.cluster.config.private.nodes);
+    let gpus = tx.cluster.config.gpu_devices().filter(|_| !hidden);
+    gpus.filter_map(|(node, gpu)| Some((gpu.key(node), tx.cluster.withheld(node, gpu)?))).collect()
 }
 
 /// A limit names its account and user, and what counts against it is their usage.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use slotline_model::{GPU, Node, NodeGrant, Seconds, Status, Timestamp};
+use slotline_model::{Device, Node, NodeGrant, ReservedNode, Seconds, Status, Timestamp};
 use slotline_protocol::{Booking, Cap, PlanView};
 
 use crate::phrases::{self, Calendar, count};
@@ -123,10 +123,11 @@ impl<'v> Chart<'v> {
                 .iter()
                 .for_each(|it| grants.entry(&it.node).or_default().push((place, it)));
         }
-        let rows_of = |node: &Node| {
+        let rows_of = |node: &'v Node| {
             let rows = self.rows_of(view, node, grants.get(&node.name).map_or(&[], Vec::as_slice));
-            let closures = self.closures(view, node);
-            rows.into_iter().map(move |row| Row { closures: closures.clone(), ..row })
+            let mut gpus = node.gpus().filter(|_| self.by == By::Gpu);
+            rows.into_iter()
+                .map(move |row| Row { closures: self.closures(view, node, gpus.next()), ..row })
         };
         view.header.config.nodes.iter().flat_map(rows_of).collect()
     }
@@ -149,13 +150,10 @@ impl<'v> Chart<'v> {
                 shares(&|_, it| it.memory.0),
             )],
             By::Gpu => {
-                let gpus = node.devices.iter().filter(|device| device.name == GPU).map(|gpu| {
+                let gpus = node.gpus().map(|gpu| {
                     let whole = gpu.shares.as_ref().map_or(1, |shares| shares.count);
                     let taken = |_, grant: &NodeGrant| {
-                        let parts = grant
-                            .devices
-                            .iter()
-                            .filter(|it| it.name == GPU && it.index == gpu.index);
+                        let parts = grant.devices.iter().filter(|it| it.is_of(gpu));
                         parts
                             .map(|it| if it.shares.is_some() { it.count } else { it.count * whole })
                             .sum()
@@ -230,9 +228,22 @@ impl<'v> Chart<'v> {
         Row { name, detail, capacity, blocks, closures: Vec::new() }
     }
 
-    fn closures(&self, view: &PlanView, node: &Node) -> Vec<(Range<Timestamp>, String)> {
-        let reservations =
-            view.reservations.iter().filter(|it| it.nodes.iter().any(|it| it.name == node.name));
+    /// Of one of a node's GPUs, or else of its CPUs.
+    fn closures(
+        &self,
+        view: &PlanView,
+        node: &Node,
+        gpu: Option<&Device>,
+    ) -> Vec<(Range<Timestamp>, String)> {
+        let has_it = |part: &ReservedNode| match (part.cpus, gpu) {
+            (None, _) => true,
+            (Some(cpus), None) => cpus > 0,
+            (Some(_), Some(gpu)) => part.gpus.iter().any(|it| it.is_of(gpu)),
+        };
+        let reservations = view
+            .reservations
+            .iter()
+            .filter(|it| it.nodes.iter().any(|it| it.name == node.name && has_it(it)));
         let reserved = reservations.flat_map(|it| {
             let windows = it
                 .occurrences(self.window.start)
@@ -243,7 +254,8 @@ impl<'v> Chart<'v> {
             .outages
             .get(&node.name)
             .map(|it| format!("{}: {}", if it.down { "down" } else { "drained" }, it.reason));
-        reserved.chain(outage.map(|words| (self.window.clone(), words))).collect()
+        let withheld = gpu.and_then(|gpu| view.withheld.get(&gpu.key(node))).map(phrases::withheld);
+        reserved.chain(outage.or(withheld).map(|words| (self.window.clone(), words))).collect()
     }
 }
 
