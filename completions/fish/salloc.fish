@@ -10,7 +10,7 @@ complete -c salloc -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c salloc -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c salloc -l deadline -d 'Drop the job once it can no longer end by this time' -r
 complete -c salloc -s d -l dependency -d 'Wait for other jobs, such as afterok:12:13 or singleton' -r
-complete -c salloc -s m -l distribution -d 'Deal tasks to nodes in a block or cyclic order' -r
+complete -c salloc -s m -l distribution -d 'How tasks are dealt to NODES[:SOCKETS[:CORES]]: block, cyclic, plane=N, arbitrary or fcyclic' -r
 complete -c salloc -s x -l exclude -d 'Keep off these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c salloc -l exclusive -d 'Take whole nodes' -r
 complete -c salloc -l extra -d 'Keep free-form data with the job' -r
@@ -25,6 +25,7 @@ complete -c salloc -s L -l licenses -d 'Licenses to hold, such as matlab:2' -r
 complete -c salloc -l mail-type -d 'Send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL and others' -r
 complete -c salloc -l mail-user -d 'Who gets the mail' -r
 complete -c salloc -l mem -d 'Memory on each node, such as 4G; 0 is all of it' -r
+complete -c salloc -l mem-bind -d 'The NUMA nodes of each task\'s memory: local, none, rank, map_mem:LIST or mask_mem:LIST' -r
 complete -c salloc -l mem-per-cpu -d 'Memory for each CPU' -r
 complete -c salloc -l mem-per-gpu -d 'Memory for each GPU' -r
 complete -c salloc -l mincpus -d 'The fewest CPUs on each node' -r
@@ -33,8 +34,10 @@ complete -c salloc -s F -l nodefile -d 'Use the nodes that this file lists' -r
 complete -c salloc -s w -l nodelist -d 'Use these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c salloc -s N -l nodes -d 'How many nodes' -r
 complete -c salloc -s n -l ntasks -d 'How many tasks' -r
+complete -c salloc -l ntasks-per-core -d 'The most tasks on each core' -r
 complete -c salloc -l ntasks-per-gpu -d 'Tasks for each GPU' -r
 complete -c salloc -l ntasks-per-node -d 'Tasks on each node' -r
+complete -c salloc -l ntasks-per-socket -d 'The most tasks on each socket' -r
 complete -c salloc -s p -l partition -d 'Run in whichever of these partitions can start the job first' -r -f -a "(slotline complete partitions 2>/dev/null)"
 complete -c salloc -l prefer -d 'Use nodes with these features if any are free' -r
 complete -c salloc -l priority -d 'Fix the job\'s priority, or TOP; for operators' -r
@@ -56,8 +59,6 @@ complete -c salloc -l get-user-env -d 'The command runs in this environment' -r
 complete -c salloc -l gres-flags -d 'CPUs are not tied to devices' -r
 complete -c salloc -l network -d 'There is no network between nodes' -r
 complete -c salloc -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c salloc -l ntasks-per-core -d 'Tasks are not pinned to cores' -r
-complete -c salloc -l ntasks-per-socket -d 'Tasks are not pinned to sockets' -r
 complete -c salloc -l resv-ports -d 'There is no network between nodes' -r
 complete -c salloc -l segment -d 'There is no network between nodes' -r
 complete -c salloc -l switches -d 'There is no network between nodes' -r
@@ -68,7 +69,6 @@ complete -c salloc -l cores-per-socket -d 'Nodes are not chosen by their layout'
 complete -c salloc -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c salloc -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l gpu-freq -d 'Clock speeds are left alone' -r
-complete -c salloc -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c salloc -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c salloc -l power -d 'Power is not managed' -r
 complete -c salloc -l profile -d 'Jobs are not profiled' -r

@@ -10,7 +10,7 @@ complete -c sbatch -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c sbatch -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c sbatch -l deadline -d 'Drop the job once it can no longer end by this time' -r
 complete -c sbatch -s d -l dependency -d 'Wait for other jobs, such as afterok:12:13 or singleton' -r
-complete -c sbatch -s m -l distribution -d 'Deal tasks to nodes in a block or cyclic order' -r
+complete -c sbatch -s m -l distribution -d 'How tasks are dealt to NODES[:SOCKETS[:CORES]]: block, cyclic, plane=N, arbitrary or fcyclic' -r
 complete -c sbatch -s e -l error -d 'Write standard error to this file' -r
 complete -c sbatch -s x -l exclude -d 'Keep off these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c sbatch -l exclusive -d 'Take whole nodes' -r
@@ -31,6 +31,7 @@ complete -c sbatch -s L -l licenses -d 'Licenses to hold, such as matlab:2' -r
 complete -c sbatch -l mail-type -d 'Send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL and others' -r
 complete -c sbatch -l mail-user -d 'Who gets the mail' -r
 complete -c sbatch -l mem -d 'Memory on each node, such as 4G; 0 is all of it' -r
+complete -c sbatch -l mem-bind -d 'The NUMA nodes of each task\'s memory: local, none, rank, map_mem:LIST or mask_mem:LIST' -r
 complete -c sbatch -l mem-per-cpu -d 'Memory for each CPU' -r
 complete -c sbatch -l mem-per-gpu -d 'Memory for each GPU' -r
 complete -c sbatch -l mincpus -d 'The fewest CPUs on each node' -r
@@ -39,8 +40,10 @@ complete -c sbatch -s F -l nodefile -d 'Use the nodes that this file lists' -r
 complete -c sbatch -s w -l nodelist -d 'Use these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c sbatch -s N -l nodes -d 'How many nodes' -r
 complete -c sbatch -s n -l ntasks -d 'How many tasks' -r
+complete -c sbatch -l ntasks-per-core -d 'The most tasks on each core' -r
 complete -c sbatch -l ntasks-per-gpu -d 'Tasks for each GPU' -r
 complete -c sbatch -l ntasks-per-node -d 'Tasks on each node' -r
+complete -c sbatch -l ntasks-per-socket -d 'The most tasks on each socket' -r
 complete -c sbatch -l open-mode -d 'How to open output files that exist' -r
 complete -c sbatch -s o -l output -d 'Write standard output to this file, such as %x-%j.out' -r
 complete -c sbatch -s p -l partition -d 'Run in whichever of these partitions can start the job first' -r -f -a "(slotline complete partitions 2>/dev/null)"
@@ -64,8 +67,6 @@ complete -c sbatch -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c sbatch -l gres-flags -d 'CPUs are not tied to devices' -r
 complete -c sbatch -l network -d 'There is no network between nodes' -r
 complete -c sbatch -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c sbatch -l ntasks-per-core -d 'Tasks are not pinned to cores' -r
-complete -c sbatch -l ntasks-per-socket -d 'Tasks are not pinned to sockets' -r
 complete -c sbatch -l resv-ports -d 'There is no network between nodes' -r
 complete -c sbatch -l segment -d 'There is no network between nodes' -r
 complete -c sbatch -l switches -d 'There is no network between nodes' -r
@@ -76,7 +77,6 @@ complete -c sbatch -l cores-per-socket -d 'Nodes are not chosen by their layout'
 complete -c sbatch -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c sbatch -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l gpu-freq -d 'Clock speeds are left alone' -r
-complete -c sbatch -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c sbatch -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c sbatch -l power -d 'Power is not managed' -r
 complete -c sbatch -l profile -d 'Jobs are not profiled' -r

@@ -1,3 +1,4 @@
+complete -c srun -l cpu-bind -d 'The CPUs of each task: threads, cores, sockets, ldoms, none, rank, map_cpu:LIST or mask_cpu:LIST' -r
 complete -c srun -s I -l immediate -d 'Give up unless the resources come at once, or within so many seconds' -r
 complete -c srun -l jobid -d 'Run as a step of this job' -r -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c srun -s K -l kill-on-bad-exit -d 'End all the tasks when one fails' -r
@@ -7,7 +8,6 @@ complete -c srun -s W -l wait -d 'End the tasks that are left so long after the 
 complete -c srun -l bcast -d 'The program is already on every node' -r
 complete -c srun -l bcast-exclude -d 'The program is already on every node' -r
 complete -c srun -l compress -d 'The program is already on every node' -r
-complete -c srun -l cpu-bind -d 'The kernel places tasks on the job\'s CPUs' -r
 complete -c srun -l msg-timeout -d 'There is no network between nodes' -r
 complete -c srun -l send-libs -d 'The program is already on every node' -r
 complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
@@ -28,7 +28,7 @@ complete -c srun -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c srun -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c srun -l deadline -d 'Drop the job once it can no longer end by this time' -r
 complete -c srun -s d -l dependency -d 'Wait for other jobs, such as afterok:12:13 or singleton' -r
-complete -c srun -s m -l distribution -d 'Deal tasks to nodes in a block or cyclic order' -r
+complete -c srun -s m -l distribution -d 'How tasks are dealt to NODES[:SOCKETS[:CORES]]: block, cyclic, plane=N, arbitrary or fcyclic' -r
 complete -c srun -s e -l error -d 'Write standard error to this file' -r
 complete -c srun -s x -l exclude -d 'Keep off these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c srun -l exclusive -d 'Take whole nodes' -r
@@ -46,6 +46,7 @@ complete -c srun -s L -l licenses -d 'Licenses to hold, such as matlab:2' -r
 complete -c srun -l mail-type -d 'Send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL and others' -r
 complete -c srun -l mail-user -d 'Who gets the mail' -r
 complete -c srun -l mem -d 'Memory on each node, such as 4G; 0 is all of it' -r
+complete -c srun -l mem-bind -d 'The NUMA nodes of each task\'s memory: local, none, rank, map_mem:LIST or mask_mem:LIST' -r
 complete -c srun -l mem-per-cpu -d 'Memory for each CPU' -r
 complete -c srun -l mem-per-gpu -d 'Memory for each GPU' -r
 complete -c srun -l mincpus -d 'The fewest CPUs on each node' -r
@@ -54,8 +55,10 @@ complete -c srun -s F -l nodefile -d 'Use the nodes that this file lists' -r
 complete -c srun -s w -l nodelist -d 'Use these nodes' -r -f -a "(slotline complete nodes 2>/dev/null)"
 complete -c srun -s N -l nodes -d 'How many nodes' -r
 complete -c srun -s n -l ntasks -d 'How many tasks' -r
+complete -c srun -l ntasks-per-core -d 'The most tasks on each core' -r
 complete -c srun -l ntasks-per-gpu -d 'Tasks for each GPU' -r
 complete -c srun -l ntasks-per-node -d 'Tasks on each node' -r
+complete -c srun -l ntasks-per-socket -d 'The most tasks on each socket' -r
 complete -c srun -l open-mode -d 'How to open output files that exist' -r
 complete -c srun -s o -l output -d 'Write standard output to this file, such as %x-%j.out' -r
 complete -c srun -s p -l partition -d 'Run in whichever of these partitions can start the job first' -r -f -a "(slotline complete partitions 2>/dev/null)"
@@ -79,8 +82,6 @@ complete -c srun -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c srun -l gres-flags -d 'CPUs are not tied to devices' -r
 complete -c srun -l network -d 'There is no network between nodes' -r
 complete -c srun -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c srun -l ntasks-per-core -d 'Tasks are not pinned to cores' -r
-complete -c srun -l ntasks-per-socket -d 'Tasks are not pinned to sockets' -r
 complete -c srun -l resv-ports -d 'There is no network between nodes' -r
 complete -c srun -l segment -d 'There is no network between nodes' -r
 complete -c srun -l switches -d 'There is no network between nodes' -r
@@ -90,7 +91,6 @@ complete -c srun -l cores-per-socket -d 'Nodes are not chosen by their layout' -
 complete -c srun -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c srun -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c srun -l gpu-freq -d 'Clock speeds are left alone' -r
-complete -c srun -l mem-bind -d 'Memory is not bound to NUMA nodes' -r
 complete -c srun -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c srun -l power -d 'Power is not managed' -r
 complete -c srun -l profile -d 'Jobs are not profiled' -r
@@ -109,7 +109,7 @@ complete -c srun -l exact -d 'Take only the CPUs that the tasks need, so that ot
 complete -c srun -l external-launcher -d 'Start an MPI launcher\'s daemons, which take none of the job\'s resources'
 complete -c srun -s l -l label -d 'Start each line of output with its task\'s number'
 complete -c srun -l multi-prog -d 'The command is a file that gives each task its program'
-complete -c srun -l overlap -d 'Share CPUs and GPUs with the job\'s other steps'
+complete -c srun -l overlap -d 'Share CPUs, memory and GPUs with the job\'s other steps'
 complete -c srun -l pty -d 'Give the first task a terminal'
 complete -c srun -l quit-on-interrupt -d 'End the tasks at the first Ctrl-C'
 complete -c srun -s u -l unbuffered -d 'Pass output on as it is written'

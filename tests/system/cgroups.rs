@@ -190,3 +190,29 @@ fn a_job_in_a_cgroup_has_a_low_weight() {
         assert!(lab.sh("slotline doctor").contains("they weigh 20 to its 100"));
     });
 }
+
+#[test]
+fn a_step_opens_only_its_own_gpus() {
+    with_controller(Constraint::Devices, "ConstrainDevices=yes", |lab| {
+        lab.configure("GresTypes=gpu\nDefMemPerCPU=1\nNodeName=n1 CPUs=4 RealMemory=99 Gres=gpu:2\nPartitionName=main Nodes=ALL Default=YES");
+        lab.sh("printf 'Name=gpu File=/dev/%s\\n' zero full >../etc/gres.conf");
+        lab.script("probe", "#!/bin/sh\nfor gpu in zero full; do head -c0 /dev/$gpu 2>/dev/null && printf '%s ' $gpu; done; echo $CUDA_VISIBLE_DEVICES");
+        lab.sh("sbatch -n2 --gpus=2 --wrap 'srun -n1 --exact --gpus=1 ./gate'");
+        lab.await_file("up-1");
+        let step = |options| lab.sh(&format!("srun --jobid=1 -n1 --exact {options} ./probe"));
+        assert_eq!(["--gpus=1", "--gres=none", ""].map(step), ["full 0", "", "zero full 0,1"]);
+    });
+}
+
+#[test]
+fn a_step_cannot_leave_its_cpus_and_mpiruns_daemon_has_them_all() {
+    with_controller(Constraint::Cpus, "ConstrainCores=yes", |lab| {
+        lab.needs("two CPUs", "[ $(nproc) -ge 2 ]");
+        let count = "taskset -c 0-1023 nproc";
+        lab.script(
+            "job",
+            &format!("#!/bin/sh\nsrun -n1 {count}; srun -n1 $OMPI_MCA_plm_slurm_args {count}"),
+        );
+        assert_eq!(lab.sh("sbatch -Q -W -o out -n2 -c1 job; cat out"), "1\n2");
+    });
+}

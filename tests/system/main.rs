@@ -8,6 +8,7 @@ extern crate slotline_test_attribute;
 
 mod admission;
 mod attributes;
+mod binding;
 mod cgroups;
 mod clock;
 mod ends;

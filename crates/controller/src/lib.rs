@@ -8,6 +8,7 @@ mod accounts;
 mod authority;
 mod clock;
 pub mod config;
+mod cpu_ids;
 mod error;
 pub mod gpus;
 pub mod host;

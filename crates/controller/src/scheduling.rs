@@ -6,6 +6,7 @@ use slotline_scheduler::{Decision, Decisions, transitions};
 use slotline_syntax::hostlist;
 
 use crate::clock::Clock;
+use crate::cpu_ids::CpuBinder;
 use crate::error::{Error, Result};
 use crate::jobs::{accrual, arrays, deferral, dependencies, lifecycle, notices, records, shutdown};
 use crate::transaction::Transaction;
@@ -82,7 +83,7 @@ fn decide(tx: &Transaction) -> Result<Decisions> {
 /// A job that no process could start is held, and the decisions from there on are made again. One
 /// whose GPUs must be probed first is passed over, and its room stays free. False if all were.
 fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
-    let mut moved = false;
+    let (mut moved, mut cpus) = (false, CpuBinder::default());
     for decision in decisions {
         let Some(job) = tx.store.job(decision.job())? else { continue };
         if let Decision::Start { run, .. } = decision {
@@ -98,16 +99,26 @@ fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
                 continue;
             }
         }
-        carry_out(tx, decision, job)?;
+        carry_out(tx, decision, job, &mut cpus)?;
         moved = true;
     }
     Ok(moved)
 }
 
 /// Stores what a decision makes of its job, and tells those who must know.
-fn carry_out(tx: &mut Transaction, decision: &Decision, job: Job) -> Result<()> {
-    let Applied { job, rest } =
+fn carry_out(
+    tx: &mut Transaction,
+    decision: &Decision,
+    job: Job,
+    cpus: &mut CpuBinder,
+) -> Result<()> {
+    let Applied { mut job, rest } =
         transitions::apply(&tx.cluster, tx.now, decision, job, records::next_job_id(tx)?)?;
+    match decision {
+        Decision::Start { .. } | Decision::Resume(_) => cpus.bind(tx, &mut job)?,
+        // It may free some.
+        _ => *cpus = CpuBinder::default(),
+    }
     rest.map(|rest| arrays::part(tx, &job, rest)).transpose()?;
     event_of(decision).map(|event| records::note(tx, job.id, event)).transpose()?;
     match (decision, job.state) {

@@ -187,9 +187,9 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "Nice" % 'y' as "NICE" => r.job.ask.nice;
         "NodeList" % 'N' as "NODELIST" => r.job.node_list();
         "NTPerBoard" as "NTASKS_PER_BOARD" => "0";
-        "NTPerCore" as "NTASKS_PER_CORE" => "N/A";
+        "NTPerCore" as "NTASKS_PER_CORE" => Cell::or(r.job.ask.shape.tasks_per_core, "N/A");
         "NTPerNode" as "NTASKS_PER_NODE" => r.job.ask.shape.tasks_per_node.unwrap_or(0);
-        "NTPerSocket" as "NTASKS_PER_SOCKET" => "N/A";
+        "NTPerSocket" as "NTASKS_PER_SOCKET" => Cell::or(r.job.ask.shape.tasks_per_socket, "N/A");
         "NumCPUs" % 'C' as "CPUS" => r.job.tres().cpus;
         "NumNodes" % 'D' as "NODES" => r.job.tres().nodes;
         "NumTasks" as "TASKS" => r.job.task_count();

@@ -2,13 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Mebibytes, Tres, sparse};
+use crate::{Device, Mebibytes, TaskSet, Tres, sparse};
 
 sparse! {
     /// A job's part of one node.
     pub struct NodeGrant {
         pub node: String,
         pub cpus: u32,
+        /// Which they are, by the node's numbers. It is empty in a forecast.
+        pub cpu_ids: TaskSet,
+        /// The host's threads that each of those stands for in turn, by the kernel's numbers.
+        pub host_cpus: Vec<u32>,
         pub tasks: u32,
         pub memory: Mebibytes,
         pub devices: Vec<DeviceGrant>,

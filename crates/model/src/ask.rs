@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, Seconds, TimeLimit, sparse};
+use crate::{CpuDistribution, Mebibytes, Seconds, TimeLimit, sparse};
 
 sparse! {
     /// A job's [request](crate::JobRequest) as it was admitted, with the cluster's defaults filled in.
@@ -33,11 +33,15 @@ sparse! {
         pub tasks: Option<u32>,
         pub tasks_per_node: Option<u32>,
         pub tasks_per_gpu: Option<u32>,
+        pub tasks_per_socket: Option<u32>,
+        pub tasks_per_core: Option<u32>,
         pub cpus_per_task: Option<u32>,
         pub cpus_per_gpu: Option<u32>,
         pub min_cpus_per_node: Option<u32>,
         /// Use at most this many threads of each core.
         pub threads_per_core: Option<u32>,
+        /// The second part of `--distribution`.
+        pub socket_distribution: Option<CpuDistribution>,
         /// `--overcommit`: the tasks on a node share one task's CPUs.
         pub overcommit: bool,
         pub sharing: Sharing,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Confinement, GpuDefaults, GpuInventory, Memory, Node, OpenMode, Outage, Partition, PreemptMode,
-    Seconds, TimeLimit, TresKind, TresWeights, sparse,
+    Affinity, Confinement, CpuInventory, GpuDefaults, GpuInventory, Memory, Node, OpenMode, Outage,
+    Partition, PreemptMode, Seconds, TaskDefaults, TimeLimit, TresKind, TresWeights, sparse,
 };
 
 /// [`Config::default`] has Slurm's defaults, and no nodes or partitions.
@@ -23,7 +23,10 @@ pub struct Config {
     pub gres_types: Vec<String>,
     /// The host's real GPUs, as they were last probed.
     pub gpus: GpuInventory,
+    /// This host's, as they were last probed.
+    pub cpus: CpuInventory,
     pub select: Select,
+    pub task_defaults: TaskDefaults,
     pub scheduler: SchedulerConfig,
     pub priority: PriorityConfig,
     pub preempt: PreemptConfig,
@@ -67,6 +70,8 @@ impl Default for Config {
             licenses: BTreeMap::new(),
             gres_types: Vec::new(),
             gpus: GpuInventory::default(),
+            cpus: CpuInventory::default(),
+            task_defaults: TaskDefaults::default(),
             select: Select { unit: Unit::Core, memory: true, least_loaded: false },
             scheduler: SchedulerConfig::default(),
             priority: PriorityConfig::default(),
@@ -334,6 +339,7 @@ pub struct Execution {
     pub mpi: Option<MpiType>,
     /// Jobs give way to the host's other processes, unless `LaunchParameters` has `no_yield`.
     pub yields: bool,
+    pub affinity: Affinity,
     pub mail_program: Option<String>,
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
@@ -376,6 +382,7 @@ impl Default for Execution {
             straggler_wait: None,
             mpi: None,
             yields: true,
+            affinity: Affinity::default(),
             mail_program: None,
             mail_domain: None,
             confinement: None,

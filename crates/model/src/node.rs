@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DeviceGrant, GPU, GpuDetection, GpuVariable, GpuVendor, GresAsk, Mebibytes, TaskSet, Timestamp,
-    Tres, Uid, sparse,
+    BindUnit, DeviceGrant, GPU, GpuDetection, GpuVariable, GpuVendor, GresAsk, Mebibytes, TaskSet,
+    Timestamp, Tres, Uid, sparse,
 };
 
 sparse! {
@@ -23,6 +23,9 @@ sparse! {
         /// `CoreSpecCount` or `CpuSpecList`, and `MemSpecLimit`: kept for the system.
         pub system_cpus: u32,
         pub system_memory: Mebibytes,
+        /// Which those CPUs are, if `CpuSpecList` says: whole cores.
+        pub cpu_spec_list: TaskSet,
+        pub cpu_bind: Option<BindUnit>,
         pub tmp_disk: Mebibytes,
         /// Lighter nodes are used first.
         pub weight: u32,

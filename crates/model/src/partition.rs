@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mebibytes, Memory, Seconds, TimeLimit, TresWeights, sparse};
+use crate::{BindUnit, Mebibytes, Memory, Seconds, TimeLimit, TresWeights, sparse};
 
 sparse! {
     pub struct Partition {
@@ -31,6 +31,7 @@ sparse! {
         pub oversubscribe: OverSubscribe,
         /// `LLN`: prefer the node with most idle CPUs.
         pub least_loaded: bool,
+        pub cpu_bind: Option<BindUnit>,
         pub preempt_mode: Option<PreemptMode>,
         pub grace_time: Seconds,
         pub qos: Option<String>,

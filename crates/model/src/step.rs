@@ -1,6 +1,8 @@
 //! A job's steps: its batch script, and each srun.
 
-use crate::{Exit, JobId, Outcome, RawText, Seconds, StepId, Timestamp, Tres, sparse};
+use crate::{
+    Exit, JobId, NodeDistribution, Outcome, RawText, Seconds, StepId, Timestamp, Tres, sparse,
+};
 
 sparse! {
     pub struct Step {
@@ -14,6 +16,8 @@ sparse! {
         pub tres: Tres,
         /// Its tasks were dealt round the nodes, and not in blocks.
         pub cyclic: bool,
+        /// How they were, if it was in neither way.
+        pub distribution: Option<NodeDistribution>,
         pub submit_line: RawText,
         pub started: Timestamp,
         /// How much of the time since then the host has slept through. A batch script's includes its

@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    Context, Exit, GpuBind, Job, JobId, Memory, RawText, Shape, Signal, Step, StepId, TimeLimit,
+    BindAsk, Context, CpuBind, Distribution, Exit, GpuBind, Job, JobId, Memory, MemoryBind,
+    RawText, Shape, Signal, Step, StepId, TimeLimit,
 };
 
 use crate::Recipients;
@@ -55,7 +56,23 @@ pub struct StepAsk {
     pub exact: bool,
     /// It neither waits for other steps nor keeps them waiting.
     pub overlap: bool,
+    /// As `distribution` says. An earlier release knows only this.
     pub cyclic: bool,
+    #[serde(default)]
+    pub distribution: Distribution,
+    /// For each task, its node, if the distribution is arbitrary.
+    #[serde(default)]
+    pub node_of_task: Vec<String>,
+    #[serde(default)]
+    pub cpu_bind: Option<BindAsk<CpuBind>>,
+    #[serde(default)]
+    pub memory_bind: Option<BindAsk<MemoryBind>>,
+    /// Its `memory` is kept from other steps, and is not only a limit.
+    #[serde(default)]
+    pub takes_memory: bool,
+    /// `--gres=none`.
+    #[serde(default)]
+    pub no_gpus: bool,
     /// None is what its shape implies.
     #[serde(default)]
     pub gpu_bind: Option<GpuBind>,
@@ -125,4 +142,6 @@ pub enum StepRefusal {
     /// It names nodes that the job does not have, or more than it has.
     Nodes,
     Gres,
+    /// Its tasks cannot be bound as it asks, for this reason.
+    Binding(String),
 }

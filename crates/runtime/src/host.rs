@@ -1,6 +1,5 @@
 //! What this host is and has.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -102,14 +101,6 @@ pub fn boot_id() -> String {
     procfs::sys::kernel::random::boot_id().or_log("read the boot id").unwrap_or_default()
 }
 
-/// The processors that jobs can run on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Processors {
-    pub threads: u32,
-    pub cores: u32,
-    pub sockets: u32,
-}
-
 /// Asks what the first process may use, since this one may have been pinned by its caller.
 pub(crate) fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
     affinity::of(Pid::from_raw(1)).unwrap_or_else(|_| affinity::current()).into_iter()
@@ -117,32 +108,6 @@ pub(crate) fn usable_cpus() -> impl Iterator<Item = u32> + Clone {
 
 pub fn cpu_count() -> u32 {
     usable_cpus().count().max(1) as u32
-}
-
-/// None where the kernel shows no topology, as in some containers.
-fn topology(cpu: u32, part: &str) -> Option<String> {
-    fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{part}")).ok()
-}
-
-/// Ordered so that neighbours share a core, or at least a socket.
-pub fn cpus_by_core() -> Vec<u32> {
-    let number = |cpu, part| topology(cpu, part)?.trim().parse::<i64>().ok();
-    let mut cpus = Vec::from_iter(usable_cpus());
-    cpus.sort_by_cached_key(|&cpu| (number(cpu, "physical_package_id"), number(cpu, "core_id")));
-    cpus
-}
-
-pub fn processors() -> Processors {
-    let cpus = usable_cpus();
-    let distinct = |part| {
-        let ids: BTreeSet<_> = cpus.clone().map(|cpu| topology(cpu, part)).collect();
-        ids.len().max(1) as u32
-    };
-    Processors {
-        threads: cpu_count(),
-        cores: distinct("thread_siblings_list"),
-        sockets: distinct("physical_package_id"),
-    }
 }
 
 /// The kind of network file system that holds a path, or would once it was made.

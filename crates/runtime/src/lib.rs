@@ -4,10 +4,11 @@
 
 #![allow(unsafe_code)]
 
-mod affinity;
+pub mod affinity;
 pub mod attributes;
 pub mod cgroup;
 pub mod children;
+pub mod cpus;
 pub mod descriptors;
 pub mod detach;
 pub mod errors;

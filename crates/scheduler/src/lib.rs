@@ -12,6 +12,7 @@
 
 pub mod admission;
 mod blocker;
+mod cpu_ids;
 mod decisions;
 pub mod eligibility;
 pub mod estimates;
@@ -32,6 +33,7 @@ pub mod transitions;
 mod virtual_cluster;
 
 pub use blocker::{Blocker, Occupant};
+pub use cpu_ids::CpuLoads;
 pub use decisions::{Ahead, Decision, Decisions, Diagnosis};
 pub use machine::Machine;
 pub use pass::{

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use rusqlite::params;
-use slotline_model::{ArrayPart, BlobId, Job, JobId, Run, Tasks, Timestamp, Work};
+use slotline_model::{ArrayPart, BlobId, Job, JobId, NodeGrant, Run, Tasks, Timestamp, Work};
 
 use crate::error::Result;
 use crate::transaction::{Transaction, record, text};
@@ -34,6 +34,19 @@ impl Transaction<'_> {
         )
     }
 
+    /// The CPUs that jobs have and are not suspended from. Each grant has only its node and its ids.
+    pub fn bound_cpus(&self) -> Result<Vec<NodeGrant>> {
+        let jobs: Vec<Vec<_>> =
+            self.records("SELECT cpus FROM allocations WHERE cpus NOT NULL", [])?;
+        let grant = |(node, cpu_ids, host_cpus)| NodeGrant {
+            node,
+            cpu_ids,
+            host_cpus,
+            ..NodeGrant::default()
+        };
+        Ok(jobs.into_iter().flatten().map(grant).collect())
+    }
+
     pub fn allocated_ids(&self) -> Result<Vec<JobId>> {
         self.ids(false)
     }
@@ -51,9 +64,20 @@ impl Transaction<'_> {
     pub(crate) fn put_allocation(&self, job: &Job, run: &Run) -> Result<()> {
         let terms = serde_json::to_string(&terms(job, run))?;
         let (supervised, script) = (job.needs_supervisor(), job.script().map(|it| it.0));
-        let row =
-            params![job.id.0, supervised, run.started.0, run.priority, job.name, script, terms];
-        self.run("INSERT OR REPLACE INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+        let ids = Vec::from_iter(run.nodes.iter().map(|it| (&it.node, &it.cpu_ids, &it.host_cpus)));
+        let cpus = (!job.is_suspended()).then(|| serde_json::to_string(&ids)).transpose()?;
+        let row = params![
+            job.id.0,
+            supervised,
+            run.started.0,
+            run.priority,
+            job.name,
+            script,
+            cpus,
+            terms
+        ];
+        self.run("INSERT OR REPLACE INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            .map(drop)
     }
 
     pub(crate) fn remove_allocation(&self, job: JobId) -> Result<()> {
@@ -63,13 +87,18 @@ impl Transaction<'_> {
 
 fn terms(job: &Job, run: &Run) -> Job {
     let (started, priority, supervisor) = Default::default();
+    let counted = |grant: &NodeGrant| {
+        let (cpu_ids, host_cpus) = Default::default();
+        NodeGrant { cpu_ids, host_cpus, ..grant.clone() }
+    };
+    let nodes = run.nodes.iter().map(counted).collect();
     Job {
         owner: job.owner.clone(),
         ask: job.ask.clone(),
         array: job.array.as_ref().map(|array| ArrayPart { tasks: Tasks::One(0), ..*array }),
         state: job.state,
         accruing: run.allowance.and(job.accruing),
-        run: Some(Run { started, priority, supervisor, ..run.clone() }),
+        run: Some(Run { started, priority, supervisor, nodes, ..run.clone() }),
         ..Job::default()
     }
 }

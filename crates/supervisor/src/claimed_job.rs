@@ -14,6 +14,7 @@ use slotline_controller::host::environment::Variables;
 use slotline_model::{
     Config, Context, Job, NodeGrant, Outcome, ProcessAttributes, RawText, Signal,
 };
+use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
 use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
@@ -51,6 +52,7 @@ pub(crate) struct Program<'a> {
     pub work_dir: &'a Path,
     pub serial: u64,
     pub cgroup: &'a StepCgroup,
+    pub binding: &'a Binding,
     pub streams: Streams,
     pub channel: Option<OwnedFd>,
 }
@@ -136,6 +138,7 @@ impl ClaimedJob {
             user: self.credentials()?,
             mark: self.mark().of_task(program.serial),
             cgroup: program.cgroup.folders(),
+            binding: program.binding,
             yields: self.config.execution.yields,
             mounts: self.node_names.namespace(),
             streams: program.streams,
@@ -154,8 +157,11 @@ impl ClaimedJob {
         let first = job.nodes().first()?;
         let mut variables = Variables::inherit(context);
         variables.allocation(job, &self.config, &handles.controller.state_dir);
-        variables.batch(job, first);
+        variables.batch(job, &self.config, first);
         variables.gpus(&self.visible_gpus(first, &Vec::from_iter(first.gpus())));
+        let is_bound = self.config.execution.affinity.enabled;
+        let cpus =
+            is_bound.then(|| NodeGrant::host_cpus_used(job.nodes(), &self.config, &job.ask.shape));
         let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
         let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
         Some(script.and_then(|script| {
@@ -166,6 +172,7 @@ impl ClaimedJob {
                 work_dir: job.details.work_dir.as_path(),
                 serial: SCRIPT_SERIAL,
                 cgroup: &self.cgroup.script,
+                binding: &Binding { cpus: cpus.unwrap_or_default(), memory: None },
                 streams: self.files(),
                 channel: None,
             })

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use slotline_controller::attempts::{self, AttemptEvent};
 use slotline_controller::host::Channel;
-use slotline_model::{Exit, NodeGrant, Outcome, Step, Uid};
+use slotline_model::{Exit, Outcome, Step, Uid};
 use slotline_protocol::supervisor::{
     Launch, StepAsk, StepRefusal, SupervisorReply, SupervisorRequest,
 };
@@ -16,6 +16,7 @@ use slotline_runtime::signals;
 use crate::claimed_job::{ClaimedJob, error_line};
 use crate::countdown::Countdown;
 use crate::handles::Handles;
+use crate::node_part::NodePart;
 use crate::step::{Output, RunningStep};
 
 pub(crate) struct Connection {
@@ -103,7 +104,7 @@ impl Connection {
     pub(crate) fn grant(
         &mut self,
         record: Step,
-        shares: Vec<NodeGrant>,
+        parts: Vec<NodePart>,
         serial: &mut u64,
         clock: &Countdown,
         claimed: &ClaimedJob,
@@ -111,7 +112,7 @@ impl Connection {
         if let ConnectionState::Waiting { ask, .. } =
             std::mem::replace(&mut self.state, ConnectionState::None)
         {
-            let step = RunningStep::new(*ask, record, shares, *serial, clock, claimed);
+            let step = RunningStep::new(*ask, record, parts, *serial, clock, claimed);
             *serial += u64::from(step.record.tasks);
             self.tell(&SupervisorReply::Granted(step.grant.clone()));
             self.state = ConnectionState::Running(Box::new(step));
@@ -124,9 +125,11 @@ impl Connection {
             return;
         };
         let task = launch.task;
-        let notice = step.gpu_notice(task, claimed).map(SupervisorReply::Notice);
-        notice.iter().for_each(|notice| channel.send_or_queue(notice));
-        if let Some(exit) = step.launch(launch, || channel.take_descriptor(), claimed, handles) {
+        let exit = step.launch(launch, || channel.take_descriptor(), claimed, handles);
+        for notice in step.notices(task, &claimed.config) {
+            channel.send_or_queue(&SupervisorReply::Notice(notice));
+        }
+        if let Some(exit) = exit {
             self.tell(&SupervisorReply::Exited { task, exit });
         }
     }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use glob::MatchOptions;
 use slotline_controller::host::environment;
 use slotline_model::{Exit, JobId};
+use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{Streams, Task};
 
@@ -162,6 +163,7 @@ impl Hook {
             cgroup: &[],
             mounts: None,
             yields: false,
+            binding: &Binding::default(),
             streams: Streams::Null,
             channel: None,
             error_prefix: String::new(),

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use slotline_model::{Config, Confinement, Job, NodeGrant, StepId};
+use slotline_model::{Config, Confinement, GPU, Job, NodeGrant, StepId};
+use slotline_protocol::supervisor::StepAsk;
 use slotline_runtime::cgroup::{self, Cgroup, CgroupBuilder, Device};
 use slotline_runtime::errors::{self, OrLog};
-use slotline_runtime::host;
 
 use crate::handles::{Handles, cgroup_name};
-use crate::step_cgroup::StepCgroup;
+use crate::placement;
+use crate::step_cgroup::{StepCgroup, pin};
 
 /// The job's processes are in the cgroups below it, one for each step.
 #[derive(Default)]
@@ -20,8 +21,6 @@ pub(crate) struct JobCgroup {
     pub script: StepCgroup,
     /// The GPUs that can be opened, if the others cannot.
     pub open_gpus: Option<Vec<u32>>,
-    /// It has as many of the host's CPUs to itself as it was given.
-    pinned: bool,
 }
 
 impl JobCgroup {
@@ -39,13 +38,13 @@ impl JobCgroup {
         rules.cores.then(|| where_offered(builder.limit_cpus(), "limit a job's CPUs"));
         // A scope has the low weight for all its jobs. Without either, doctor says so.
         let _ = (config.execution.yields && !handles.delegated).then(|| builder.yield_cpus());
-        let denied = rules.devices.then(|| others_devices(job, config)).flatten();
+        let denied = rules.devices.then(|| others_devices(job.nodes(), config)).flatten();
         let confined = denied.and_then(|it| where_offered(builder.deny(&it), "deny a job devices"));
         let open_gpus =
             confined.map(|_| job.nodes().iter().flat_map(|grant| grant.gpus()).collect());
         let mut cgroup = Self { kernel: builder.finish(), rules, open_gpus, ..Self::default() };
         cgroup.limit_memory(&cgroup.kernel, job.nodes());
-        cgroup.pin(job, handles);
+        cgroup.pin(&NodeGrant::host_cpus_used(job.nodes(), config, &job.ask.shape));
         if job.is_batch() {
             cgroup.script = cgroup.child(StepId::Batch);
         }
@@ -53,9 +52,30 @@ impl JobCgroup {
     }
 
     /// A cgroup that holds a step to its `shares` of the job's nodes.
-    pub(crate) fn for_step(&self, id: StepId, shares: &[NodeGrant]) -> StepCgroup {
-        let step = self.child(id);
+    pub(crate) fn for_step(
+        &self,
+        id: StepId,
+        ask: &StepAsk,
+        shares: &[NodeGrant],
+        job: &Job,
+        config: &Config,
+    ) -> StepCgroup {
+        let mut step = self.child(id);
         self.limit_memory(&step.kernel, shares);
+        if step.kernel.has_cpuset() {
+            step.pin(&NodeGrant::host_cpus_used(shares, config, &ask.shape));
+        }
+        if self.open_gpus.is_some() && placement::has_own_gpus(ask) {
+            let mut reach = job.nodes().to_vec();
+            for grant in &mut reach {
+                let own =
+                    shares.iter().filter(|it| it.node == grant.node).flat_map(|it| &it.devices);
+                grant.devices.retain(|it| it.name != GPU || own.clone().any(|own| own == it));
+            }
+            let denied = others_devices(&reach, config).unwrap_or_default();
+            let confined = where_offered(step.kernel.deny(&denied), "deny a step devices");
+            step.open_gpus = confined.map(|()| reach.iter().flat_map(NodeGrant::gpus).collect());
+        }
         step
     }
 
@@ -75,40 +95,15 @@ impl JobCgroup {
         &self.kernel.folders
     }
 
-    /// Nodes are logical and may add up to more than the host has. A job that finds too few CPUs
-    /// free shares others', and tries again whenever it is measured or changed.
-    pub(crate) fn pin(&mut self, job: &Job, handles: &Handles) {
-        if job.is_suspended() {
-            handles.locks.unlock_cpus();
-            self.pinned = false;
-        } else if self.kernel.has_cpuset() && !self.pinned {
-            let (all, wanted) =
-                (host::cpus_by_core(), job.nodes().iter().map(|it| it.cpus as usize).sum());
-            handles.locks.unlock_cpus();
-            let mut cpus: Vec<_> = all
-                .iter()
-                .copied()
-                .filter(|&cpu| handles.locks.lock_cpu(cpu))
-                .take(wanted)
-                .collect();
-            self.pinned = cpus.len() == all.len().min(wanted);
-            let rotation =
-                all.iter().cycle().skip(job.id.0 as usize % all.len().max(1)).take(all.len());
-            cpus.extend(Vec::from_iter(
-                rotation.filter(|cpu| !cpus.contains(cpu)).take(wanted - cpus.len()),
-            ));
-            self.kernel.pin(&cpus).or_log("pin a job");
-        }
+    pub(crate) fn pin(&self, cpus: &[u32]) {
+        pin(&self.kernel, cpus);
     }
 
     pub(crate) fn set_frozen(&self, frozen: bool) {
         self.kernel.set_frozen(frozen).or_log("freeze or thaw a job");
     }
 
-    pub(crate) fn remove(&mut self, handles: &Handles) {
-        if self.kernel.has_cpuset() {
-            handles.locks.unlock_cpus();
-        }
+    pub(crate) fn remove(&mut self) {
         cgroup::remove(&std::mem::take(&mut self.kernel).folders);
     }
 }
@@ -135,10 +130,10 @@ fn memory_limit(grants: &[NodeGrant], rules: &Confinement) -> Option<(u64, Optio
     }
 }
 
-/// The host's cards and the configuration's devices that the job was not given. None if there are
+/// The host's cards and the configuration's devices that are not among the grants. None if there are
 /// none of either.
-fn others_devices(job: &Job, config: &Config) -> Option<Vec<Device>> {
-    let granted = job.nodes().iter().filter_map(|grant| {
+fn others_devices(grants: &[NodeGrant], config: &Config) -> Option<Vec<Device>> {
+    let granted = grants.iter().filter_map(|grant| {
         let node = config.node(&grant.node)?;
         Some(grant.devices.iter().filter_map(|it| Some(&node.devices[node.device(it)?])))
     });

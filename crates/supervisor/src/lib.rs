@@ -4,6 +4,7 @@
 //! which therefore wake only for their own jobs.
 
 mod attempt;
+mod binding;
 mod claimed_job;
 mod cleanup;
 mod connection;
@@ -18,6 +19,7 @@ mod job_processes;
 mod launcher_pipe;
 mod meter;
 mod node_names;
+mod node_part;
 mod placement;
 mod sigterm;
 mod step;

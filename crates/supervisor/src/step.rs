@@ -6,18 +6,22 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use slotline_controller::attempts::AttemptEvent;
-use slotline_controller::host::environment::{TaskPlace, Variables};
-use slotline_model::{Exit, GpuBind, NodeGrant, Outcome, Signal, Step, Timestamp};
+use slotline_controller::host::VisibleGpus;
+use slotline_controller::host::environment::{self, TaskPlace, Variables};
+use slotline_model::{Config, Exit, Mebibytes, NodeGrant, Outcome, Signal, Step, Timestamp};
 use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
+use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{CHANNEL, Streams};
 use slotline_runtime::{host, signals};
 
+use crate::binding::CpuMoves;
 use crate::claimed_job::{ClaimedJob, Program};
 use crate::countdown::{Countdown, duration};
 use crate::handles::Handles;
 use crate::job_processes::JobProcesses;
 use crate::meter::{self, Meter};
+use crate::node_part::NodePart;
 use crate::placement;
 use crate::step_cgroup::StepCgroup;
 use crate::survivors::Survivors;
@@ -25,8 +29,7 @@ use crate::survivors::Survivors;
 pub(crate) struct RunningStep {
     pub record: Step,
     pub grant: StepGrant,
-    /// Its part of each of its nodes.
-    pub shares: Vec<NodeGrant>,
+    parts: Vec<NodePart>,
     pub cgroup: StepCgroup,
     ask: StepAsk,
     processes: JobProcesses,
@@ -65,12 +68,13 @@ impl RunningStep {
     pub(crate) fn new(
         ask: StepAsk,
         record: Step,
-        shares: Vec<NodeGrant>,
+        parts: Vec<NodePart>,
         first_serial: u64,
         clock: &Countdown,
         claimed: &ClaimedJob,
     ) -> Self {
-        let node_of_task = placement::deal(&shares, ask.cyclic);
+        let shares = shares_of(&parts);
+        let node_of_task = placement::deal(&shares, &ask);
         Self {
             tasks: vec![(Progress::Unlaunched, Meter::default()); node_of_task.len()],
             grant: StepGrant { id: record.id, nodes: record.nodes.clone(), node_of_task },
@@ -83,17 +87,40 @@ impl RunningStep {
             monotonic_epoch: host::monotonic_epoch(),
             ending: false,
             output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
-            cgroup: claimed.cgroup.for_step(record.id, &shares),
+            cgroup: claimed.cgroup.for_step(
+                record.id,
+                &ask,
+                &shares,
+                &claimed.job,
+                &claimed.config,
+            ),
             record,
-            shares,
+            parts,
             ask,
             processes: claimed.processes(),
             first_serial,
         }
     }
 
-    pub(crate) fn overlaps(&self) -> bool {
-        self.ask.overlap
+    /// What it keeps from other steps.
+    pub(crate) fn held(&self) -> impl Iterator<Item = NodeGrant> {
+        self.parts.iter().filter(|_| !self.ask.overlap).map(|NodePart { share, .. }| {
+            let memory = if self.ask.takes_memory { share.memory } else { Mebibytes(0) };
+            NodeGrant { memory, ..share.clone() }
+        })
+    }
+
+    pub(crate) fn is_bound(&self) -> bool {
+        self.parts.iter().any(|part| !part.bindings.0.is_empty())
+    }
+
+    pub(crate) fn rebind(&mut self, moves: &CpuMoves, config: &Config) {
+        self.parts.iter_mut().for_each(|part| part.follow(moves));
+        self.cgroup.pin(&NodeGrant::host_cpus_used(
+            &shares_of(&self.parts),
+            config,
+            &self.ask.shape,
+        ));
     }
 
     pub(crate) fn ends_job(&self) -> bool {
@@ -111,6 +138,7 @@ impl RunningStep {
         let open = [descriptor()?, descriptor()?, descriptor()?];
         let channel = launch.channel.then(descriptor).flatten();
         self.tasks.get(launch.task as usize).filter(|task| task.0 == Progress::Unlaunched)?;
+        let ((part, nth), unbound) = (self.place_of(launch.task), Binding::default());
         let program = Program {
             command: launch.command.iter().map(|word| word.as_os_str().into()).collect(),
             variables: self.variables(&launch, claimed, handles),
@@ -118,6 +146,7 @@ impl RunningStep {
             work_dir: self.ask.work_dir.as_path(),
             serial: self.serial_of(launch.task),
             cgroup: &self.cgroup,
+            binding: part.bindings.0.get(nth).unwrap_or(&unbound),
             streams: if launch.terminal { Streams::Terminal(open) } else { Streams::Open(open) },
             channel,
         };
@@ -250,39 +279,46 @@ impl RunningStep {
         step
     }
 
-    /// The indices of the GPUs that a task sees.
-    fn gpus_of(&self, task: u32, claimed: &ClaimedJob) -> Vec<u32> {
-        let (nodes, shape) = (&self.grant.node_of_task, &self.ask.shape);
-        let node = nodes[task as usize];
-        let nth = nodes[..task as usize].iter().filter(|&&it| it == node).count();
-        let gpus = placement::visible_gpus(&claimed.job, shape, &self.shares[node as usize]);
-        let bind = self.ask.gpu_bind.clone().unwrap_or_else(|| GpuBind::implied_by(shape));
-        bind.of_task(&gpus, nth, |_| true)
+    /// The part of a task's node, and the task's place among those there.
+    fn place_of(&self, task: u32) -> (&NodePart, usize) {
+        let (nodes, task) = (&self.grant.node_of_task, task as usize);
+        (
+            &self.parts[nodes[task] as usize],
+            nodes[..task].iter().filter(|&&it| it == nodes[task]).count(),
+        )
     }
 
-    /// The line that `--gpu-bind=verbose` asks for.
-    pub(crate) fn gpu_notice(&self, task: u32, claimed: &ClaimedJob) -> Option<String> {
-        let is_told = self.ask.tells_gpus && task < self.record.tasks;
-        let gpus = is_told.then(|| self.gpus_of(task, claimed)).filter(|it| !it.is_empty())?;
-        Some(format!("gpu-bind: task {task}: global_list={}", gpus.iter().join(",")))
+    /// The lines that `verbose` bindings ask for, once a task has been started.
+    pub(crate) fn notices(&self, task: u32, config: &Config) -> Vec<String> {
+        let Some((Progress::Process(pid), _)) = self.tasks.get(task as usize) else {
+            return Vec::new();
+        };
+        let (part, nth) = self.place_of(task);
+        let subject = format_args!("{}, task {task:2} {nth:2} [{pid}]", part.share.node);
+        let mut lines = part.bindings.report(&self.ask, config, nth, subject);
+        let gpus = self.ask.tells_gpus.then(|| part.gpus_of(nth, &self.ask, config));
+        let list = gpus.filter(|it| !it.is_empty()).map(|it| it.iter().join(","));
+        lines.extend(list.map(|list| format!("gpu-bind: task {task}: global_list={list}")));
+        lines
     }
 
     fn variables(&self, launch: &Launch, claimed: &ClaimedJob, handles: &Handles) -> Variables {
-        let (job, task) = (&claimed.job, launch.task);
-        let node = self.grant.node_of_task[task as usize];
-        let share = &self.shares[node as usize];
-        let mut variables = Variables::inherit(&self.ask.context);
-        variables.allocation(job, &claimed.config, &handles.controller.state_dir);
-        variables.task(
-            job,
-            &self.ask.shape,
-            &TaskPlace { grant: &self.grant, task, cpus_on_node: share.cpus },
-        );
-        self.ask.memory.into_iter().for_each(|memory| variables.memory(memory));
-        let gpus = placement::visible_gpus(job, &self.ask.shape, share);
-        variables.devices("SLURM_STEP_GPUS", &gpus);
-        let whole = job.nodes().iter().find(|it| it.node == share.node).unwrap_or(share);
-        variables.gpus(&claimed.visible_gpus(whole, &self.gpus_of(task, claimed)));
+        let (ClaimedJob { job, config, .. }, ask, task) = (claimed, &self.ask, launch.task);
+        let (part, nth) = self.place_of(task);
+        let mut variables = Variables::inherit(&ask.context);
+        variables.allocation(job, config, &handles.controller.state_dir);
+        let cpus_on_node = environment::cpus_used(&part.share, &ask.shape, config);
+        variables.task(job, &ask.shape, &TaskPlace { grant: &self.grant, task, cpus_on_node });
+        ask.memory.into_iter().for_each(|memory| variables.memory(memory));
+        part.bindings.export(ask, config, &mut variables);
+        variables.devices("SLURM_STEP_GPUS", &part.gpus);
+        let whole = job.nodes().iter().find(|it| it.node == part.share.node).unwrap_or(&part.share);
+        let gpus = part.gpus_of(nth, ask, config);
+        let visible = claimed.visible_gpus(whole, &gpus);
+        variables.gpus(&VisibleGpus {
+            open: self.cgroup.open_gpus.as_deref().or(visible.open),
+            ..visible
+        });
         variables.extend(&launch.variables);
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);
@@ -292,4 +328,8 @@ impl RunningStep {
         }
         variables
     }
+}
+
+fn shares_of(parts: &[NodePart]) -> Vec<NodeGrant> {
+    parts.iter().map(|part| part.share.clone()).collect()
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use slotline_model::{Consumption, JobId, StepId};
 use slotline_runtime::cgroup::{self, Cgroup};
+use slotline_runtime::errors::OrLog;
 
 /// Empty where the job has no cgroup.
 #[derive(Default)]
@@ -11,6 +12,8 @@ pub(crate) struct StepCgroup {
     pub kernel: Cgroup,
     /// The job's folders, where the step could get none of its own.
     fallback: Vec<PathBuf>,
+    /// The GPUs that can be opened, if they are fewer than the job's.
+    pub open_gpus: Option<Vec<u32>>,
     oom_kills_seen: u64,
 }
 
@@ -26,6 +29,10 @@ impl StepCgroup {
     /// Those that its tasks join.
     pub(crate) fn folders(&self) -> &[PathBuf] {
         if self.fallback.is_empty() { &self.kernel.folders } else { &self.fallback }
+    }
+
+    pub(crate) fn pin(&self, cpus: &[u32]) {
+        pin(&self.kernel, cpus);
     }
 
     /// The words that tell it that the kernel has killed some of it since this was last asked.
@@ -65,5 +72,12 @@ impl StepCgroup {
         if !cgroup::kill(&self.kernel.folders) {
             cgroup::remove(&self.kernel.folders);
         }
+    }
+}
+
+/// Where it has a cpuset. A job that an earlier release gave its resources has no CPUs to be kept on.
+pub(crate) fn pin(cgroup: &Cgroup, cpus: &[u32]) {
+    if cgroup.has_cpuset() && !cpus.is_empty() {
+        cgroup.pin(cpus).or_log("keep a job on its CPUs");
     }
 }

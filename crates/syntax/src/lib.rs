@@ -4,6 +4,7 @@
 //! is left to the commands, since each has its own for the same mistake.
 
 pub mod array;
+pub mod binding;
 pub mod conf;
 pub mod date;
 pub mod dependency;

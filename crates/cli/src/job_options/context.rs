@@ -100,7 +100,7 @@ impl JobOptions {
             ),
             ("SLURM_GPUS_PER_NODE", self.given("gpus-per-node").map(|given| given.raw())),
             ("SLURM_GPUS_PER_NODE", self.unparsed.gpus_per_node.clone().map(RawText::from)),
-            ("SLURM_DISTRIBUTION", self.distribution.clone().map(RawText::from)),
+            ("SLURM_MEM_BIND", self.given("mem-bind").map(|given| given.raw())),
         ];
         let set = for_steps.chain(general).filter_map(|(name, value)| Some((name, value?)));
         set.chain(self.echoes.clone()).map(|(name, value)| (name.into(), value)).collect()

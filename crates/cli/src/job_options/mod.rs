@@ -4,6 +4,7 @@
 //! Every use is read, so a bad directive is an error even where a flag replaces it.
 
 mod context;
+mod distribution;
 mod options;
 mod request;
 mod source;
@@ -97,6 +98,7 @@ impl<F: Flags> CommandLine<F> {
             }
         }
         directives.operands.first().map_or(Ok(()), |word| Err(stray_directive(word)))?;
+        job.list_hosts()?;
         if job.verbose {
             job.describe();
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{MailEvent, Mebibytes, Memory, RawText};
+use slotline_model::{BindAsk, Distribution, MailEvent, Mebibytes, Memory, MemoryBind, RawText};
 use slotline_protocol::Submit;
 use slotline_syntax::gpu_bind::Binding;
 use slotline_syntax::{Invalid, size};
@@ -19,8 +19,10 @@ pub(crate) struct JobOptions {
     pub(crate) request: Submit,
     pub(crate) name: Option<String>,
     pub(crate) clusters: Option<String>,
-    /// In lower case. It starts with `block`, `cyclic` or a word that leaves the choice open.
-    pub(crate) distribution: Option<String>,
+    pub(crate) distribution: Distribution,
+    /// For each task, its node, if the distribution is arbitrary.
+    pub(crate) node_of_task: Vec<String>,
+    pub(crate) memory_bind: Option<BindAsk<MemoryBind>>,
     pub(crate) gpu_binding: Option<Binding>,
     pub(crate) quiet: bool,
     pub(super) verbose: bool,
@@ -48,6 +50,19 @@ impl JobOptions {
     /// Whether the option was typed, as opposed to inherited from a job's environment.
     pub(crate) fn is_flag(&self, option: &str) -> bool {
         self.given(option).is_some_and(|given| given.source == Source::Flag)
+    }
+
+    pub(crate) fn is_inherited(&self, option: &str) -> bool {
+        self.given(option).is_some_and(|given| given.source == Source::Variable)
+    }
+
+    /// Whether a flag says that there are to be no GPUs, as `--gres=none` and `--gpus=0` do.
+    pub(crate) fn declines_gpus(&self) -> bool {
+        let says = |option, words: &[&str]| {
+            let value = self.given(option).filter(|_| self.is_flag(option)).and_then(Given::filled);
+            value.is_some_and(|it| words.contains(&&*it.to_lowercase()))
+        };
+        says("gres", &["none", "gpu:0"]) || says("gpus", &["0"]) || says("gpus-per-node", &["0"])
     }
 
     pub(super) fn echo(&mut self, variable: &'static str, value: u32) {

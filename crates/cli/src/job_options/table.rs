@@ -99,8 +99,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
         => job.request.deadline = Some(given.moment()?);
     "dependency" -'d' = "LIST", "Wait for other jobs, such as afterok:12:13 or singleton"
         => job.unparsed.dependency = given.filled();
-    "distribution" -'m' = "METHOD", "Deal tasks to nodes in a block or cyclic order"
-        => job.distribution = Some(given.distribution()?);
+    "distribution" -'m' = "METHOD", "How tasks are dealt to NODES[:SOCKETS[:CORES]]: block, cyclic, plane=N, arbitrary or fcyclic"
+        => job.distribute(given)?;
     "error" -'e' = "PATTERN" for Sbatch Srun, "Write standard error to this file"
         => job.request.details.stderr = Some(given.file(job.submitter));
     "exclude" -'x' = "NODES", "Keep off these nodes" => job.unparsed.excluded = Some(given.hosts()?);
@@ -133,6 +133,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "mail-user" = "ADDRESS", "Who gets the mail" => job.request.details.mail_user = given.filled();
     "mem" = "SIZE", "Memory on each node, such as 4G; 0 is all of it"
         => job.set_memory(given, Memory::PerNode)?;
+    "mem-bind" = "TYPE", "The NUMA nodes of each task's memory: local, none, rank, map_mem:LIST or mask_mem:LIST"
+        => job.memory_bind = Some(given.memory_bind()?);
     "mem-per-cpu" = "SIZE", "Memory for each CPU" => job.set_memory(given, Memory::PerCpu)?;
     "mem-per-gpu" = "SIZE", "Memory for each GPU" => job.set_memory(given, Memory::PerGpu)?;
     "mincpus" = "COUNT", "The fewest CPUs on each node"
@@ -145,10 +147,14 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "nodelist" -'w' = "NODES", "Use these nodes" => job.unparsed.required = Some(given.hosts()?);
     "nodes" -'N' = "MIN[-MAX]", "How many nodes" => job.request.shape.nodes = Some(given.nodes()?);
     "ntasks" -'n' = "COUNT", "How many tasks" => job.request.shape.tasks = Some(given.count()?);
+    "ntasks-per-core" = "COUNT", "The most tasks on each core"
+        => job.request.shape.tasks_per_core = Some(given.count()?);
     "ntasks-per-gpu" = "COUNT", "Tasks for each GPU"
         => job.request.shape.tasks_per_gpu = Some(given.count()?);
     "ntasks-per-node" = "COUNT", "Tasks on each node"
         => job.request.shape.tasks_per_node = Some(given.count()?);
+    "ntasks-per-socket" = "COUNT", "The most tasks on each socket"
+        => job.request.shape.tasks_per_socket = Some(given.count()?);
     "open-mode" = "append|truncate" for Sbatch Srun, "How to open output files that exist"
         => job.request.details.open_mode = Some(given.open_mode()?);
     "output" -'o' = "PATTERN" for Sbatch Srun, "Write standard output to this file, such as %x-%j.out"
@@ -204,10 +210,6 @@ const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
     "ignore-pbs" for Sbatch, "#PBS and #BSUB lines are never read" => job.ignore_foreign = true;
     "network" = "TYPE", "There is no network between nodes";
     "no-kill" -'k' = "[off]", "Nodes do not fail one at a time";
-    "ntasks-per-core" = "COUNT", "Tasks are not pinned to cores"
-        => job.echo("SLURM_NTASKS_PER_CORE", given.count()?);
-    "ntasks-per-socket" = "COUNT", "Tasks are not pinned to sockets"
-        => job.echo("SLURM_NTASKS_PER_SOCKET", given.count()?);
     "resv-ports" = "[COUNT]", "There is no network between nodes";
     "segment" = "SIZE", "There is no network between nodes";
     "spread-job", "All nodes are on one host";
@@ -224,7 +226,6 @@ const WARNED: &[JobOption] = job_options! { Warned, |job, given|
     "cpu-freq" = "FREQUENCY", "Clock speeds are left alone";
     "extra-node-info" -'B' = "S:C:T", "Nodes are not chosen by their layout";
     "gpu-freq" = "FREQUENCY", "Clock speeds are left alone";
-    "mem-bind" = "TYPE", "Memory is not bound to NUMA nodes";
     "oom-kill-step" = "[0|1]", "The kernel chooses what to kill";
     "power" = "FLAGS", "Power is not managed";
     "profile" = "TYPES", "Jobs are not profiled";

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{NodeRange, OpenMode, RawText, Sharing, Timestamp};
+use slotline_model::{BindAsk, MemoryBind, NodeRange, OpenMode, RawText, Sharing, Timestamp};
 use slotline_runtime::{host, limits};
 use slotline_syntax::date::{self, Toward};
-use slotline_syntax::{Invalid, abbreviates, items, lookup, size};
+use slotline_syntax::{Invalid, abbreviates, binding, items, lookup, size};
 
 use super::source::{Source, Submitter};
 use crate::files;
@@ -99,13 +99,10 @@ impl Given {
         self.one_of(&[&one[..], &[("multithread", None)]].concat())
     }
 
-    pub(super) fn distribution(&self) -> Result<String, EarlyExit> {
-        let text = self.text().to_lowercase();
-        match text.split([':', ',']).next() {
-            Some("block" | "cyclic" | "*" | "pack" | "nopack") => Ok(text),
-            _ => Err(EarlyExit::error("Tasks can be dealt in block or cyclic order")
-                .then(self.invalid())),
-        }
+    pub(super) fn memory_bind(&self) -> Result<BindAsk<MemoryBind>, EarlyExit> {
+        let unknown = |it: Invalid| format!("unrecognized --mem-bind argument \"{}\"", it.text);
+        binding::parse_memory(&self.text())
+            .map_err(|it| EarlyExit::error(unknown(it)).with_status(MISUSE))
     }
 
     pub(super) fn nice(&self) -> Result<i32, EarlyExit> {

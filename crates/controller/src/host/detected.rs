@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use slotline_model::{Gpu, GpuDetection, Mebibytes, Timestamp};
 use slotline_runtime::cgroup::ContainerLimits;
-use slotline_runtime::host;
+use slotline_runtime::{cpus, host};
 use slotline_syntax::conf::{Loaded, Problem, Source};
 
 /// Memory that comes and goes by less than this, as a hypervisor's balloon does, is no resizing.
@@ -55,8 +55,8 @@ impl DetectedHost {
         let total = |kind: &String| kinds.iter().filter(|&it| it == kind).count();
         let gres =
             kinds.iter().unique().map(|kind| format!("gpu:{kind}:{}", total(kind))).join(",");
-        let (part, host) = ((self.cpus / count).max(1), host::processors());
-        let threads = if self.topology().is_empty() { 1 } else { host.threads / host.cores };
+        let part = (self.cpus / count).max(1);
+        let threads = self.layout().map_or(1, |[_, _, threads]| threads);
         let cores = (part / threads / 2).clamp(1, 8);
         let text = self.slurm_conf(
             &format!(" Gres={gres} RestrictedCoresPerGPU={cores}"),
@@ -75,7 +75,9 @@ DefCpuPerGPU={}
     /// One node and one partition, with these further settings, and a CPU's share of memory by default.
     fn slurm_conf(&self, of_node: &str, of_partition: &str) -> String {
         let (Self { name, cpus, .. }, memory) = (self, self.memory.0);
-        let topology = self.topology();
+        let topology = self.layout().map_or(String::new(), |[sockets, cores, threads]| {
+            format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}")
+        });
         format!(
             "\
 # Jobs share the node by CPU and memory. One that names no memory gets its CPUs' part of it.
@@ -100,18 +102,9 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP{of_partition}
         )
     }
 
-    /// Empty where the CPUs are not whole sockets of whole cores.
-    fn topology(&self) -> String {
-        let host::Processors { threads, cores, sockets } = host::processors();
-        if threads != self.cpus || !cores.is_multiple_of(sockets) || !threads.is_multiple_of(cores)
-        {
-            return String::new();
-        }
-        format!(
-            " Sockets={sockets} CoresPerSocket={} ThreadsPerCore={}",
-            cores / sockets,
-            threads / cores
-        )
+    /// Its sockets, cores and threads. None where the CPUs are not whole sockets of like cores.
+    fn layout(&self) -> Option<[u32; 3]> {
+        cpus::probe().layout().filter(|counts| counts.iter().product::<u32>() == self.cpus)
     }
 }
 

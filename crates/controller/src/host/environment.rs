@@ -45,7 +45,7 @@ impl Variables {
         self.offer(names, Some(value));
     }
 
-    pub(super) fn offer(&mut self, names: &str, value: Option<impl Display>) {
+    pub fn offer(&mut self, names: &str, value: Option<impl Display>) {
         let value = value.map(|value| OsString::from(value.to_string()));
         for name in names.split(' ') {
             match &value {
@@ -67,10 +67,20 @@ impl Variables {
         let tasks = counted.map(|_| job.nodes().iter().map(|it| it.tasks).sum::<u32>());
         self.offer("SLURM_NTASKS SLURM_NPROCS", tasks);
         // With no count of tasks, this is how many would fit.
-        let room = |it: &NodeGrant| it.tasks.max(it.cpus / shape.cpus_per_task.unwrap_or(1).max(1));
+        let each = shape.cpus_per_task.unwrap_or(1).max(1);
+        let room = |it: &NodeGrant| it.tasks.max(cpus_used(it, shape, config) / each);
         let per_node =
             job.nodes().iter().map(|it| if counted.is_some() { it.tasks } else { room(it) });
         self.set("SLURM_TASKS_PER_NODE", counts(per_node));
+        // mpirun starts a daemon on each node through srun, and the daemon then starts the ranks.
+        for name in [
+            "HYDRA_LAUNCHER_EXTRA_ARGS",
+            "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+            "OMPI_MCA_plm_slurm_args",
+            "PRTE_MCA_plm_slurm_args",
+        ] {
+            self.0.entry(name.into()).or_insert("--external-launcher".into());
+        }
         self.offer("SLURM_JOB_DEPENDENCY", job.dependency.as_ref().map(dependency::write));
         self.offer(
             "SLURM_JOB_LICENSES",
@@ -85,12 +95,12 @@ impl Variables {
         self.offer("SLURM_MEM_PER_GPU", amount(matches!(memory, Memory::PerGpu(_))));
     }
 
-    pub fn batch(&mut self, job: &Job, first: &NodeGrant) {
+    pub fn batch(&mut self, job: &Job, config: &Config, first: &NodeGrant) {
         self.process(job, &first.node);
         self.memory(job.ask.memory);
         self.set("ENVIRONMENT", "BATCH");
         self.set("HOSTNAME", &first.node);
-        self.set("SLURM_CPUS_ON_NODE", first.cpus);
+        self.set("SLURM_CPUS_ON_NODE", cpus_used(first, &job.ask.shape, config));
         self.set("SLURM_GTIDS SLURM_LOCALID SLURM_NODEID SLURM_PROCID", 0);
         self.set("SLURM_STEPID SLURM_STEP_ID", BATCH_STEP);
         let sharing = job.ask.shape.sharing;
@@ -128,6 +138,15 @@ impl Variables {
         self.set("SLURM_GTIDS", on(node).join(","));
     }
 
+    /// `subject` is `CPU` or `MEM`, and `kind` is such as `local` or `mask_cpu:0x1,0x2`.
+    pub fn binding(&mut self, subject: &str, kind: Option<&str>, verbose: bool) {
+        let parts = kind.map(|it| it.split_at(it.find(':').map_or(it.len(), |colon| colon + 1)));
+        self.offer(&format!("SLURM_{subject}_BIND_TYPE"), parts.map(|it| it.0));
+        self.offer(&format!("SLURM_{subject}_BIND_LIST"), parts.map(|it| it.1));
+        let verbosity = kind.map(|_| if verbose { "verbose" } else { "quiet" });
+        self.offer(&format!("SLURM_{subject}_BIND_VERBOSE"), verbosity);
+    }
+
     pub fn devices(&mut self, name: &str, gpus: &[u32]) {
         self.offer(name, (!gpus.is_empty()).then(|| gpus.iter().join(",")));
         self.offer("SLURM_GPUS_ON_NODE", (!gpus.is_empty()).then_some(gpus.len()));
@@ -147,7 +166,8 @@ impl Variables {
             hostlist::fold(job.nodes().iter().map(|it| &it.node)),
         );
         self.set("SLURM_JOB_NUM_NODES SLURM_NNODES", job.nodes().len());
-        self.set("SLURM_JOB_CPUS_PER_NODE", counts(job.nodes().iter().map(|it| it.cpus)));
+        let cpus = job.nodes().iter().map(|it| cpus_used(it, &job.ask.shape, config));
+        self.set("SLURM_JOB_CPUS_PER_NODE", counts(cpus));
         let array = job.array.as_ref().filter(|array| matches!(array.tasks, Tasks::One(_)));
         self.offer("SLURM_ARRAY_JOB_ID", array.map(|array| array.id));
         self.offer("SLURM_ARRAY_TASK_ID", job.task());
@@ -171,6 +191,8 @@ impl Variables {
         self.offer("SLURM_TRES_PER_TASK", shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")));
         self.offer("SLURM_NTASKS_PER_NODE", shape.tasks_per_node);
         self.offer("SLURM_NTASKS_PER_GPU", shape.tasks_per_gpu);
+        self.offer("SLURM_NTASKS_PER_SOCKET", shape.tasks_per_socket);
+        self.offer("SLURM_NTASKS_PER_CORE", shape.tasks_per_core);
         self.offer("SLURM_CPUS_PER_GPU", shape.cpus_per_gpu);
         self.offer("SLURM_THREADS_PER_CORE", shape.threads_per_core);
         self.offer("SLURM_OVERCOMMIT", shape.overcommit.then_some(1));
@@ -185,6 +207,9 @@ impl Variables {
         self.set("SLURM_TOPOLOGY_ADDR", node);
         self.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
         self.0.entry("TMPDIR".into()).or_insert("/tmp".into());
+        let of_binding = "SLURM_CPU_BIND_TYPE SLURM_CPU_BIND_LIST SLURM_CPU_BIND_VERBOSE SLURM_MEM_BIND_TYPE \
+                          SLURM_MEM_BIND_LIST SLURM_MEM_BIND_VERBOSE SLURM_MEM_BIND_PREFER";
+        self.offer(of_binding, None::<u32>);
         // What an MPI rank starts is no member of its world.
         self.offer("PMI_FD PMI_JOBID PMI_RANK PMI_SIZE PMIX_NAMESPACE PMIX_RANK", None::<u32>);
         self.0.retain(|name, _| !name.as_encoded_bytes().starts_with(b"PMIX_SERVER_"));
@@ -201,6 +226,12 @@ impl Variables {
             started.and_then(|it| job.expected_end(it)).map(|it| it.0),
         );
     }
+}
+
+/// Those of a job's or a step's CPUs on a node that `--threads-per-core` lets it use.
+pub fn cpus_used(grant: &NodeGrant, shape: &Shape, config: &Config) -> u32 {
+    let node = shape.threads_per_core.and_then(|_| config.node(&grant.node));
+    node.map_or(grant.cpus, |node| shape.cpus_used(node, grant.cpus))
 }
 
 fn owned(pairs: &[(RawText, RawText)]) -> impl Iterator<Item = (OsString, OsString)> {

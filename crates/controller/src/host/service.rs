@@ -7,7 +7,7 @@ use slotline_model::{Cluster, Identity, JobId, Sharing, Uid};
 use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
-use slotline_runtime::{host, limits, users};
+use slotline_runtime::{cpus, host, limits, users};
 use slotline_store::Store;
 
 use super::controller::Controller;
@@ -19,7 +19,7 @@ use super::settings::{InForce, Settings};
 use super::state_dir::StateDir;
 use crate::gpus::{self, Probed, Uuids};
 use crate::jobs::deferral;
-use crate::{Caller, Error, Result, Transaction, config, requests, scheduling};
+use crate::{Caller, Error, Result, Transaction, config, cpu_ids, requests, scheduling};
 
 /// The umask for all that is made in the state folder, whatever the user's own is.
 const UMASK: u32 = 0o066;
@@ -48,6 +48,7 @@ enum Need {
         required: bool,
     },
     Groups,
+    CpuProbe,
     GpuProbe,
     /// A reader has found the state behind the times.
     Pass,
@@ -61,6 +62,7 @@ struct PendingRequest {
     knows_groups: bool,
     passed: bool,
     edited: bool,
+    probed_cpus: bool,
     /// It has had its one probe of the GPUs, or can have none.
     probed: bool,
     /// What that found, if it is for the request's own transaction.
@@ -148,6 +150,7 @@ impl Service {
             knows_groups,
             passed,
             edited,
+            probed_cpus: false,
             probed,
             gpus,
         };
@@ -187,6 +190,10 @@ impl Service {
         }
         if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
+        }
+        // A boot may number the CPUs anew.
+        if !pending.probed_cpus && tx.cluster().config.cpus.boot != host::boot_id() {
+            return Ok(Err(Need::CpuProbe));
         }
         if !pending.probed && is_probe_due(tx, &pending.request) {
             return Ok(Err(Need::GpuProbe));
@@ -258,6 +265,13 @@ impl Service {
                 pending.caller.groups = names.map_err(Refusal::from)?;
                 pending.knows_groups = true;
             }
+            Need::CpuProbe => {
+                let found = cpus::probe();
+                self.controller
+                    .write(|tx| cpu_ids::follow_probe(tx, found))
+                    .or_log("store the host's CPUs");
+                pending.probed_cpus = true;
+            }
             Need::GpuProbe => {
                 pending.probed = true;
                 match self.probe_gpus()? {
@@ -311,7 +325,7 @@ impl Service {
     fn load(&mut self, in_force: &InForce) -> Result<slotline_model::Config> {
         let loaded = self.settings.load(in_force)?;
         self.notices.extend(loaded.warnings.iter().map(ToString::to_string));
-        Ok(loaded.config)
+        Ok(slotline_model::Config { cpus: cpus::probe(), ..loaded.config })
     }
 
     fn with_store<T>(

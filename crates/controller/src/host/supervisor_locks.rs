@@ -6,16 +6,14 @@ use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use slotline_model::JobId;
-use slotline_runtime::errors::OrLog;
 use slotline_runtime::locks::ByteLocks;
 
 use super::state_dir::StateDir;
 
-/// A job's byte is its id. Those of the folders and of the host's CPUs come after every id.
-const FIRST_DIR: i64 = 1 << 32;
-const CPUS: Range<i64> = 2 << 32..3 << 32;
+/// A job's byte is its id. Those of the folders come after every id.
+const DIRS: Range<i64> = 1 << 32..2 << 32;
 
-/// A supervisor's locks: on its folder, on its job, and on that job's CPUs.
+/// A supervisor's locks: on its folder, and on its job.
 pub struct SupervisorLocks {
     own: ByteLocks,
     /// Supervisors of the first release lock the same bytes of a file.
@@ -60,15 +58,7 @@ impl SupervisorLocks {
 
     /// Whether any supervisor has a job or a folder.
     pub(super) fn is_any_locked(&self) -> io::Result<bool> {
-        Ok(self.own.is_any_held(0..CPUS.start)? || self.is_held_by_first_release(0..CPUS.start)?)
-    }
-
-    pub fn lock_cpu(&self, cpu: u32) -> bool {
-        self.take(CPUS.start + i64::from(cpu)).or_log("lock a CPU").unwrap_or(false)
-    }
-
-    pub fn unlock_cpus(&self) {
-        self.own.release(CPUS).or_log("unlock CPUs");
+        Ok(self.own.is_any_held(0..DIRS.end)? || self.is_held_by_first_release(0..DIRS.end)?)
     }
 
     /// Tries random numbers from a range that doubles every other try. So among N supervisors it
@@ -77,7 +67,7 @@ impl SupervisorLocks {
         let random = RandomState::new();
         for attempt in 0..u32::BITS * 2 {
             let dir = random.hash_one(attempt) as u32 % (1 << (attempt / 2));
-            if self.take(FIRST_DIR + i64::from(dir))? {
+            if self.take(DIRS.start + i64::from(dir))? {
                 return Ok(dir);
             }
         }

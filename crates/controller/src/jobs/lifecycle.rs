@@ -4,6 +4,7 @@ use slotline_model::{AfterEnd, Disposition, Exit, Hold, Job, JobEvent, Outcome, 
 use slotline_scheduler::transitions;
 use slotline_store::Filing;
 
+use crate::cpu_ids::CpuBinder;
 use crate::error::Result;
 use crate::jobs::{admission, notices, records};
 use crate::transaction::Transaction;
@@ -87,6 +88,7 @@ pub(crate) fn suspend(tx: &mut Transaction, mut job: Job) -> Result<()> {
 
 pub(crate) fn resume(tx: &mut Transaction, mut job: Job) -> Result<()> {
     job.resume(tx.now)?;
+    CpuBinder::default().bind(tx, &mut job)?;
     records::note(tx, job.id, JobEvent::Resumed)?;
     tell_supervisor(tx, job)
 }

@@ -9,8 +9,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use slotline_controller::attempts::{self, AttemptEvent};
 use slotline_model::{
-    ArraySpec, Hold, Job, JobId, JobRef, JobState, LimitKey, LimitKind, Mebibytes, Memory, QosFlag,
-    Shape, Suspender, Tally, TaskSet, TimeLimit, TresKind,
+    ArraySpec, Hold, Job, JobId, JobRef, JobState, LimitKey, LimitKind, Mebibytes, Memory,
+    NodeGrant, QosFlag, Shape, Suspender, Tally, TaskSet, TimeLimit, TresKind,
 };
 use slotline_protocol::{
     AccountsEdit, Action, Change, Edit, EditAccounts, EditPartition, JobUpdate, ListEdit, Payload,
@@ -209,9 +209,17 @@ fn check_store(cluster: &Cluster, jobs: &[Job]) {
         assert_eq!(own.map(Job::count).sum::<u64>(), *count);
     }
     assert!(jobs.iter().all(|job| tallies.iter().any(|it| it.0 == Tally::of(job))));
-    let summary =
-        |job: &Job| (job.id, job.state, job.ask.clone(), job.started(), job.nodes().to_vec());
+    let amounts =
+        |it: &NodeGrant| (it.node.clone(), it.cpus, it.tasks, it.memory, it.devices.clone());
+    let summary = |job: &Job| {
+        let nodes = Vec::from_iter(job.nodes().iter().map(amounts));
+        (job.id, job.state, job.ask.clone(), job.started(), nodes)
+    };
     let holders = jobs.iter().filter(|job| job.state.holds_resources());
+    let running = holders.clone().filter(|job| !job.is_suspended()).flat_map(Job::nodes);
+    assert!(running.clone().all(|it| it.cpu_ids.len() == u64::from(it.cpus)));
+    let ids = |it: &NodeGrant| (it.node.clone(), it.cpu_ids.clone());
+    assert!(running.map(ids).eq(tx.bound_cpus().unwrap().iter().map(ids)));
     assert!(holders.map(summary).eq(tx.allocations().unwrap().iter().map(summary)));
 }
 

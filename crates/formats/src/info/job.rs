@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use slotline_model::{
-    GresAsk, Job, JobId, JobRef, JobState, Memory, OverSubscribe, RawText, Run, Seconds, Sharing,
-    Status, Step, StepId, TaskSet, Tasks, Timestamp, Tres,
+    GresAsk, Job, JobId, JobRef, JobState, Memory, NodeDistribution, OverSubscribe, RawText, Run,
+    Seconds, Sharing, Status, Step, StepId, TaskSet, Tasks, Timestamp, Tres,
 };
 use slotline_syntax::pattern::{self, Writer};
 use slotline_syntax::{array, dependency, gres, hostlist, job_ref, license};
@@ -226,8 +226,10 @@ pub(crate) fn label(text: String, array: JobId, task: Option<u32>) -> Cell<'stat
 
 /// How a step's tasks were dealt to its nodes.
 pub(crate) fn layout(step: &Step) -> &'static str {
-    match step.id {
-        StepId::Batch => "Unknown",
+    match (step.id, step.distribution) {
+        (StepId::Batch, _) => "Unknown",
+        (_, Some(NodeDistribution::Plane(_))) => "Plane",
+        (_, Some(NodeDistribution::Arbitrary)) => "Arbitrary",
         _ if step.cyclic => "Cyclic",
         _ => "Block",
     }

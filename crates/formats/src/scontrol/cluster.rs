@@ -4,7 +4,7 @@ use itertools::Itertools;
 use slotline_model::{Memory, Partition, Reservation, Tres};
 use slotline_protocol::ClusterView;
 use slotline_runtime::{host, users};
-use slotline_syntax::{hostlist, time};
+use slotline_syntax::{array, hostlist, time};
 
 use super::job::ids;
 use super::record::{Record, record, yes_no};
@@ -39,6 +39,8 @@ pub fn node(
         "OS" = format!("{} ", host::operating_system());
         "RealMemory" = node.memory.0, "AllocMem" = view.memory.0, "FreeMem" = host::free_memory().0,
         "Sockets" = node.sockets, "Boards" = node.boards;
+        [node.system_cpus > 0] "CoreSpecCount" = node.system_cpus / node.cpus_per_core(),
+        "CPUSpecList" = format!("{} ", array::write_ranges(&node.system_cpu_ids()));
         [node.system_memory.0 > 0] "MemSpecLimit" = node.system_memory.0;
         "State" = node.whole_state(), "ThreadsPerCore" = node.threads_per_core,
         "TmpDisk" = node.tmp_disk.0, "Weight" = node.weight, "Owner" = "N/A", "MCS_label" = "N/A";

@@ -87,6 +87,8 @@ fn placement(job: JobInfo, view: &JobView) -> Record {
         None => job.tres().nodes.to_string(),
     };
     let planned = view.planned.as_ref().map(|slot| hostlist::fold(&slot.nodes));
+    let [per_socket, per_core] =
+        [shape.tasks_per_socket, shape.tasks_per_core].map(|it| Cell::or(it, "*"));
     record! {
         "Partition" = job.partition(),
         "AllocNode:Sid" = format!("{}:{}", details.submit_host, details.submit_session);
@@ -101,12 +103,12 @@ fn placement(job: JobInfo, view: &JobView) -> Record {
         "ReqTRES" = context.tres(&job.requested);
         "AllocTRES" = Cell::or_null(job.run.as_ref().map(|run| context.tres(&run.tres)));
         "Socks/Node" = "*",
-        "NtasksPerN:B:S:C" = format!("{}:0:*:*", shape.tasks_per_node.unwrap_or(0)),
+        "NtasksPerN:B:S:C" = format!("{}:0:{per_socket}:{per_core}", shape.tasks_per_node.unwrap_or(0)),
         "CoreSpec" = "*";
     }
 }
 
-/// The first so many ids. CPUs are counted and not named, so the ids only say how many there are.
+/// The first so many ids, for CPUs or cores that are counted and not named.
 pub(super) fn ids(count: u32) -> String {
     array::write_ranges(&(0..count).collect::<TaskSet>())
 }
@@ -115,10 +117,21 @@ fn allocation(job: JobInfo) -> Record {
     let devices = job.nodes().iter().flat_map(|grant| &grant.devices);
     let uuids =
         |grant: &NodeGrant| grant.devices.iter().filter_map(|it| it.uuid.as_ref()).join(",");
+    // A job that an earlier release started has only a count.
+    let cpu_ids = |grant: &NodeGrant| match grant.cpu_ids.is_empty() {
+        true => ids(grant.cpus),
+        false => array::write_ranges(&grant.cpu_ids),
+    };
+    let host_ids = |grant: &NodeGrant| {
+        let threads: TaskSet = grant.host_cpus.iter().copied().collect();
+        let matters = job.context.config.pins_jobs() && threads != grant.cpu_ids;
+        matters.then(|| array::write_ranges(&threads))
+    };
     let on_node = |grant: &NodeGrant| {
         record! {
-            "  Nodes" = &grant.node, "CPU_IDs" = ids(grant.cpus), "Mem" = grant.memory.0,
+            "  Nodes" = &grant.node, "CPU_IDs" = cpu_ids(grant), "Mem" = grant.memory.0,
             "GRES" = NodeInfo::granted(grant.devices.iter(), true);
+            [host_ids(grant).is_some()] "  HostCPU_IDs" = host_ids(grant);
             [!uuids(grant).is_empty()] "  GPU_UUIDs" = uuids(grant);
         }
     };

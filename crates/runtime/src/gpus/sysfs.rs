@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use slotline_model::{Gpu, TaskSet};
+use slotline_model::Gpu;
+
+use crate::cpus;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 /// NVIDIA's, and that of AMD's graphics.
@@ -41,15 +43,7 @@ pub(super) fn card_at(pci: String) -> Gpu {
     Gpu {
         pci,
         numa_node,
-        cpus: near.as_deref().map(cpu_list).unwrap_or_default(),
+        cpus: near.as_deref().map(cpus::parse_list).unwrap_or_default(),
         ..Gpu::default()
     }
-}
-
-/// `0-15,32-47`.
-fn cpu_list(list: &str) -> TaskSet {
-    TaskSet::from_ranges(list.split(',').filter_map(|range| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some(first.parse().ok()?..=last.parse().ok()?)
-    }))
 }

@@ -55,6 +55,7 @@ impl Task<'_> {
             write!(&mut pid_setting[..], "{pid_variable}={}\0", Pid::this())?;
             envp[variables.len()] = pid_setting.as_ptr().cast();
             self.give_way()?;
+            self.binding.apply()?;
             limits::set_umask(self.umask);
             limits::apply(self.limits);
             signals::restore_for_task();

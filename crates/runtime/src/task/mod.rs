@@ -21,6 +21,7 @@ use nix::sys::signal::SIGKILL;
 use nix::unistd::{self, ForkResult, Pid};
 use slotline_model::{Gid, OpenMode, ProcessAttributes, SoftLimit, Uid};
 
+use crate::affinity::Binding;
 use crate::descriptors::{self, Interest};
 use crate::errors::{self, OrLog};
 use crate::exec::exit_now;
@@ -58,6 +59,7 @@ pub struct Task<'a> {
     pub cgroup: &'a [PathBuf],
     /// None is this process's.
     pub mounts: Option<&'a MountNamespace>,
+    pub binding: &'a Binding,
     /// It gives way to the host's other processes.
     pub yields: bool,
     pub streams: Streams,
@@ -232,6 +234,9 @@ impl Task<'_> {
 
     /// Returns only on failure, with the error's number, which Slurm makes the exit status.
     fn execute(&mut self) -> i32 {
+        if let Err(error) = self.binding.apply() {
+            self.complain("cannot bind the task to its CPUs or memory", &error);
+        }
         self.enter_work_dir();
         if let Some(shell) = &self.login {
             let given = std::mem::replace(&mut self.environment, shell.environment());

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use slotline_model::{
     EnforcePartitionLimits, GPU, Job, JobRequest, Mebibytes, Memory, PartitionAsk, QosFlag, Reason,
-    Refusal, Seconds, Shape, TimeLimit, Tres,
+    Refusal, Seconds, Shape, TimeLimit, Tres, Unit,
 };
 
 use super::{Gate, require};
@@ -66,6 +66,9 @@ fn with_defaults(policy: &JobPolicy, shape: &mut Shape, asked: Option<Memory>) -
     let has_gpus = shape.gres().any(|gres| gres.name == GPU);
     if has_gpus && shape.cpus_per_task.is_none() && shape.cpus_per_gpu.is_none() {
         shape.cpus_per_gpu = partition.gpu_defaults.cpus.or(config.gpu_defaults.cpus);
+    }
+    if config.task_defaults.one_per_core && config.select.unit != Unit::Cpu {
+        shape.tasks_per_core.get_or_insert(1);
     }
     let most = partition.max_memory.or(config.max_memory);
     let per_gpu = partition.gpu_defaults.memory.or(config.gpu_defaults.memory).filter(|_| has_gpus);

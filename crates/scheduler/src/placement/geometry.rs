@@ -77,6 +77,11 @@ impl<'s> Geometry<'s> {
         Self { wide: false, ..self }
     }
 
+    /// Whether its tasks are spread evenly over its nodes, and do not fill the first.
+    pub(crate) fn spreads(&self) -> bool {
+        self.unit == Unit::Node || self.shape.tasks_per_node.is_some()
+    }
+
     /// One of each resource that is counted by the job: every node must have some.
     pub(crate) fn least_portions(&self) -> Portions {
         self.shape.gres_per_job.iter().map(|ask| ask.amount().min(1)).collect()
@@ -116,7 +121,7 @@ impl<'s> Geometry<'s> {
         let gres = self.gres(tasks, portions);
         let gpus =
             gres.filter(|(ask, _)| ask.name == GPU).fold(0, |sum, (_, n)| n.saturating_add(sum));
-        let used = self.cpus_used(node, tasks, gpus);
+        let used = self.cpus_needed(node, tasks, gpus);
         let cpus = used.checked_next_multiple_of(self.granule(node)).unwrap_or(u32::MAX);
         // The last core or socket is short where the node's CPUs do not divide evenly.
         let cpus = cpus.min(node.usable_cpus()).max(used);
@@ -126,13 +131,14 @@ impl<'s> Geometry<'s> {
             Memory::PerGpu(amount) => amount.times(gpus),
             // CPUs that the job is given unasked bring memory with them, while there is any.
             Memory::PerCpu(amount) => {
-                amount.times(cpus.into()).min(node.usable_memory()).max(amount.times(used.into()))
+                let of = |cpus| amount.times(self.shape.cpus_used(node, cpus).into());
+                of(cpus).min(node.usable_memory()).max(of(used))
             }
         };
         Need { cpus, memory }
     }
 
-    fn cpus_used(&self, node: &Node, tasks: u32, gpus: u64) -> u32 {
+    fn cpus_needed(&self, node: &Node, tasks: u32, gpus: u64) -> u32 {
         let shape = self.shape;
         let for_tasks = shape.cpus_per_task.unwrap_or(1).saturating_mul(if shape.overcommit {
             1
@@ -142,10 +148,15 @@ impl<'s> Geometry<'s> {
         let for_gpus =
             shape.cpus_per_gpu.unwrap_or(0).saturating_mul(gpus.try_into().unwrap_or(u32::MAX));
         let threads = for_tasks.max(for_gpus).max(shape.min_cpus_per_node.unwrap_or(1));
-        match shape.threads_per_core.filter(|most| (1..node.cpus_per_core()).contains(most)) {
-            Some(most) => threads.div_ceil(most).saturating_mul(node.cpus_per_core()),
-            None => threads,
-        }
+        let tasks = if shape.overcommit { 1 } else { tasks };
+        let by_socket =
+            shape.tasks_per_socket.map(|most| match most.saturating_mul(node.sockets) {
+                room if room < tasks => u32::MAX,
+                _ if self.unit == Unit::Cpu => 0,
+                _ => shape.cpus_held_apart(node, tasks, most),
+            });
+        let by_core = shape.tasks_per_core.map(|most| shape.cpus_held_apart(node, tasks, most));
+        [by_socket, by_core].into_iter().flatten().fold(shape.cpus_held(node, threads), u32::max)
     }
 
     fn granule(&self, node: &Node) -> u32 {

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 
 pub(crate) use geometry::{Geometry, Portions};
 pub(crate) use pieces::{Piece, total};
-use slotline_model::{Mebibytes, Node, Unit};
+use slotline_model::{Distribution, Mebibytes, Node, Unit};
 
 use crate::machine::NodeIndex;
 
@@ -122,9 +122,14 @@ impl Layout<'_> {
     }
 
     /// Gives each node its least, and the rest to the first that can take it.
-    fn divide(&self, offers: Vec<Offer>) -> Option<Vec<Piece>> {
+    fn divide(&self, mut offers: Vec<Offer>) -> Option<Vec<Piece>> {
         let (geometry, count) = (self.geometry, offers.len() as u64);
-        let mut spare_tasks = geometry.tasks.map(|tasks| u64::from(tasks).saturating_sub(count));
+        if let Some(tasks) = geometry.tasks.filter(|_| count > 1) {
+            let order = Distribution { pack: Some(!geometry.spreads()), ..Distribution::default() };
+            let rooms = Vec::from_iter(offers.iter().map(|offer| offer.tasks));
+            let counts = order.tasks_per_node(&rooms, tasks);
+            offers.iter_mut().zip(counts).for_each(|(offer, tasks)| offer.tasks = tasks);
+        }
         let asks = geometry.shape.gres_per_job.iter();
         let mut spare: Portions = asks.map(|ask| ask.amount().saturating_sub(count)).collect();
         let take = |most: u64, spare: &mut u64| {
@@ -133,8 +138,7 @@ impl Layout<'_> {
             most.min(1) + extra
         };
         let piece = |offer: Offer| {
-            let tasks =
-                spare_tasks.as_mut().map_or(offer.tasks, |it| take(offer.tasks.into(), it) as u32);
+            let tasks = offer.tasks.min(geometry.tasks.unwrap_or(u32::MAX));
             let portions = offer.portions.iter().zip(&mut spare).map(|(&most, it)| take(most, it));
             self.piece(offer.node, &offer.room, tasks, &portions.collect::<Portions>())
         };

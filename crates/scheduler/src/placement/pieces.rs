@@ -35,6 +35,7 @@ impl Piece {
             tasks: self.tasks,
             memory: self.memory,
             devices: self.device_grants(nodes).collect(),
+            ..NodeGrant::default()
         }
     }
 

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod cpu_ids;
 mod lab;
 mod properties;
 mod stories;

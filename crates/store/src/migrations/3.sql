@@ -7,12 +7,13 @@ CREATE TABLE allocations (
     priority INTEGER NOT NULL,
     name TEXT NOT NULL,
     script INTEGER,
+    cpus TEXT,
     terms TEXT NOT NULL
 );
 INSERT INTO allocations
     SELECT id, record ->> '$.state' = 'Starting' OR record -> '$.run.custody' NOT NULL,
         coalesce(record ->> '$.run.started', 0), coalesce(record ->> '$.run.priority', 0),
-        coalesce(record ->> '$.name', ''), record ->> '$.work.Batch.script', record
+        coalesce(record ->> '$.name', ''), record ->> '$.work.Batch.script', NULL, record
     FROM jobs WHERE holding;
 DROP INDEX holders;
 

@@ -54,7 +54,7 @@ impl Attempt {
         }
         let hooks = Hooks::after(&self.claimed);
         if hooks.is_empty() {
-            return self.conclude(handles);
+            return self.conclude();
         }
         self.report_exit();
         Phase::Recording(hooks)
@@ -68,12 +68,12 @@ impl Attempt {
     }
 
     /// Once the last hook has ended. `failed` are the nodes where one has failed.
-    pub(super) fn end_epilog(&mut self, failed: Vec<String>, handles: &Handles) -> Phase {
+    pub(super) fn end_epilog(&mut self, failed: Vec<String>) -> Phase {
         // A shutdown kills hooks too, and the node must not come back drained for that.
         if !self.shutting_down {
             self.events.extend(failed.into_iter().map(AttemptEvent::EpilogFailed));
         }
-        self.conclude(handles)
+        self.conclude()
     }
 
     /// Kills what hooks have left behind. True if nothing was.
@@ -91,10 +91,10 @@ impl Attempt {
         self.events.push(AttemptEvent::Exited(self.ending()));
     }
 
-    fn conclude(&mut self, handles: &Handles) -> Phase {
+    fn conclude(&mut self) -> Phase {
         self.exit_unreported = false;
         self.events.push(AttemptEvent::Finished(self.ending()));
-        self.claimed.cgroup.remove(handles);
+        self.claimed.cgroup.remove();
         self.lease = None;
         Phase::Over
     }

@@ -13,7 +13,6 @@ use slotline_runtime::signals;
 use super::Attempt;
 use crate::claimed_job::error_line;
 use crate::countdown::Milestone;
-use crate::handles::Handles;
 use crate::job_processes::SCRIPT_SERIAL;
 use crate::step::RunningStep;
 
@@ -45,12 +44,11 @@ impl Attempt {
         self.deliver(Delivery { job, step: None, recipients, signal });
     }
 
-    pub(super) fn watch_usage(&mut self, handles: &Handles) {
+    pub(super) fn watch_usage(&mut self) {
         if self.next_sample.is_none_or(|time| time > Instant::now()) {
             return;
         }
         self.next_sample = self.claimed.next_sample();
-        self.claimed.cgroup.pin(&self.claimed.job, handles);
         let allowed: u64 = self.claimed.job.nodes().iter().map(|grant| grant.memory.bytes()).sum();
         let held = self.sample();
         let enforced = self.claimed.config.execution.over_memory_kill && allowed > 0;

@@ -5,6 +5,7 @@
 
 mod ending;
 mod limits;
+mod rebinding;
 mod requests;
 mod shutdown;
 mod signalling;
@@ -135,7 +136,7 @@ impl Attempt {
             self.serve_connections(handles);
             self.watch_lease();
             self.watch_clock();
-            self.watch_usage(handles);
+            self.watch_usage();
             self.watch_gpus();
             self.advance_steps(handles);
             self.keep_stopped(handles);
@@ -156,6 +157,7 @@ impl Attempt {
         if (job.id, job.restarts) != (self.claimed.job.id, self.claimed.job.restarts) {
             return;
         }
+        self.rebind(&job);
         match (self.claimed.job.is_suspended(), job.state) {
             (false, _) | (true, JobState::Suspended(_)) => {}
             // Its CPUs may be another job's, so it is given no time to act on SIGTERM.
@@ -165,7 +167,6 @@ impl Attempt {
             (true, _) => self.resume(),
         }
         self.countdown.follow(&job);
-        self.claimed.cgroup.pin(&job, handles);
         self.claimed.job = job;
         self.keep_stopped(handles);
         if let JobState::Stopping(disposition) = self.claimed.job.state {
@@ -217,7 +218,7 @@ impl Attempt {
     fn next_phase(&mut self, children: Children, handles: &Handles) -> Option<Phase> {
         let now = Instant::now();
         match &self.phase {
-            Phase::Prolog(_) | Phase::Epilog(_) => self.run_hooks(handles),
+            Phase::Prolog(_) | Phase::Epilog(_) => self.run_hooks(),
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
             Phase::Launch(_) => Some(self.launch(handles)),
             Phase::Work if self.claimed.job.is_batch() && self.script.is_none() => {
@@ -240,7 +241,7 @@ impl Attempt {
         }
     }
 
-    fn run_hooks(&mut self, handles: &Handles) -> Option<Phase> {
+    fn run_hooks(&mut self) -> Option<Phase> {
         let (now, before) = (Instant::now(), self.is_under_way());
         let (Phase::Prolog(hooks) | Phase::Epilog(hooks)) = &mut self.phase else { return None };
         if hooks.is_overdue() {
@@ -259,7 +260,7 @@ impl Attempt {
             return Some(Phase::Terminating(now));
         }
         let failed = hooks.advance(&self.claimed).then(|| hooks.failed_nodes())?;
-        self.sweep_after_hooks().then(|| self.end_epilog(failed, handles))
+        self.sweep_after_hooks().then(|| self.end_epilog(failed))
     }
 
     fn launch(&mut self, handles: &Handles) -> Phase {

@@ -16,6 +16,7 @@ use super::{Attempt, Phase};
 use crate::connection::Connection;
 use crate::gpu_meter::GpuMeter;
 use crate::handles::Handles;
+use crate::node_part::NodePart;
 use crate::step::RunningStep;
 use crate::watcher::Watcher;
 use crate::{meter, placement};
@@ -123,33 +124,40 @@ impl Attempt {
     fn consider(&mut self, place: usize, handles: &Handles) {
         let (connection, job) = (&self.connections[place], &self.claimed.job);
         let Some(ask) = connection.wanted() else { return };
-        let others =
-            self.connections.iter().filter_map(Connection::step).filter(|it| !it.overlaps());
+        let (config, others) =
+            (&self.claimed.config, self.connections.iter().filter_map(Connection::step));
         let placed = match self.phase {
             Phase::Prolog(_) | Phase::Launch(_) => return,
             Phase::Work if job.is_suspended() => Ok(None),
-            Phase::Work => placement::place(job, ask, others.flat_map(|step| &step.shares)),
+            Phase::Work => placement::place(
+                job,
+                config,
+                ask,
+                &Vec::from_iter(others.flat_map(RunningStep::held)),
+            ),
             _ => Err(StepRefusal::JobEnded),
         };
         let begun = placed.and_then(|shares| {
             let Some(shares) = shares else { return Ok(None) };
             let record = placement::record(job, self.next_step, ask, &shares);
+            let parts = shares.into_iter().map(|share| NodePart::new(job, config, ask, share));
+            let parts = parts.collect::<Result<Vec<_>, _>>()?;
             match handles.controller.write_step(|tx| steps::begin_step(tx, &record)) {
                 Err(Error::Refused(_)) => Err(StepRefusal::JobEnded),
                 // Neither a full disk nor an upgrade is to fail the job. The step's end records it.
                 noted => {
                     noted.or_log(format_args!("record the start of step {}.{}", job.id, record.id));
-                    Ok(Some((record, shares)))
+                    Ok(Some((record, parts)))
                 }
             }
         });
         let connection = &mut self.connections[place];
         match begun {
-            Ok(Some((record, shares))) => {
+            Ok(Some((record, parts))) => {
                 self.next_step += 1;
                 connection.grant(
                     record,
-                    shares,
+                    parts,
                     &mut self.next_serial,
                     &self.countdown,
                     &self.claimed,

@@ -4,7 +4,7 @@ use slotline_model::{SchedulerConfig, TresKind, Unit};
 
 use super::draft::Draft;
 use super::value::{self, number, positive, seconds};
-use crate::{Invalid, items, time, tres};
+use crate::{Invalid, binding, items, time, tres};
 
 type Applied = Result<(), Invalid>;
 
@@ -118,7 +118,9 @@ pub(super) fn select(draft: &mut Draft, list: &str) -> Applied {
             other => {
                 match other {
                     "cr_lln" => select.least_loaded = true,
-                    "cr_core_default_dist_block" | "cr_pack_nodes" => {}
+                    "cr_core_default_dist_block" => draft.config.task_defaults.fill_sockets = true,
+                    "cr_one_task_per_core" => draft.config.task_defaults.one_per_core = true,
+                    "cr_pack_nodes" => draft.config.task_defaults.pack_nodes = true,
                     _ => unsupported(draft, "SelectTypeParameters", &name.to_uppercase()),
                 }
                 continue;
@@ -202,6 +204,32 @@ pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
         match &*name {
             "no_yield" => draft.config.execution.yields = false,
             _ => unsupported(draft, "LaunchParameters", &name),
+        }
+    }
+    Ok(())
+}
+
+/// cgroup.conf needs no plugin to be named.
+pub(super) fn task_plugins(draft: &mut Draft, list: &str) -> Applied {
+    for (name, _) in options(list) {
+        match name.trim_start_matches("task/") {
+            "affinity" => draft.config.execution.affinity.enabled = true,
+            "cgroup" | "none" => {}
+            _ => unsupported(draft, "TaskPlugin", &name),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn task_parameters(draft: &mut Draft, list: &str) -> Applied {
+    for (name, text) in options(list) {
+        let affinity = &mut draft.config.execution.affinity;
+        match (&*name, binding::parse_unit(&name)) {
+            (_, Ok(unit)) => affinity.unit = Some(unit),
+            ("autobind", _) => affinity.fallback = Some(binding::parse_unit(text)?),
+            ("verbose", _) => affinity.verbose = true,
+            ("sched" | "slurmdoffspec" | "slurmdspecoverride", _) => {}
+            _ => unsupported(draft, "TaskPluginParam", &name),
         }
     }
     Ok(())

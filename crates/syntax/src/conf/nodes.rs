@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use slotline_model::{GresAsk, Mebibytes, Node, Outage, Timestamp, Uid};
+use slotline_model::{GresAsk, Mebibytes, Node, Outage, TaskSet, Timestamp, Uid};
 
 use super::devices;
 use super::draft::Draft;
@@ -10,7 +10,7 @@ use super::line::Setting;
 use super::problem::Problem;
 use super::source::Source;
 use super::value::{names, number, positive};
-use crate::{Invalid, array, gres, hostlist, items, size};
+use crate::{Invalid, array, binding, gres, hostlist, items, size};
 
 /// What a line says of its nodes, over what the `DEFAULT` lines before it said.
 #[derive(Clone, Default)]
@@ -102,7 +102,7 @@ impl Described {
             "realmemory" => self.memory = Some(size::parse(text)?),
             "memspeclimit" => self.node.system_memory = size::parse(text)?,
             "corespeccount" => self.system_cores = number(text)?,
-            "cpuspeclist" => self.node.system_cpus = array::parse(text)?.tasks.len() as u32,
+            "cpuspeclist" => self.node.cpu_spec_list = array::parse(text)?.tasks,
             "tmpdisk" => self.node.tmp_disk = size::parse(text)?,
             "weight" => self.weight = Some(positive(text)?.unwrap_or(0)),
             "feature" | "features" => self.node.features = names(text)?,
@@ -112,7 +112,7 @@ impl Described {
             "state" => self.down = is_down(text)?,
             "reason" => self.reason = Some(text.into()),
             "restrictedcorespergpu" => self.node.restricted_cores_per_gpu = number(text)?,
-            "cpubind" => draft.ignore(key, "tasks are not bound to CPUs"),
+            "cpubind" => self.node.cpu_bind = Some(binding::parse_unit(text)?),
             "bcastaddr" | "port" | "topology" | "parameters" => {}
             _ => return Ok(false),
         }
@@ -171,8 +171,19 @@ impl Described {
             weight: self.weight.unwrap_or(1),
             ..self.node.clone()
         };
-        node.system_cpus =
-            node.system_cpus.max(self.system_cores.saturating_mul(node.cpus_per_core()));
+        if node.cpu_spec_list.last().is_some_and(|last| last >= node.cpus) {
+            draft.ignore(
+                "A part of CpuSpecList",
+                &format!("the node's last CPU is {}", node.cpus - 1),
+            );
+        }
+        let cores =
+            (0..node.cpus).filter(|&id| node.cpu_spec_list.contains(id)).map(|id| node.core_of(id));
+        let cores: TaskSet = cores.collect();
+        node.cpu_spec_list =
+            (0..node.cpus).filter(|&id| cores.contains(node.core_of(id))).collect();
+        let system_cores = if cores.is_empty() { self.system_cores } else { cores.len() as u32 };
+        node.system_cpus = system_cores.saturating_mul(node.cpus_per_core());
         Ok(node)
     }
 

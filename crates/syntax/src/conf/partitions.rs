@@ -17,8 +17,8 @@ type NodeSets = BTreeMap<String, Vec<String>>;
 /// These concern where jobs are submitted from, power saving and the network.
 const NEEDLESS: [&str; 6] =
     ["allocnodes", "powerdownonidle", "resumetimeout", "suspendtime", "suspendtimeout", "topology"];
-const UNSUPPORTED: [&str; 5] =
-    ["cpubind", "exclusivetopo", "exclusiveuser", "maxcpuspersocket", "selecttypeparameters"];
+const UNSUPPORTED: [&str; 4] =
+    ["exclusivetopo", "exclusiveuser", "maxcpuspersocket", "selecttypeparameters"];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PartitionError {
@@ -186,6 +186,7 @@ fn set(partition: &mut Partition, key: &str, text: &str) -> Result<bool, Invalid
         "prioritytier" => partition.priority_tier = number(text)?,
         "priority" => [partition.priority_job_factor, partition.priority_tier] = [number(text)?; 2],
         "oversubscribe" | "shared" => partition.oversubscribe = oversubscribe(text)?,
+        "cpubind" => partition.cpu_bind = Some(crate::binding::parse_unit(text)?),
         "lln" => partition.least_loaded = boolean(text)?,
         "preemptmode" => partition.preempt_mode = Some(value::preempt_mode(text)?),
         "gracetime" => partition.grace_time = value::seconds(text)?,

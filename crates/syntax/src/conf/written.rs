@@ -6,7 +6,7 @@ use slotline_model::{
 };
 
 use super::gres_lines::VARIABLE_FLAGS;
-use crate::{array, hostlist, time};
+use crate::{array, binding, hostlist, time};
 
 /// Keys whose defaults have changed between Slurm's releases, with those that hold here.
 const DEFAULTS: [(&str, &str); 2] =
@@ -74,6 +74,7 @@ fn gres(node: &Node) -> Vec<String> {
 }
 
 fn node(it: &Node) -> String {
+    let listed = Some(array::write_ranges(&it.cpu_spec_list)).filter(|it| !it.is_empty());
     joined(&vec![
         ("NodeHostname", it.hostname.clone()),
         ("NodeAddr", it.address.clone()),
@@ -86,7 +87,12 @@ fn node(it: &Node) -> String {
         ("CoresPerSocket", some(it.cores_per_socket)),
         ("ThreadsPerCore", some(it.threads_per_core)),
         ("RealMemory", some(it.memory.0)),
-        ("CoreSpecCount", unless(it.system_cpus / it.cpus_per_core(), 0)),
+        (
+            "CoreSpecCount",
+            unless(it.system_cpus / it.cpus_per_core(), 0).filter(|_| listed.is_none()),
+        ),
+        ("CpuSpecList", listed.clone()),
+        ("CpuBind", it.cpu_bind.map(|unit| binding::write_unit(unit).into())),
         ("MemSpecLimit", unless(it.system_memory.0, 0)),
         ("TmpDisk", unless(it.tmp_disk.0, 0)),
         ("Weight", unless(it.weight, 1)),
@@ -139,6 +145,7 @@ fn partition(it: &Partition) -> String {
         ("PriorityJobFactor", unless(it.priority_job_factor, 1)),
         ("PriorityTier", unless(it.priority_tier, 1)),
         ("OverSubscribe", oversubscribe),
+        ("CpuBind", it.cpu_bind.map(|unit| binding::write_unit(unit).into())),
         ("LLN", yes(it.least_loaded)),
         ("PreemptMode", it.preempt_mode.map(|mode| format!("{mode:?}").to_uppercase())),
         ("GraceTime", unless(it.grace_time.0, 0)),

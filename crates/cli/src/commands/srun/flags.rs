@@ -12,7 +12,6 @@ use crate::flags::{Flags, Support};
     arg!(--bcast [PATH] "The program is already on every node").require_equals(true),
     arg!(--"bcast-exclude" <PATHS> "The program is already on every node"),
     arg!(--compress [TYPE] "The program is already on every node").require_equals(true),
-    arg!(--"cpu-bind" <TYPE> "The kernel places tasks on the job's CPUs").alias("cpu_bind"),
     arg!(--"msg-timeout" <SECONDS> "There is no network between nodes"),
     arg!(--"send-libs" [WHETHER] "The program is already on every node").require_equals(true),
     arg!(--"slurmd-debug" <LEVEL> "There is no slurmd"),
@@ -29,6 +28,9 @@ use crate::flags::{Flags, Support};
     arg!(--"task-prolog" <PROGRAM> "Wrap the command in a script"),
 ].map(|arg| Support::Refused.mark(arg)))]
 pub(super) struct Srun {
+    /// The CPUs of each task: threads, cores, sockets, ldoms, none, rank, map_cpu:LIST or mask_cpu:LIST
+    #[arg(long, alias = "cpu_bind", value_name = "TYPE")]
+    pub(super) cpu_bind: Option<String>,
     /// Pass Ctrl-C on to the tasks at once
     #[arg(short = 'X', long)]
     pub(super) disable_status: bool,
@@ -58,7 +60,7 @@ pub(super) struct Srun {
     /// The command is a file that gives each task its program
     #[arg(long)]
     pub(super) multi_prog: bool,
-    /// Share CPUs and GPUs with the job's other steps
+    /// Share CPUs, memory and GPUs with the job's other steps
     #[arg(long)]
     pub(super) overlap: bool,
     /// Give the first task a terminal
@@ -83,6 +85,7 @@ pub(super) struct Srun {
 
 impl Flags for Srun {
     const VARIABLES: &[(&str, &str)] = &[
+        ("SLURM_CPU_BIND", "cpu-bind"),
         ("SLURM_DISABLE_STATUS", "disable-status"),
         ("SLURM_EXACT", "exact"),
         ("SLURM_IMMEDIATE", "immediate"),

@@ -48,6 +48,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let (mut flags, options) = job_options::parse::<Srun>(Submitter::Srun, words)?;
     let mpi = flags.mpi.as_deref().map(mpi::requested).transpose()?;
     let mpi = mpi.or(flags.external_launcher.then_some(MpiType::None));
+    let cpu_bind = flags.cpu_bind.as_deref().map(request::cpu_bind).transpose()?;
     let name = flags
         .command
         .first()
@@ -75,7 +76,8 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     };
     let mpi = mpi.or(allocation.config.execution.mpi);
     let outcome = request::step(&flags, &options, &allocation.job, &name).and_then(|ask| {
-        let (channel, grant) = open(ask, &flags, &allocation, &connection, &signals)?;
+        let (channel, grant) =
+            open(StepAsk { cpu_bind, ..ask }, &flags, &allocation, &connection, &signals)?;
         let commands = programs.for_tasks(grant.node_of_task.len() as u32)?;
         Session::launch(channel, grant, commands, mpi, &flags, &options, &allocation)?.run(&signals)
     });
@@ -184,6 +186,7 @@ fn explain(refusal: StepRefusal) -> String {
         StepRefusal::TooManyCpus => return "More processors requested than permitted".into(),
         StepRefusal::TooManyTasks => return "Task count specification invalid".into(),
         StepRefusal::TooMuchMemory => return "Memory required by task is not available".into(),
+        StepRefusal::Binding(reason) => return reason,
         StepRefusal::Nodes => Refusal::Unsatisfiable,
         StepRefusal::Gres => Refusal::InvalidGres,
     };

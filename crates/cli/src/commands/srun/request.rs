@@ -3,8 +3,11 @@
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{GpuBind, Job, Shape, Sharing, TimeLimit};
+use slotline_model::{
+    BindAsk, CpuBind, GPU, GpuBind, Job, Memory, NodeDistribution, Shape, Sharing, TimeLimit,
+};
 use slotline_protocol::supervisor::StepAsk;
+use slotline_syntax::binding;
 
 use super::flags::Srun;
 use crate::job_options::{self, JobOptions};
@@ -17,15 +20,30 @@ pub(super) fn step(
 ) -> Result<StepAsk, EarlyExit> {
     let (alone, given) = (flags.jobid.is_none(), options.shape()?);
     let mut shape = if alone { whole_job(given, job) } else { within(given, flags, options, job)? };
+    shape.threads_per_core = threads_per_core(&shape, job)?;
+    let declines_gpus = options.declines_gpus()
+        && !shape.gres().any(|it| it.name == GPU && !shape.gres_per_task.contains(it));
+    // A launcher's daemons are to hand out all that the job has.
+    if flags.external_launcher || declines_gpus {
+        shape.gres_per_task.clear();
+    }
     shape.overcommit |= flags.external_launcher;
     let named = options.name.as_deref().filter(|_| alone || options.is_flag("job-name"));
     let exclusive = shape.sharing == Sharing::Exclusive && options.is_flag("exclusive");
     Ok(StepAsk {
         job: job.id,
         name: named.unwrap_or(name).into(),
-        exact: !alone && (flags.exact || exclusive || shape.cpus_per_task.is_some()),
+        exact: !alone
+            && !flags.external_launcher
+            && (flags.exact || exclusive || shape.cpus_per_task.is_some()),
         overlap: flags.overlap || flags.external_launcher,
-        cyclic: options.distribution.as_ref().is_some_and(|it| it.starts_with("cyclic")),
+        cyclic: options.distribution.nodes == NodeDistribution::Cyclic,
+        distribution: options.distribution,
+        node_of_task: options.node_of_task.clone(),
+        cpu_bind: None,
+        memory_bind: options.memory_bind.clone(),
+        takes_memory: takes_memory(options, &shape),
+        no_gpus: declines_gpus,
         gpu_bind: gpu_bind(options, job)?,
         tells_gpus: options.gpu_binding.as_ref().is_some_and(|it| it.verbose),
         shape,
@@ -37,6 +55,33 @@ pub(super) fn step(
         work_dir: options.work_dir()?,
         submit_line: job_options::submit_line(),
     })
+}
+
+pub(super) fn cpu_bind(text: &str) -> Result<BindAsk<CpuBind>, EarlyExit> {
+    binding::parse_cpus(text).map_err(|cause| {
+        EarlyExit::error(format_args!("unrecognized --cpu-bind argument \"{}\"", cause.text))
+            .then(EarlyExit::fatal("Failed to parse --cpu-bind= values."))
+    })
+}
+
+fn threads_per_core(shape: &Shape, job: &Job) -> Result<Option<u32>, EarlyExit> {
+    match (shape.threads_per_core, job.ask.shape.threads_per_core) {
+        (Some(asked), Some(most)) if asked > most => Err(EarlyExit::error(format_args!(
+            "Unable to create step for job {}: Cannot request more threads per core than the job allocation",
+            job.id
+        ))),
+        (asked, most) => Ok(asked.or(most)),
+    }
+}
+
+/// Were a step to take the `--mem` that it inherits from its job, no other could run beside it.
+fn takes_memory(options: &JobOptions, shape: &Shape) -> bool {
+    match options.request.memory {
+        Some(Memory::PerNode(_)) => !options.is_inherited("mem"),
+        Some(Memory::PerCpu(_)) => true,
+        Some(Memory::PerGpu(_)) => shape.gres().any(|it| it.name == GPU),
+        Some(Memory::WholeNode) | None => false,
+    }
 }
 
 /// A binding means nothing where there is no GPU.
@@ -65,7 +110,7 @@ fn within(
     let typed = |option| options.is_flag(option);
     let allocated = job.nodes().len() as u32;
     let laid_out = typed("ntasks-per-node") || typed("nodes") && shape.tasks_per_node.is_some();
-    if !typed("ntasks") && laid_out {
+    if !typed("ntasks") && laid_out && options.node_of_task.is_empty() {
         shape.tasks = None;
     }
     match (shape.nodes.filter(|_| typed("nodes")), shape.tasks) {

@@ -61,7 +61,14 @@ fn grants(job: &Job, node: &Node) -> Vec<NodeGrant> {
     let gpus = asked.max(if whole { node.devices.len() } else { 0 });
     let devices = node.devices.iter().map(Device::grant);
     let memory = job.ask.memory.amount().unwrap();
-    let grant = |devices| NodeGrant { node: node.name.clone(), cpus, tasks: 1, memory, devices };
+    let grant = |devices| NodeGrant {
+        node: node.name.clone(),
+        cpus,
+        tasks: 1,
+        memory,
+        devices,
+        ..NodeGrant::default()
+    };
     devices.combinations(gpus).map(grant).collect()
 }
 
