@@ -56,7 +56,7 @@ complete -c salloc -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c salloc -l cluster-constraint -d 'There is one cluster' -r
 complete -c salloc -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c salloc -l get-user-env -d 'The command runs in this environment' -r
-complete -c salloc -l gres-flags -d 'CPUs are not tied to devices' -r
+complete -c salloc -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c salloc -l network -d 'There is no network between nodes' -r
 complete -c salloc -s k -l no-kill -d 'Nodes do not fail one at a time' -r
 complete -c salloc -l resv-ports -d 'There is no network between nodes' -r

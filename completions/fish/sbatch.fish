@@ -64,7 +64,7 @@ complete -c sbatch -l wckey -d 'Label the job for accounting' -r
 complete -c sbatch -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c sbatch -l cluster-constraint -d 'There is one cluster' -r
 complete -c sbatch -l delay-boot -d 'Nodes are never rebooted' -r
-complete -c sbatch -l gres-flags -d 'CPUs are not tied to devices' -r
+complete -c sbatch -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c sbatch -l network -d 'There is no network between nodes' -r
 complete -c sbatch -s k -l no-kill -d 'Nodes do not fail one at a time' -r
 complete -c sbatch -l resv-ports -d 'There is no network between nodes' -r

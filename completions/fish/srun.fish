@@ -79,7 +79,7 @@ complete -c srun -l wckey -d 'Label the job for accounting' -r
 complete -c srun -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c srun -l cluster-constraint -d 'There is one cluster' -r
 complete -c srun -l delay-boot -d 'Nodes are never rebooted' -r
-complete -c srun -l gres-flags -d 'CPUs are not tied to devices' -r
+complete -c srun -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c srun -l network -d 'There is no network between nodes' -r
 complete -c srun -s k -l no-kill -d 'Nodes do not fail one at a time' -r
 complete -c srun -l resv-ports -d 'There is no network between nodes' -r

@@ -93,7 +93,7 @@ fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
             }
             if !gpus::may_give(tx, &run.nodes)? {
                 tx.awaits_probe = true;
-                if tx.offers_probe {
+                if tx.offers_probe && tx.submitted == Some(job.id) {
                     return Err(Error::GpusUnprobed);
                 }
                 continue;

@@ -40,8 +40,9 @@ pub struct Transaction<'t> {
     pub(crate) runs_here: bool,
     /// The cards that a probe has just found no job to have.
     pub(crate) probed_gpus: BTreeSet<String>,
-    /// It fails with `GpusUnprobed` rather than leave a job waiting for a probe.
+    /// It fails with `GpusUnprobed` rather than leave the job that it has `submitted` waiting for one.
     pub(crate) offers_probe: bool,
+    pub(crate) submitted: Option<JobId>,
     pub(crate) awaits_probe: bool,
 }
 
@@ -115,6 +116,7 @@ impl<'t> Transaction<'t> {
             runs_here: false,
             probed_gpus: BTreeSet::new(),
             offers_probe: false,
+            submitted: None,
             awaits_probe: false,
         })
     }

@@ -113,7 +113,7 @@ impl<'s> JobPolicy<'s> {
     }
 
     /// Whether the job gets whole nodes.
-    pub(crate) fn is_exclusive(&self) -> bool {
+    pub fn is_exclusive(&self) -> bool {
         let sharing = self.partition.map(|partition| partition.oversubscribe);
         let forced = matches!(sharing, Some(OverSubscribe::Force(2..)));
         self.cluster.config.select.unit == Unit::Node

@@ -147,9 +147,9 @@ fn gpu_bind_deals_a_steps_cards_to_its_tasks() {
         lab.sh("sbatch --gpus=1 gate");
         assert_eq!(lab.sh(&ranks("-n3 --gpus=2 --gpu-bind=map_gpu:1*2,0")), "0: 2 1: 2 2: 1");
         assert_eq!(lab.sh(&ranks("-n3 --ntasks-per-gpu=2")), "0: 1 1: 1 2: 2");
-        let script = format!("{}; {}", ranks(""), ranks("--tres-bind=gres/gpu:single:2"));
+        let script = format!("{}; {}", ranks(""), ranks("--gpu-bind=single:2"));
         lab.sh(&format!(
-            "sbatch -W -o seen -n2 --gpus-per-task=1 --gpu-bind=none --wrap '{script}'"
+            "sbatch -W -o seen -n2 --gpus-per-task=1 --tres-bind=gres/gpu:none --wrap '{script}'"
         ));
         assert_eq!(lab.read("seen"), "0: 1,2 1: 1,2\n0: 1 1: 1\n");
         let told = lab.sh("srun --gpus=2 --gpu-bind=verbose,per_task:1 true 2>&1");

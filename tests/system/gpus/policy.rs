@@ -157,3 +157,39 @@ fn top_has_a_pane_of_gpus() {
         screen.press("q");
     });
 }
+
+#[test]
+fn a_job_with_a_node_to_itself_starts_at_once_with_the_cards_that_are_free() {
+    with_cards(NODE, |lab| {
+        lab.cards("process GPU-b 99999 2048 90 C");
+        assert_eq!(
+            lab.sh("srun --immediate --exclusive printenv CUDA_VISIBLE_DEVICES 2>&1"),
+            "0,2"
+        );
+    });
+}
+
+#[test]
+fn a_job_gets_the_cpus_near_its_card_and_a_task_the_cards_near_its_cpus() {
+    with_cards(
+        "TaskPlugin=task/affinity\nNodeName=n1 CPUs=2 Sockets=1 CoresPerSocket=2 Gres=gpu:2",
+        |lab| {
+            lab.needs("CPUs 0 and 1", "taskset -pc 0,1 1 && [ $(taskset -c 0,1 nproc) = 2 ]");
+            lab.sh(
+                "cd /sys/bus/pci; mount -t tmpfs tmpfs devices; cd devices; mkdir 0000:{1a,3b}:00.0
+                echo 1 | tee 0000:1a:00.0/{numa_node,local_cpulist}
+                echo 0 | tee 0000:3b:00.0/{numa_node,local_cpulist}",
+            );
+            assert_eq!(
+                lab.sh("srun --gpus=1 grep Cpus_allowed_list /proc/self/status"),
+                "Cpus_allowed_list:\t1"
+            );
+            let closest =
+                "srun -l -n2 --gpus=2 --gpu-bind=closest printenv CUDA_VISIBLE_DEVICES | sort";
+            assert_eq!(lab.sh(closest), "0: 1\n1: 0");
+            assert!(
+                lab.sh("srun --gres-flags=enforce-binding true 2>&1").contains("only a preference")
+            );
+        },
+    );
+}

@@ -206,7 +206,8 @@ const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
     "contiguous", "All nodes are on one host";
     "delay-boot" = "MINUTES", "Nodes are never rebooted";
     "get-user-env" = "[MODE]" for Salloc, "The command runs in this environment";
-    "gres-flags" = "FLAGS", "CPUs are not tied to devices";
+    "gres-flags" = "FLAGS", "CPUs near a job's GPUs are always preferred, and enforce-binding is warned of"
+        => given.gres_flags();
     "ignore-pbs" for Sbatch, "#PBS and #BSUB lines are never read" => job.ignore_foreign = true;
     "network" = "TYPE", "There is no network between nodes";
     "no-kill" -'k' = "[off]", "Nodes do not fail one at a time";

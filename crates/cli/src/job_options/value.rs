@@ -44,6 +44,14 @@ impl Given {
         items(&self.text()).map(String::from).collect()
     }
 
+    pub(super) fn gres_flags(&self) {
+        if self.list().iter().any(|flag| flag.eq_ignore_ascii_case("enforce-binding")) {
+            stderr::warning(
+                "--gres-flags=enforce-binding is only a preference: no job waits for nearer CPUs",
+            );
+        }
+    }
+
     pub(super) fn invalid(&self) -> EarlyExit {
         EarlyExit::error(format_args!("Invalid --{} specification", self.option))
             .with_status(MISUSE)

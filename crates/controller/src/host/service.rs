@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use slotline_model::{Cluster, Identity, JobId, Sharing, Uid};
+use slotline_model::{Cluster, Identity, JobId, Uid};
 use slotline_protocol::{Action, Refusal, Request, Response};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
 use slotline_runtime::{cpus, host, limits, users};
+use slotline_scheduler::JobPolicy;
 use slotline_store::Store;
 
 use super::controller::Controller;
@@ -205,7 +206,7 @@ impl Service {
         tx.runs_here = tx.refuses_to_defer && std::env::var_os(deferral::RUN_HERE).is_some();
         pending.gpus.iter().try_for_each(|probed| gpus::follow(tx, probed))?;
         // Its own command probes for a job, so that one which can start has started when it returns.
-        tx.offers_probe = !pending.probed && submits_for_gpus(&pending.request);
+        tx.offers_probe = !pending.probed;
         let response = requests::answer(tx, &pending.caller, pending.request.clone())?;
         if reads && !pending.passed && tx.is_stale() {
             return Ok(Err(Need::Pass));
@@ -337,10 +338,6 @@ impl Service {
     }
 }
 
-fn submits_for_gpus(request: &Request) -> bool {
-    matches!(request, Request::Submit(submit) if submit.shape.wants_gpus() || submit.shape.tasks_per_gpu.is_some())
-}
-
 /// Only a request that a missing card would mislead waits for a probe that might bring it back.
 fn is_probe_due(tx: &Transaction, request: &Request) -> bool {
     let config = &tx.cluster().config;
@@ -348,16 +345,17 @@ fn is_probe_due(tx: &Transaction, request: &Request) -> bool {
     gpus::are_unprobed(tx, host::monotonic_epoch())
         || match request {
             Request::DescribeCluster(_) => gpus::have_faults(config) && may_retry(),
+            Request::Submit(it) => it.shape.wants_gpus() && may_retry(),
             Request::WillRun(it) => it.0.shape.wants_gpus() && may_retry(),
-            _ => submits_for_gpus(request) && may_retry(),
+            _ => false,
         }
 }
 
 fn no_gpu_hint(cluster: &Cluster, response: &Response) -> Option<&'static str> {
     let Response::Submit(submitted) = response else { return None };
-    let shape = &submitted.job.ask.shape;
-    let gets_none = !shape.wants_gpus() && shape.sharing != Sharing::Exclusive;
-    (gets_none && !cluster.config.gpu_vendors().is_empty())
+    let job = &submitted.job;
+    let gets_all = || JobPolicy::each(cluster, job).any(|it| it.is_exclusive());
+    (!job.ask.shape.wants_gpus() && !cluster.config.gpu_vendors().is_empty() && !gets_all())
         .then_some("this job asks for no GPU, so it will see none; --gpus=1 gives it one")
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn submit(
     let job = draft(tx, caller, submit, store_payload(tx, payload)?)?;
     let job = Job { attributes: deferral::attributes_to_submit(tx)?, ..job };
     require(job.array.is_none() || job.is_batch(), Refusal::InvalidArray)?;
-    let id = job.id;
+    let id = *tx.submitted.insert(job.id);
     records::note(tx, id, JobEvent::Submitted)?;
     job.hold.map(|hold| records::note(tx, id, JobEvent::Held(hold))).transpose()?;
     dependencies::reconsider(tx, job, None)?;
