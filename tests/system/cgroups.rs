@@ -152,6 +152,17 @@ fn doctor_tries_each_constraint() {
     });
 }
 
+#[test]
+fn doctor_does_not_call_a_gpu_fenced_that_has_no_file() {
+    with_controller(Constraint::Devices, "ConstrainDevices=yes", |lab| {
+        lab.configure("GresTypes=gpu\nNodeName=n1 Gres=gpu:1\nPartitionName=main Nodes=ALL");
+        lab.sh("echo AutoDetect=off >../etc/gres.conf");
+        assert!(lab.sh("! slotline doctor").contains("GPU 0 of n1 has no file to deny"));
+        lab.sh("echo Name=gpu File=/dev/zero >>../etc/gres.conf");
+        assert!(lab.sh("slotline doctor").contains("GPUs           enforced by cgroup"));
+    });
+}
+
 /// The list of controllers is a mock, since this host may have them in the first version.
 #[test]
 fn a_cgroup_of_the_second_version_that_holds_a_shell_enforces_nothing_and_jobs_still_run() {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use slotline_controller::host::SHARED_CONFIG;
-use slotline_model::{Config, Uid};
+use slotline_model::{CgroupVersion, Config, Uid};
 use slotline_runtime::cgroup::{Constraint, Hierarchy};
 use slotline_runtime::processes::Mark;
 use slotline_runtime::yielding::CPU_WEIGHT;
@@ -38,10 +38,7 @@ impl Findings {
             match tried {
                 None => self.not_asked(subject, key, constraint, config),
                 Some(Err(why)) => self.fact(subject, format_args!("{key} is set, and {why}")),
-                Some(Ok(Ok(version))) => self.fact(
-                    subject,
-                    format_args!("enforced by cgroup {version:?}: a trial was held to it"),
-                ),
+                Some(Ok(Ok(version))) => self.held(subject, version, constraint, config),
                 Some(Ok(Err(error))) => self.problem(
                     format_args!("{key} is set, and not enforced: {error}"),
                     self.remedy(constraint, &error),
@@ -63,10 +60,39 @@ impl Findings {
         Ok(())
     }
 
+    /// The kernel has held a trial to it, which is not always enough.
+    fn held(
+        &mut self,
+        subject: &str,
+        version: CgroupVersion,
+        constraint: Constraint,
+        config: &Config,
+    ) {
+        let has_no_file = |(_, gpu): &(_, _)| config.files_of(gpu).is_empty();
+        if let (Constraint::Devices, Some((node, gpu))) =
+            (constraint, config.gpu_devices().find(has_no_file))
+        {
+            return self.problem(
+                format_args!(
+                    "ConstrainDevices is set, and GPU {} of {} has no file to deny",
+                    gpu.index, node.name
+                ),
+                "Name its File in gres.conf.",
+            );
+        }
+        self.fact(subject, format_args!("enforced by cgroup {version:?}: a trial was held to it"));
+        if constraint == Constraint::Cpus && !config.nodes_fit_host() {
+            self.fact("", "the nodes have more CPUs than the host, so jobs may share them");
+        }
+    }
+
     fn not_asked(&mut self, subject: &str, key: &str, constraint: Constraint, config: &Config) {
         let state = match constraint {
             Constraint::Memory if config.execution.over_memory_kill => {
                 return self.fact(subject, "enforced by polling");
+            }
+            Constraint::Cpus if config.execution.affinity.enabled => {
+                "bound by task/affinity, which a job can undo"
             }
             Constraint::Swap => "a job may use any amount",
             _ => "counted by the scheduler, and not enforced",
