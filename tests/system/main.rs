@@ -24,6 +24,7 @@ mod lookups;
 mod manual;
 mod metrics;
 mod mpi;
+mod policy;
 mod processes;
 mod queue;
 mod restore;
@@ -38,6 +39,7 @@ mod time_zones;
 mod upgrades;
 mod views;
 mod watcher;
+mod workflow;
 
 use itertools::Itertools;
 use libtest_mimic::Arguments;

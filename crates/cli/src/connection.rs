@@ -7,6 +7,7 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::Job;
 use slotline_protocol::{Call, DescribeCluster, Refusal};
+use slotline_runtime::logind;
 use slotline_syntax::items;
 
 pub(crate) struct Connection {
@@ -34,6 +35,15 @@ impl Connection {
         let reply = self.client.call(call);
         self.client.notices().iter().for_each(stderr::hint);
         reply
+    }
+
+    /// Slurm has no such warning. It is given off a terminal too, since work would be lost.
+    pub(crate) fn warn_of_logout(&self) {
+        let shared = self.client.state_dir().is_some_and(|it| it.socket.is_some());
+        if let Some(risk) = logind::logout_risk(shared) {
+            let (consequence, remedy) = (risk.consequence(), risk.remedy(shared));
+            stderr::warning(format_args!("{consequence}. To prevent that: {remedy}"));
+        }
     }
 
     /// Connects to the supervisor that runs a job.

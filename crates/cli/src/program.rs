@@ -11,6 +11,7 @@ pub fn main(name: &'static str, run: fn(Vec<OsString>) -> Result<(), EarlyExit>)
     slotline_supervisor::run_if_asked();
     slotline_controller::host::GpuProbe::run_if_asked();
     slotline_controller::host::answer_if_asked();
+    slotline_controller::host::deliver_if_asked();
     invocation::set_name(name);
     run(std::env::args_os().skip(1).collect()).map_or_else(stderr::report, |()| 0).into()
 }

@@ -4,8 +4,8 @@ use slotline_protocol::{Request, Response};
 
 use crate::authority::Caller;
 use crate::error::Result;
-use crate::jobs::{actions, attempts, submit};
-use crate::listing::{cluster, history, loads, queue, summary};
+use crate::jobs::{actions, attempts, submit, sweeps};
+use crate::listing::{cluster, history, loads, progress, queue, summary};
 use crate::plan::{bookings, explanation};
 use crate::transaction::Transaction;
 use crate::{accounts, authority, gpus, nodes, partitions, reservations};
@@ -38,6 +38,9 @@ pub fn answer(tx: &mut Transaction, caller: &Caller, request: Request) -> Result
         ListNodeEvents(it) => cluster::list_node_events(tx, caller, &it.0)?,
         ReadScript(it) => queue::read_script(tx, caller, &it.0)?,
         ReadContext(it) => queue::read_context(tx, caller, &it.0)?,
+        ReadSweep(it) => sweeps::read_sweep(tx, caller, &it)?,
+        DescribeProgress(it) => progress::describe_progress(tx, caller, &it)?,
+        ListLastEnded(it) => history::list_last_ended(tx, caller, it.0)?,
         ListPriorities(it) => queue::list_priorities(tx, caller, &it.filter)?,
         Explain(it) => explanation::explain(tx, caller, &it.0)?,
         DescribePlan(_) => bookings::describe_plan(tx, caller)?,

@@ -64,6 +64,15 @@ pub(crate) struct Effects {
     /// is the array's id, once its last task has ended.
     pub awaited: Vec<JobId>,
     pub mail: Vec<(Job, MailEvent)>,
+    pub notices: Vec<Notice>,
+}
+
+/// A batch job, or the last task of an array, has ended, and `Notify` is set.
+pub(crate) struct Notice {
+    /// Of an array, a task that did not complete if there is one.
+    pub job: Job,
+    pub completed: u64,
+    pub tasks: u64,
 }
 
 /// A job has started or ended, and another has subscribed to it or to its array.

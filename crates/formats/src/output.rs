@@ -71,6 +71,26 @@ impl Output {
         self.raw(&safe);
     }
 
+    /// Lines of a log. On a terminal its colours and progress bars work, and nothing else in it does.
+    pub fn log(&mut self, text: &[u8]) {
+        let escapes = self.terminal;
+        for (place, mut part) in text.split(|&byte| escapes && byte == 0x1b).enumerate() {
+            let end = part.iter().skip(1).position(|byte| !b"0123456789;".contains(byte));
+            match end.map(|end| part.split_at(end + 2)) {
+                _ if place == 0 => {}
+                Some((style @ [b'[', .., b'm'], rest)) => {
+                    if self.colour {
+                        self.raw(&[b"\x1b", style].concat());
+                    }
+                    part = rest;
+                }
+                _ => self.passage(b"\x1b"),
+            }
+            let safe = self.safe(part, &['\n', '\t', '\r']);
+            self.raw(&safe);
+        }
+    }
+
     pub fn text(&mut self, text: impl Display) {
         self.passage(text.to_string().as_bytes());
     }

@@ -341,6 +341,10 @@ pub struct Execution {
     pub yields: bool,
     pub affinity: Affinity,
     pub mail_program: Option<String>,
+    /// `Notify`: a program's path, or a webhook's address.
+    pub notify: Option<String>,
+    /// `LaunchParameters=python_unbuffered`.
+    pub python_unbuffered: bool,
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
     pub confinement: Option<Confinement>,
@@ -384,6 +388,8 @@ impl Default for Execution {
             yields: true,
             affinity: Affinity::default(),
             mail_program: None,
+            notify: None,
+            python_unbuffered: false,
             mail_domain: None,
             confinement: None,
         }
@@ -397,6 +403,8 @@ sparse! {
         pub file: Option<String>,
         /// Changes whenever the text of any of its files does or, if it was detected, at each boot.
         pub fingerprint: String,
+        /// The same of the host, if the file defines no node and so adds to what is detected.
+        pub host: Option<String>,
         /// The cluster-wide keys and their values as written, under Slurm's spelling of each key.
         pub stated: Vec<(String, String)>,
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, RawText, Seconds, Signal, sparse};
+use crate::{BlobId, JobId, RawText, Seconds, Signal, Sweep, sparse};
 
 /// What happens when a job gets its resources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,9 @@ sparse! {
         pub warning: Option<Warning>,
         /// A command waits for this job to start or to end, and must be told.
         pub awaited: bool,
+        pub sweep: Option<Box<Sweep>>,
+        /// The first run, if `slotline rerun` submitted this one.
+        pub rerun_of: Option<JobId>,
     }
 }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use crate::{
     ArrayPart, Ask, AssocId, AttributesId, BlobId, Dependency, Details, Disposition, Exit, Hold,
-    Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, Seconds,
-    SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
+    Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, RawText,
+    Seconds, SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
 };
 
 sparse! {
@@ -160,6 +160,30 @@ impl Job {
 
     pub fn is_batch(&self) -> bool {
         matches!(self.work, Work::Batch { .. })
+    }
+
+    /// What its task has in a sweep: `lr=0.1 seed=3`.
+    pub fn values(&self) -> Option<String> {
+        Some(self.details.sweep.as_ref()?.label()).filter(|label| !label.is_empty())
+    }
+
+    /// Its name, and its values if the name does not have them.
+    pub fn title(&self) -> String {
+        let values = self.values().filter(|values| *values != self.name);
+        values.map_or_else(|| self.name.clone(), |values| format!("{} {values}", self.name))
+    }
+
+    /// The name that it was submitted under, where a sweep's tasks have others.
+    pub fn array_name(&self) -> &str {
+        self.details.sweep.as_ref().and_then(|it| it.unnamed.as_ref()).unwrap_or(&self.name)
+    }
+
+    /// Its script's, with a sweep's values filled in.
+    pub fn arguments(&self) -> impl Iterator<Item = RawText> {
+        let Details { arguments, sweep, .. } = &self.details;
+        arguments
+            .iter()
+            .map(move |word| sweep.as_ref().map_or_else(|| word.clone(), |it| it.fill(word)))
     }
 
     pub fn script(&self) -> Option<BlobId> {

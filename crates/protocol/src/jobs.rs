@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use slotline_model::{
-    ArraySpec, Constraint, Context, Dependency, Details, Exit, GresAsk, Hold, Job, JobId, JobRef,
-    LicenseAsk, MailEvent, Mebibytes, Memory, Moment, NodeRange, RawText, Reason, Seconds, Shape,
-    Sharing, Signal, Status, Step, TimeLimit, Timestamp, Uid,
+    ArrayExtent, ArraySpec, Constraint, Context, Dependency, Details, Exit, GresAsk, Hold, Job,
+    JobId, JobRef, LicenseAsk, MailEvent, Mebibytes, Memory, Moment, NodeRange, RawText, Reason,
+    Seconds, Shape, Sharing, Signal, Status, Step, SweepRow, TimeLimit, Timestamp, Uid,
 };
 
 use super::{Factors, Refusal, ReplyHeader, Slot};
@@ -37,6 +37,12 @@ pub struct Submit {
     pub hold: bool,
     pub requeue: Option<bool>,
     pub array: Option<ArraySpec>,
+    /// What its tasks are told of their array, if they are only some of it.
+    #[serde(default)]
+    pub extent: Option<ArrayExtent>,
+    /// One for each task, if `details` have a sweep.
+    #[serde(default)]
+    pub sweep_rows: Vec<SweepRow>,
     pub dependency: Option<Dependency>,
     pub kill_on_invalid_dependency: Option<bool>,
     /// Refuse with [`Refusal::NodesBusy`] unless it starts at once.
@@ -60,6 +66,9 @@ pub enum Payload {
 pub struct Submitted {
     /// As the scheduler's pass left it.
     pub job: Job,
+    /// Of the whole array, or else 1.
+    #[serde(default)]
+    pub tasks: u64,
     pub cluster_name: String,
 }
 

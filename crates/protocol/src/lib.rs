@@ -5,17 +5,19 @@ mod cluster;
 mod jobs;
 mod loads;
 mod plan;
+mod progress;
 mod summary;
 pub mod supervisor;
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{Context, RawText, Timestamp};
+use slotline_model::{Context, Job, RawText, SweepRow, Timestamp};
 
 pub use accounts::*;
 pub use cluster::*;
 pub use jobs::*;
 pub use loads::*;
 pub use plan::*;
+pub use progress::*;
 pub use slotline_model::{
     AccountsRefusal, Advantage, Bottleneck, Factors, Refusal, Slot, Standing,
 };
@@ -82,6 +84,9 @@ calls! {
     false ListNodeEvents    -> NodeEvents;
     false ReadScript        -> RawText;
     false ReadContext       -> Context;
+    false ReadSweep         -> Vec<SweepRow>;
+    false DescribeProgress  -> ProgressView;
+    false ListLastEnded     -> Vec<Job>;
     false ListPriorities    -> PriorityList;
     false Explain           -> Explanation;
     false DescribePlan      -> PlanView;

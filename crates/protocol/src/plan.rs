@@ -36,7 +36,7 @@ pub struct Explanation {
     pub holds_slot: bool,
     pub likely: Likely,
     /// When the last task of its array is planned to end, and when that is likely.
-    pub array_end: Option<(Moment, Option<Timestamp>)>,
+    pub array_end: Option<End>,
     pub shortages: Vec<Shortage>,
     /// A few of the jobs that hold slots before it: those in its way, or else the first.
     pub rivals: Vec<Rival>,
@@ -61,6 +61,15 @@ pub struct Likely {
     pub end: Option<Timestamp>,
     /// The job's own.
     pub estimate: Option<Estimate>,
+}
+
+/// When something is planned to end, and when that is likely.
+pub type End = (Moment, Option<Timestamp>);
+
+/// When all have ended. That has a likely time only if each has.
+pub fn last_of(ends: impl IntoIterator<Item = End>) -> Option<End> {
+    ends.into_iter()
+        .reduce(|last, next| (last.0.later(next.0), last.1.zip(next.1).map(|(a, b)| a.max(b))))
 }
 
 /// Something that the job needs more of than is free for the whole of its time.

@@ -2,8 +2,12 @@
 
 use std::mem::MaybeUninit;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::{Child, ExitStatus};
+use std::time::Duration;
+use std::{io, sync, thread};
 
+use nix::sys::signal::{SIGKILL, killpg};
+use nix::unistd::Pid;
 use slotline_model::{Exit, Signal};
 
 use crate::processes::Usage;
@@ -60,4 +64,15 @@ pub fn reap(pid: u32) -> (Exit, Usage) {
 pub fn exit_of(status: ExitStatus) -> Exit {
     let code = status.code().unwrap_or_default() as u8;
     status.signal().map_or(Exit::Code(code), |signal| Exit::Signal(Signal(signal)))
+}
+
+/// For a child that leads a process group. None if its time ran out, and the group was killed.
+pub fn wait_within(mut child: Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+    let (group, (sender, receiver)) =
+        (Pid::from_raw(child.id().cast_signed()), sync::mpsc::channel());
+    thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    match receiver.recv_timeout(timeout) {
+        Ok(status) => status.map(Some),
+        Err(_) => Ok(killpg(group, SIGKILL).map(|()| None)?),
+    }
 }

@@ -1,12 +1,15 @@
 //! Waiting on descriptors, and arranging them for a new program.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use procfs::process::Process;
 
 /// What to wait for. An error or a hang-up always ends the wait.
@@ -130,4 +133,11 @@ pub(crate) fn close_on_exec(descriptor: &impl AsFd) -> io::Result<()> {
 /// A name for a descriptor's file that is short however long its path is.
 pub(crate) fn alias(descriptor: &impl AsFd) -> String {
     format!("/proc/self/fd/{}", descriptor.as_fd().as_raw_fd())
+}
+
+/// A file that has no name, and holds these bytes. It is at its start.
+pub fn in_memory(contents: &[u8]) -> io::Result<File> {
+    let file = File::from(memfd_create("slotline", MFdFlags::MFD_CLOEXEC)?);
+    file.write_all_at(contents, 0)?;
+    Ok(file)
 }

@@ -21,6 +21,16 @@ impl Transaction<'_> {
             .unwrap_or(false))
     }
 
+    pub fn add_successor(&self, job: JobId, successor: JobId) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO successors VALUES (?, ?)", [job.0, successor.0]).map(drop)
+    }
+
+    /// The jobs that were submitted to wait on this one or to run it again, in order.
+    pub fn successors(&self, job: JobId) -> Result<Vec<JobId>> {
+        let sql = "SELECT successor FROM successors WHERE job = ?";
+        self.rows(sql, [job.0], |row| Ok(JobId(row.get(0)?)))
+    }
+
     pub fn remove_dependent(&self, target: JobId, job: JobId) -> Result<()> {
         self.run("DELETE FROM dependents WHERE target = ? AND job = ?", [target.0, job.0]).map(drop)
     }

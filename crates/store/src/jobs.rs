@@ -1,9 +1,7 @@
 //! Jobs' records. Every query goes through an index, so ended jobs do not slow live ones.
 
-use std::collections::HashMap;
-
 use rusqlite::{Row, params};
-use slotline_model::{Job, JobId, Timestamp};
+use slotline_model::{Job, JobId, TaskSet, Timestamp, Uid};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
@@ -146,6 +144,38 @@ impl Transaction<'_> {
         self.records("SELECT record FROM jobs WHERE array = ? ORDER BY task", [id.0])
     }
 
+    /// Every record of an array, or a plain job's own, one at a time.
+    pub fn each_record(&self, id: JobId, mut take: impl FnMut(Job)) -> Result<()> {
+        let sql = "SELECT record FROM jobs INDEXED BY by_task WHERE array = ?1 AND array NOT NULL
+                   UNION ALL SELECT record FROM jobs WHERE id = ?1 AND array IS NULL";
+        self.rows(sql, [id.0], |row| record(row).map(&mut take)).map(drop)
+    }
+
+    /// Of the array that a job is of. A plain job is task 0.
+    pub fn tasks_of(&self, job: &Job) -> Result<TaskSet> {
+        let Some(array) = &job.array else { return Ok(TaskSet::single(0)) };
+        let sql = "SELECT task FROM jobs WHERE array = ? AND task NOT NULL";
+        let mut ranges = self.rows(sql, [array.id.0], |row| Ok(row.get(0)?..=row.get(0)?))?;
+        let shared = self.shared_records(array.id)?;
+        ranges.extend(shared.iter().filter_map(Job::shared_tasks).flat_map(TaskSet::ranges));
+        Ok(TaskSet::from_ranges(ranges))
+    }
+
+    /// The latest of a user's jobs and arrays that are live or ended at or after `since`.
+    pub fn arrays_of(&self, owner: Uid, since: Timestamp, most: usize) -> Result<Vec<JobId>> {
+        let sql = "SELECT id FROM jobs WHERE id IN (
+                     SELECT coalesce(array, id) FROM jobs WHERE ended >= ? UNION
+                     SELECT coalesce(array, id) FROM jobs WHERE ended IS NULL)
+                   AND coalesce(record ->> '$.owner.uid', 0) = ? ORDER BY id DESC LIMIT ?";
+        self.rows(sql, (since.0, owner.0, most as i64), |row| Ok(JobId(row.get(0)?)))
+    }
+
+    /// The latest first.
+    pub fn last_ended(&self, since: Timestamp, most: u32) -> Result<Vec<Job>> {
+        let sql = "SELECT record FROM jobs WHERE ended >= ? ORDER BY ended DESC LIMIT ?";
+        self.records(sql, (since.0, most))
+    }
+
     /// The records of an array's tasks from `first` to `last` that have one to themselves.
     pub fn tasks(&self, array: JobId, first: u32, last: u32) -> Result<Vec<Job>> {
         let sql = "SELECT record FROM jobs WHERE array = ? AND task BETWEEN ? AND ?";
@@ -158,11 +188,11 @@ impl Transaction<'_> {
     }
 
     /// The records of an array that wait, and how many tasks each stands for.
-    pub fn pending_records(&self, array: JobId) -> Result<HashMap<JobId, u64>> {
+    pub fn pending_records(&self, array: JobId) -> Result<Vec<(JobId, u64)>> {
         let sql = "SELECT id, count FROM jobs INDEXED BY by_end
                    WHERE ended IS NULL AND array = ? AND NOT holding";
         let record = |row: &Row| Ok((JobId(row.get(0)?), row.get::<_, i64>(1)?.unsigned_abs()));
-        Ok(self.rows(sql, [array.0], record)?.into_iter().collect())
+        self.rows(sql, [array.0], record)
     }
 
     pub fn array_is_live(&self, id: JobId) -> Result<bool> {

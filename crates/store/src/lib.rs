@@ -20,6 +20,7 @@ mod restore;
 mod run_times;
 mod schema;
 mod steps;
+mod sweeps;
 mod tallies;
 mod transaction;
 

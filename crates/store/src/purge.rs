@@ -22,6 +22,8 @@ impl Transaction<'_> {
         delete("attempts WHERE job")?;
         delete("events WHERE subject")?;
         self.run("DELETE FROM run_times WHERE learned < ?", [ended_before.0])?;
+        delete("sweeps WHERE array")?;
+        delete("successors WHERE job")?;
         let purged = delete("jobs WHERE id")?;
         if purged > 0 {
             let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob";

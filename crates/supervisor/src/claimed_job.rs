@@ -162,7 +162,7 @@ impl ClaimedJob {
         let is_bound = self.config.execution.affinity.enabled;
         let cpus =
             is_bound.then(|| NodeGrant::host_cpus_used(job.nodes(), &self.config, &job.ask.shape));
-        let arguments = job.details.arguments.iter().map(|word| word.as_os_str().to_owned());
+        let arguments = job.arguments().map(|word| word.as_os_str().to_owned());
         let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
         Some(script.and_then(|script| {
             self.start(Program {

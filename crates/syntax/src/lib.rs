@@ -23,6 +23,7 @@ pub mod pattern;
 pub mod signal;
 pub mod size;
 pub mod status;
+pub mod sweep;
 pub mod time;
 pub mod tres;
 pub mod typed;

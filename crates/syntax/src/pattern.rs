@@ -55,10 +55,13 @@ impl<'a> Writer<'a> {
         }
         let mut name = Vec::new();
         while let Some((&byte, after)) = rest.split_first() {
-            let (value, next) = match (byte == b'%').then(|| self.field(after)).flatten() {
-                Some((value, next)) => (value.into_bytes(), next),
-                None => (vec![byte], after),
-            };
+            let of_sweep = || self.job.details.sweep.as_ref()?.value_at(rest);
+            let field = (byte == b'%').then(|| self.field(after)).flatten();
+            let (value, next) =
+                match field.or_else(|| of_sweep().map(|(it, next)| (it.into(), next))) {
+                    Some((value, next)) => (value.into_bytes(), next),
+                    None => (vec![byte], after),
+                };
             name.extend(value);
             rest = next;
         }
@@ -80,8 +83,16 @@ impl<'a> Writer<'a> {
 
 /// The pattern for a batch job's standard output: the user's, or else the default.
 pub fn output_of(job: &Job) -> RawText {
-    let default = if job.array.is_some() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
-    job.details.stdout.clone().unwrap_or_else(|| default.into())
+    job.details.stdout.clone().unwrap_or_else(|| default_output(job.array.is_some()))
+}
+
+pub fn default_output(of_array: bool) -> RawText {
+    if of_array { "slurm-%A_%a.out" } else { "slurm-%j.out" }.into()
+}
+
+/// The pattern that stands for just this text.
+pub fn literal(text: &RawText) -> RawText {
+    RawText(text.0.split(|&byte| byte == b'%').collect::<Vec<_>>().join(&b"%%"[..]))
 }
 
 #[cfg(test)]

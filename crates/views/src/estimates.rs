@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use slotline_model::{Estimate, Likeness, Moment, Seconds, Timestamp};
+use slotline_protocol::End;
 
 use crate::phrases::{Calendar, count, length};
 
@@ -47,4 +48,17 @@ pub(crate) fn clock(calendar: Calendar, planned: Moment, likely: Option<Timestam
             planned + &likely.map(|it| format!(" ({})", marked(it))).unwrap_or_default()
         }
     }
+}
+
+/// A sentence on when something ends, if anything is known of that.
+pub(crate) fn ending(subject: &str, calendar: Calendar, (planned, likely): End) -> Option<String> {
+    let likely = likely.or(planned.is_estimated().then_some(planned.at));
+    let latest = planned.known().filter(|_| !planned.is_estimated());
+    Some(match [likely, latest].map(|time| time.map(|at| calendar.moment(at))) {
+        [Some(likely), Some(latest)] => {
+            format!("{subject} is likely to end at about {likely}, and by its limits at {latest}.")
+        }
+        [Some(likely), None] => format!("{subject} is likely to end at about {likely}."),
+        [None, latest] => format!("{subject} is planned to end by {}.", latest?),
+    })
 }

@@ -6,5 +6,6 @@ pub mod metrics;
 pub mod phrases;
 pub mod plan;
 pub mod simulation;
+pub mod status;
 pub mod top;
 pub mod why;

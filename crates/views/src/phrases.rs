@@ -3,7 +3,9 @@
 use chrono::{DateTime, Datelike, Local, NaiveDateTime};
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use slotline_model::{GpuProcess, Limit, Measure, Seconds, Timestamp, Tres, TresKind, Withheld};
+use slotline_model::{
+    GpuProcess, Limit, Measure, Mebibytes, Seconds, Timestamp, Tres, TresKind, Withheld,
+};
 use slotline_protocol::{JobTag, Setter};
 use slotline_runtime::users;
 use slotline_syntax::size::Scale;
@@ -83,6 +85,11 @@ pub(crate) fn memory(mebibytes: u64) -> String {
         _ => (mebibytes as f64 / 1024.0 / 1024.0, 'T'),
     };
     format!("{}{unit}", (size * 10.0).round() / 10.0)
+}
+
+/// With no fraction, which `--mem` does not take.
+pub(crate) fn whole_memory(Mebibytes(size): Mebibytes) -> String {
+    if size.is_multiple_of(1024) { format!("{}G", size / 1024) } else { format!("{size}M") }
 }
 
 pub(crate) fn amount(kind: &TresKind, amount: u64) -> String {

@@ -64,6 +64,10 @@ impl<F: Flags> CommandLine<F> {
         Ok(Self { scanned, from_variables, submitter, command, own: PhantomData })
     }
 
+    pub(crate) fn without_variables(self) -> Self {
+        Self { from_variables: Vec::new(), ..self }
+    }
+
     /// The uses of options in each place, the lowest in rank first.
     pub(crate) fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
         [

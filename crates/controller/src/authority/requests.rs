@@ -24,6 +24,7 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
         Request::ActOnJobs(_)
         | Request::ReleaseAllocation(_)
         | Request::ReadScript(_)
+        | Request::ReadSweep(_)
         | Request::ReadContext(_) => Ok(()),
         // What a coordinator may change depends on the change: see `authorise_accounts`.
         Request::EditAccounts(request) => may_try_editing(tx, caller, request),
@@ -34,6 +35,8 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
         | Request::ListNodeEvents(_)
         | Request::ListPriorities(_)
         | Request::Explain(_)
+        | Request::DescribeProgress(_)
+        | Request::ListLastEnded(_)
         | Request::DescribePlan(_)
         | Request::DescribeCluster(_)
         | Request::DescribeAccounts(_) => Ok(()),

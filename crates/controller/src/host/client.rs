@@ -26,6 +26,8 @@ pub struct Client {
     /// Of a shared cluster it is known after the first call.
     state_dir: Option<StateDir>,
     wake_pipe: Option<WakePipe>,
+    /// It waits for jobs that it has no pipe for.
+    patient: bool,
     notices: Vec<String>,
 }
 
@@ -46,15 +48,22 @@ impl Client {
                 Some(state_dir),
             ),
         };
-        Ok(Self { transport, state_dir, wake_pipe: None, notices: Vec::new() })
+        Ok(Self { transport, state_dir, wake_pipe: None, patient: false, notices: Vec::new() })
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
-        let response = match self.wake_pipe {
-            Some(_) => self.exchange_while_waiting(&call.into())?,
-            None => self.exchange(call.into())?,
+        let waits = self.wake_pipe.is_some() || (self.patient && self.state_dir.is_some());
+        let response = match waits {
+            true => self.exchange_while_waiting(&call.into())?,
+            false => self.exchange(call.into())?,
         };
         C::reply(response).ok_or_else(|| Refusal::Fault("the answer was to another request".into()))
+    }
+
+    /// For a command that only reads, and goes on for long. A cluster that has never answered is
+    /// not waited for.
+    pub fn outlast_upgrades(&mut self) {
+        self.patient = true;
     }
 
     /// Takes the warnings about the configuration that have come up so far.

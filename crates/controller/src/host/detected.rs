@@ -37,10 +37,16 @@ impl DetectedHost {
         )
     }
 
-    /// Its node has whichever GPUs the host turns out to have.
-    pub(super) fn load(&self, now: Timestamp) -> Result<Loaded, Problem> {
+    /// With what a `file` that defines no node adds. Its node has whichever GPUs the host turns out
+    /// to have.
+    pub fn load(&self, file: Option<&Source>, now: Timestamp) -> Result<Loaded, Problem> {
         let text = self.slurm_conf(" RestrictedCoresPerGPU=1", "");
-        let mut loaded = Source::from_text(&text, self.fingerprint())?.load(now)?;
+        let detected = Source::from_text(&text, self.fingerprint())?;
+        let mut loaded = match file {
+            Some(file) => file.over(detected).load(now)?,
+            None => detected.load(now)?,
+        };
+        loaded.config.origin.host = file.map(|_| self.fingerprint());
         loaded.config.nodes.iter_mut().for_each(|it| it.gpu_detection = GpuDetection::Host);
         Ok(loaded)
     }
@@ -92,11 +98,14 @@ MaxJobCount=1000000
 MaxArraySize=1000001
 SchedulerParameters=requeue_delay=0
 
+# What Python prints reaches a job's log at once.
+LaunchParameters=python_unbuffered
+
 # A base priority, for --nice to take from.
 PriorityWeightPartition=10000
 
 NodeName={name} CPUs={cpus}{topology} RealMemory={memory}{of_node}
-PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP{of_partition}
+PartitionName=main Nodes=ALL Default=YES{of_partition}
 ",
             (memory / u64::from(self.cpus)).max(1)
         )

@@ -12,7 +12,8 @@ use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::Waker;
 
 use super::launch::Delegated;
-use super::mail::Mail;
+use super::mail;
+use super::message::Message;
 use super::state_dir::StateDir;
 use crate::{Result, Transaction};
 
@@ -25,7 +26,7 @@ pub struct AfterCommit {
     signals: Vec<(Job, Delivery)>,
     /// Jobs whose waiters are to look again, and whether for the last time.
     awaited: Vec<(JobId, bool)>,
-    mails: Vec<Mail>,
+    messages: Vec<Message>,
     pub(super) delegated: Option<Delegated>,
 }
 
@@ -41,8 +42,10 @@ impl AfterCommit {
         for id in effects.awaited {
             after_commit.awaited.push((id, tx.job(id)?.is_none_or(|job| job.ended.is_some())));
         }
-        let compose = |(job, event)| Mail::about(&job, event, &tx.cluster().config);
-        after_commit.mails = effects.mail.into_iter().filter_map(compose).collect();
+        let config = &tx.cluster().config;
+        let mails = effects.mail.iter().filter_map(|(job, event)| mail::about(job, *event, config));
+        let notices = effects.notices.iter().filter_map(|notice| notice.message(config));
+        after_commit.messages = mails.chain(notices).collect();
         Ok(after_commit)
     }
 
@@ -67,7 +70,7 @@ impl AfterCommit {
                 state_dir.remove_waiter(job);
             }
         }
-        self.mails.into_iter().for_each(Mail::send);
+        self.messages.into_iter().for_each(|message| message.start(state_dir));
     }
 }
 

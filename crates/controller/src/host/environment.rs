@@ -99,6 +99,9 @@ impl Variables {
         self.process(job, &first.node);
         self.memory(job.ask.memory);
         self.set("ENVIRONMENT", "BATCH");
+        if config.execution.python_unbuffered {
+            self.0.entry("PYTHONUNBUFFERED".into()).or_insert("1".into());
+        }
         self.set("HOSTNAME", &first.node);
         self.set("SLURM_CPUS_ON_NODE", cpus_used(first, &job.ask.shape, config));
         self.set("SLURM_GTIDS SLURM_LOCALID SLURM_NODEID SLURM_PROCID", 0);

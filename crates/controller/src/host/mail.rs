@@ -1,51 +1,31 @@
 //! `--mail-type`: a subject line, handed to `MailProg` as `-s SUBJECT ADDRESS`.
 
-use std::ffi::OsString;
-
 use slotline_model::{Config, Exit, Job, JobState, MailEvent, Status};
-use slotline_runtime::detach::Detached;
-use slotline_runtime::errors::OrLog;
 use slotline_runtime::host;
 use slotline_syntax::{mail, status, time};
 
 use super::environment;
+use super::message::Message;
 
 const DEFAULT_PROGRAM: &str = "/bin/mail";
 
-pub(super) struct Mail {
-    program: OsString,
-    arguments: Vec<OsString>,
-    environment: Vec<(OsString, OsString)>,
-}
-
-impl Mail {
-    /// None if the address is one that a mail program could take for an option, a file or a pipe.
-    pub(super) fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Self> {
-        let user = job.details.mail_user.as_ref().unwrap_or(&job.owner.name);
-        let address = match &config.execution.mail_domain {
-            Some(domain) if !user.contains('@') => format!("{user}@{domain}"),
-            _ => user.clone(),
-        };
-        let program = config.execution.mail_program.as_deref().unwrap_or(DEFAULT_PROGRAM);
-        let mut variables = environment::of_hook(job, config, None);
-        variables.insert("SLURM_JOB_MAIL_TYPE".into(), occasion(event).into());
-        variables.insert("SLURM_JOB_STATE".into(), state(job).into());
-        if !mail::is_address(&address) {
-            tracing::warn!("cannot mail about job {}: {address} is no address", job.id);
-            return None;
-        }
-        Some(Self {
-            program: program.into(),
-            arguments: [program, "-s", &subject(job, event), &address].map(Into::into).into(),
-            environment: variables.into_iter().collect(),
-        })
+/// None if the address is one that a mail program could take for an option, a file or a pipe.
+pub(super) fn about(job: &Job, event: MailEvent, config: &Config) -> Option<Message> {
+    let user = job.details.mail_user.as_ref().unwrap_or(&job.owner.name);
+    let address = match &config.execution.mail_domain {
+        Some(domain) if !user.contains('@') => format!("{user}@{domain}"),
+        _ => user.clone(),
+    };
+    let program = config.execution.mail_program.as_deref().unwrap_or(DEFAULT_PROGRAM);
+    let mut variables = environment::of_hook(job, config, None);
+    variables.insert("SLURM_JOB_MAIL_TYPE".into(), occasion(event).into());
+    variables.insert("SLURM_JOB_STATE".into(), state(job).into());
+    if !mail::is_address(&address) {
+        tracing::warn!("cannot mail about job {}: {address} is no address", job.id);
+        return None;
     }
-
-    pub(super) fn send(self) {
-        let Self { program, arguments, environment } = self;
-        let process = Detached { program: &program, arguments, environment, passed: Vec::new() };
-        process.start().or_log(format_args!("start MailProg {}", program.display()));
-    }
+    let command = [program, "-s", &subject(job, event), &address].map(String::from).into();
+    Some(Message::new(format!("mail about job {}", job.id), command, String::new(), variables))
 }
 
 fn subject(job: &Job, event: MailEvent) -> String {

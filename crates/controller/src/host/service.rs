@@ -326,6 +326,13 @@ impl Service {
     fn load(&mut self, in_force: &InForce) -> Result<slotline_model::Config> {
         let loaded = self.settings.load(in_force)?;
         self.notices.extend(loaded.warnings.iter().map(ToString::to_string));
+        if loaded.config.enforce.associations && !in_force.admits_only_listed {
+            self.notices.push(
+                "under AccountingStorageEnforce only the users that sacctmgr lists can \
+                submit. Add each with: sacctmgr add user NAME account=root"
+                    .into(),
+            );
+        }
         Ok(slotline_model::Config { cpus: cpus::probe(), ..loaded.config })
     }
 

@@ -26,21 +26,32 @@ pub(super) struct InForce {
     origin: Origin,
     /// The detected node's, where it must outlast a renaming of the host.
     node_name: Option<String>,
+    pub(super) admits_only_listed: bool,
 }
 
 impl InForce {
     pub(super) fn of(tx: &Transaction) -> Result<Self> {
         let cluster = tx.cluster();
         let origin = cluster.config.origin.clone();
-        let detected = cluster.config.nodes.first().filter(|_| origin.file.is_none());
+        let detected = cluster.config.nodes.first().filter(|_| host_of(&origin).is_some());
         let renamed = detected.filter(|node| node.name != host::short_hostname());
         // Jobs, drains and reservations all refer to it by name.
         let is_named = renamed.is_some()
             && (!cluster.outages.is_empty()
                 || !cluster.reservations.is_empty()
                 || tx.store.has_live_jobs()?);
-        Ok(Self { origin, node_name: renamed.filter(|_| is_named).map(|node| node.name.clone()) })
+        let node_name = renamed.filter(|_| is_named).map(|node| node.name.clone());
+        Ok(Self { origin, node_name, admits_only_listed: cluster.config.enforce.associations })
     }
+
+    fn host(&self) -> DetectedHost {
+        DetectedHost::find(self.node_name.as_deref())
+    }
+}
+
+/// The fingerprint of the host, if the node was detected.
+fn host_of(origin: &Origin) -> Option<&String> {
+    origin.host.as_ref().or(origin.file.is_none().then_some(&origin.fingerprint))
 }
 
 /// Made absolute, since jobs and supervisors work in other folders. An empty variable is unset.
@@ -98,31 +109,32 @@ impl Settings {
 
     /// Whether loading again would give what is in force.
     pub(super) fn matches(&self, in_force: &InForce) -> bool {
-        let InForce { origin, node_name } = in_force;
+        // A container that a job has started sees only that job's part of the host.
+        let in_job = || std::env::var_os("SLURM_JOB_ID").is_some() && self.names_state;
+        let same_host = |known: &String| in_job() || in_force.host().fingerprint() == *known;
+        self.remembered(&in_force.origin).is_some()
+            || (self.follows_host(in_force) && host_of(&in_force.origin).is_none_or(same_host))
+    }
+
+    /// Whether the file is as it was, so that only the host can have changed. That is followed at
+    /// once: nobody is half-way through editing it.
+    pub(super) fn follows_host(&self, InForce { origin, .. }: &InForce) -> bool {
         match &self.file {
-            _ if self.remembered(origin).is_some() => true,
-            Some((_, source)) => {
-                source.as_ref().is_ok_and(|it| it.fingerprint() == origin.fingerprint)
+            Some((_, Ok(source))) => {
+                source.fingerprint() == origin.fingerprint
+                    && source.defines_nodes() == origin.host.is_none()
             }
-            None if origin.file.is_some() => false,
-            // A container that a job has started sees only that job's part of the host.
-            None if std::env::var_os("SLURM_JOB_ID").is_some() && self.names_state => true,
-            None => DetectedHost::find(node_name.as_deref()).fingerprint() == origin.fingerprint,
+            Some((_, Err(_))) => false,
+            None => origin.file.is_none(),
         }
     }
 
-    /// Whether both what is in force and what would be loaded come from the host itself. That is
-    /// followed at once: nobody is half-way through editing it.
-    pub(super) fn follows_host(&self, in_force: &InForce) -> bool {
-        self.file.is_none() && in_force.origin.file.is_none()
-    }
-
     pub(super) fn load(&self, in_force: &InForce) -> std::result::Result<Loaded, Refusal> {
-        let now = host::now();
-        let loaded = match (self.remembered(&in_force.origin), &self.file) {
-            (Some(path), _) => Source::read(path).and_then(|it| it.load(now)),
-            (None, Some((_, source))) => source.as_ref().map_err(refusal)?.load(now),
-            (None, None) => DetectedHost::find(in_force.node_name.as_deref()).load(now),
+        let remembered = self.remembered(&in_force.origin).map(Source::read);
+        let file = remembered.as_ref().or(self.file.as_ref().map(|(_, source)| source));
+        let loaded = match file.map(|read| read.as_ref()).transpose().map_err(refusal)? {
+            Some(source) if source.defines_nodes() => source.load(host::now()),
+            addition => in_force.host().load(addition, host::now()),
         };
         loaded.map_err(|problem| refusal(&problem))
     }

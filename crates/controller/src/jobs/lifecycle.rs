@@ -6,7 +6,7 @@ use slotline_store::Filing;
 
 use crate::cpu_ids::CpuBinder;
 use crate::error::Result;
-use crate::jobs::{admission, notices, records};
+use crate::jobs::{admission, notices, records, sweeps};
 use crate::transaction::Transaction;
 
 /// Decides a job's end. If it has no processes, that is its end; else its supervisor is told.
@@ -32,6 +32,7 @@ pub(crate) fn follow_stop(tx: &mut Transaction, job: Job, disposition: Dispositi
 
 /// Ends an attempt that has no process left: as was decided, or else as `unprompted`.
 pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Disposition) -> Result<()> {
+    sweeps::fill_in(tx, &mut job)?;
     let disposition = transitions::finish(&mut tx.cluster, tx.now, &mut job, unprompted)?;
     tx.unscheduled = true;
     if job.run.is_some() {

@@ -16,4 +16,5 @@ pub(crate) mod selection;
 pub(crate) mod shutdown;
 pub(crate) mod submit;
 mod subscriptions;
+pub(crate) mod sweeps;
 pub(crate) mod update;

@@ -7,7 +7,7 @@ use slotline_runtime::signals;
 
 use crate::error::Result;
 use crate::jobs::subscriptions;
-use crate::transaction::Transaction;
+use crate::transaction::{Notice, Transaction};
 
 pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
     if job.array.as_ref().is_none_or(|array| job.task() == Some(array.extent.min))
@@ -20,19 +20,38 @@ pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
 
 /// The job must have been saved.
 pub(crate) fn announce_end(tx: &mut Transaction, job: &Job) -> Result<()> {
-    let noticed = job.details.awaited || !job.details.mail_events.is_empty();
+    let notifies = job.is_batch() && tx.cluster.config.execution.notify.is_some();
+    let mails_whole = !job.details.mail_events.is_empty() && !mails_tasks(job);
+    let noticed = job.details.awaited || notifies || mails_whole;
     let last = noticed && (job.array.is_none() || !tx.store.array_is_live(job.array_id())?);
     if last && job.details.awaited {
         tx.effects.awaited.push(job.array_id());
     }
-    if job.array.is_none() || mails_tasks(job) {
+    if mails_tasks(job) {
         mail_end(tx, job);
-    } else if last && !job.details.mail_events.is_empty() {
-        // An array has failed if any task has.
-        let failure = tx.store.array(job.array_id())?.into_iter().find(|task| !task.succeeded());
-        mail_end(tx, failure.as_ref().unwrap_or(job));
+    }
+    if last && (notifies || mails_whole) {
+        let notice = sum_up(tx, job)?;
+        if mails_whole {
+            mail_end(tx, &notice.job);
+        }
+        tx.effects.notices.extend(notifies.then_some(notice));
     }
     subscriptions::publish(tx, job)
+}
+
+/// An array has failed if any task has.
+fn sum_up(tx: &Transaction, last: &Job) -> Result<Notice> {
+    let mut notice = Notice { job: last.clone(), completed: 0, tasks: 0 };
+    tx.store.each_record(last.array_id(), |job| {
+        let is_first_failure = notice.completed == notice.tasks && !job.succeeded();
+        notice.tasks += job.count();
+        notice.completed += u64::from(job.succeeded());
+        if is_first_failure {
+            notice.job = job;
+        }
+    })?;
+    Ok(notice)
 }
 
 pub(crate) fn announce_requeue(tx: &mut Transaction, job: &Job) {

@@ -6,6 +6,7 @@ use slotline_scheduler::admission::counts;
 use slotline_store::Filing;
 
 use crate::error::Result;
+use crate::jobs::sweeps;
 use crate::transaction::Transaction;
 
 /// Loads a job and hands it to `change`, which must save it. A job that is gone is let be.
@@ -19,6 +20,7 @@ pub(crate) fn with_job(
 
 /// Stores a job, in the scheduler's queue if nothing else keeps it waiting.
 pub(crate) fn save(tx: &mut Transaction, mut job: Job) -> Result<()> {
+    sweeps::fill_in(tx, &mut job)?;
     let mut filing = Filing::default();
     if job.state == JobState::Pending {
         settle_eligibility(tx, &mut job);

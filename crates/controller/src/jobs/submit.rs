@@ -2,17 +2,21 @@
 
 use slotline_model::{
     AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, JobEvent, JobId, JobRequest,
-    Refusal, Tasks, Work,
+    Refusal, SweepRow, TaskSet, Tasks, Work,
 };
 use slotline_protocol::{
     Forecast, MAX_ENVIRONMENT_BYTES, MAX_SCRIPT_BYTES, Payload, PlannedStart, Submit, Submitted,
 };
+use slotline_syntax::sweep::{MAX_BYTES, MAX_ROWS};
 
 use crate::authority::Caller;
 use crate::error::{Error, Result, require};
 use crate::jobs::{admission, deferral, dependencies, records};
 use crate::transaction::Transaction;
 use crate::{gpus, scheduling};
+
+/// A task's values go into its record, as its name and its comment too.
+const MAX_ROW_BYTES: usize = admission::MAX_RECORD_BYTES / 16;
 
 pub(crate) fn submit(
     tx: &mut Transaction,
@@ -21,17 +25,20 @@ pub(crate) fn submit(
 ) -> Result<Submitted> {
     enrol(tx, caller)?;
     let (payload, immediate) = (std::mem::take(&mut submit.payload), submit.immediate);
+    let sweep_rows = std::mem::take(&mut submit.sweep_rows);
     let job = draft(tx, caller, submit, store_payload(tx, payload)?)?;
     let job = Job { attributes: deferral::attributes_to_submit(tx)?, ..job };
     require(job.array.is_none() || job.is_batch(), Refusal::InvalidArray)?;
-    let id = *tx.submitted.insert(job.id);
+    let (id, tasks) = (*tx.submitted.insert(job.id), job.count());
+    store_sweep(tx, &job, &sweep_rows)?;
+    note_predecessors(tx, &job)?;
     records::note(tx, id, JobEvent::Submitted)?;
     job.hold.map(|hold| records::note(tx, id, JobEvent::Held(hold))).transpose()?;
     dependencies::reconsider(tx, job, None)?;
     scheduling::schedule(tx)?;
     let job = tx.store.job(id)?.ok_or(Refusal::UnknownJob)?;
     require(!immediate || job.run.is_some(), Refusal::NodesBusy)?;
-    Ok(Submitted { job, cluster_name: tx.cluster.config.cluster_name.clone() })
+    Ok(Submitted { job, tasks, cluster_name: tx.cluster.config.cluster_name.clone() })
 }
 
 pub(crate) fn will_run(tx: &Transaction, caller: &Caller, submit: Submit) -> Result<Forecast> {
@@ -64,7 +71,7 @@ fn draft(tx: &Transaction, caller: &Caller, submit: Submit, work: Work) -> Resul
         ask: Ask { nice: submit.nice, fixed_priority, ..Ask::default() },
         work,
         details: submit.details,
-        array: submit.array.map(|spec| new_array(id, spec)).transpose()?,
+        array: submit.array.map(|spec| new_array(id, spec, submit.extent)).transpose()?,
         dependency: dependency.transpose()?,
         kill_on_invalid_dependency: submit
             .kill_on_invalid_dependency
@@ -81,19 +88,54 @@ fn draft(tx: &Transaction, caller: &Caller, submit: Submit, work: Work) -> Resul
     job.details.submit_line.0.truncate(admission::MAX_RECORD_BYTES / 16);
     admission::check_record_size(&job)?;
     let wants_gpus = job.request.as_ref().is_some_and(|it| it.shape.wants_gpus());
+    let user = &caller.identity.name;
     admission::admit(tx, caller, job, None).map_err(|error| match error {
         Error::Refused(Refusal::Unsatisfiable) if wants_gpus => {
             gpus::refusal_for_faults(config).map_or(error, Error::from)
+        }
+        Error::Refused(Refusal::InvalidAccount)
+            if !tx.cluster.accounts.users.contains_key(user) =>
+        {
+            tracing::warn!("{user} could not submit: sacctmgr lists no such user");
+            error
         }
         _ => error,
     })
 }
 
-fn new_array(id: JobId, ArraySpec { tasks, step, throttle }: ArraySpec) -> Result<ArrayPart> {
+fn new_array(
+    id: JobId,
+    ArraySpec { tasks, step, throttle }: ArraySpec,
+    whole: Option<ArrayExtent>,
+) -> Result<ArrayPart> {
     let (min, max) = tasks.first().zip(tasks.last()).ok_or(Refusal::InvalidArray)?;
-
-    let extent = ArrayExtent { count: tasks.len(), min, max, step };
+    let extent = whole.unwrap_or(ArrayExtent { count: tasks.len(), min, max, step });
+    require(extent.min <= min && max <= extent.max, Refusal::InvalidArray)?;
     Ok(ArrayPart { id, tasks: Tasks::Many(tasks), throttle: throttle.filter(|&it| it > 0), extent })
+}
+
+fn store_sweep(tx: &Transaction, job: &Job, rows: &[SweepRow]) -> Result<()> {
+    let Some(sweep) = &job.details.sweep else { return Ok(()) };
+    let size = |(_, values): &SweepRow| values.iter().map(|value| value.len() + 1).sum::<usize>();
+    admission::within("sweep", rows.iter().map(size).sum(), MAX_BYTES)?;
+    admission::within("row of a sweep", rows.iter().map(size).max().unwrap_or(0), MAX_ROW_BYTES)?;
+    let tasks = TaskSet::from_iter(rows.iter().map(|&(task, _)| task));
+    let fits =
+        rows.len() <= MAX_ROWS && rows.iter().all(|(_, values)| values.len() == sweep.names.len());
+    require(fits && job.shared_tasks() == Some(&tasks), Refusal::InvalidArray)?;
+    Ok(tx.store.put_sweep(job.id, rows)?)
+}
+
+/// For `slotline status`, under the first run of each job that this one follows.
+fn note_predecessors(tx: &Transaction, job: &Job) -> Result<()> {
+    let clauses = job.dependency.iter().flat_map(|it| &it.clauses);
+    let targets = clauses.filter_map(|it| Some(it.condition.target()?.id()));
+    for id in targets.chain(job.details.rerun_of) {
+        if let Some(other) = tx.store.job(id)? {
+            tx.store.add_successor(other.details.rerun_of.unwrap_or(other.array_id()), job.id)?;
+        }
+    }
+    Ok(())
 }
 
 fn store_payload(tx: &Transaction, payload: Payload) -> Result<Work> {

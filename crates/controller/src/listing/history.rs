@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use slotline_model::{Job, Status, Timestamp};
+use slotline_model::{Job, Seconds, Status, Timestamp};
 use slotline_protocol::{History, JobRecord, ListHistory};
 
 use crate::authority;
@@ -43,6 +43,12 @@ pub(crate) fn list_history(
     records.sort_by_cached_key(|record| order(&record.job));
     let qos_ids = tx.cluster.accounts.qoses.iter().map(|qos| (qos.name.clone(), qos.id)).collect();
     Ok(History { header: tx.header(), records, qos_ids })
+}
+
+pub(crate) fn list_last_ended(tx: &Transaction, caller: &Caller, most: u32) -> Result<Vec<Job>> {
+    let mut jobs = tx.store.last_ended(tx.now - Seconds::HOUR, most)?;
+    jobs.retain(|job| authority::may_see(tx, caller, job));
+    Ok(jobs)
 }
 
 fn in_window(request: &ListHistory, job: &Job, window: &RangeInclusive<Timestamp>) -> bool {

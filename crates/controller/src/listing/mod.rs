@@ -3,5 +3,6 @@
 pub(crate) mod cluster;
 pub(crate) mod history;
 pub(crate) mod loads;
+pub(crate) mod progress;
 pub(crate) mod queue;
 pub(crate) mod summary;

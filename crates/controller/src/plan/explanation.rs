@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use slotline_model::{
-    Basis, Event, Job, JobEvent, JobId, JobRef, JobState, Moment, Outage, Progress, Reason,
-    Refusal, Status, Target, TaskSet, Timestamp,
+    Basis, Event, Job, JobEvent, JobId, JobRef, JobState, Outage, Progress, Reason, Refusal,
+    Status, Target, TaskSet, Timestamp,
 };
-use slotline_protocol::{Explanation, Holding, JobTag, Likely, Rival, Setter, Shortage};
+use slotline_protocol::{End, Explanation, Holding, JobTag, Likely, Rival, Setter, Shortage};
 use slotline_scheduler::priority::Priorities;
 use slotline_scheduler::{Ahead, Blocker, Diagnosis, Entry, JobPolicy, Machine, Occupant};
 use slotline_scheduler::{diagnose, estimates};
@@ -163,15 +163,11 @@ fn array_end(
     job: &Job,
     holders: &[Job],
     places: &[Place],
-) -> Result<Option<(Moment, Option<Timestamp>)>> {
+) -> Result<Option<End>> {
     let Some(array) = job.array.as_ref() else { return Ok(None) };
     let mut left = tx.store.pending_records(array.id)?;
     left.extend(holders.iter().filter(|it| it.array_id() == array.id).map(|it| (it.id, 1)));
-    let own = places.iter().filter(|it| left.contains_key(&it.planned.slot.job)).collect_vec();
-    let whole = own.iter().map(|it| it.planned.tasks).sum::<u64>() == left.values().sum::<u64>();
-    let likely: Option<Vec<_>> = own.iter().map(|it| it.likely.end).collect();
-    let planned = own.iter().map(|it| it.planned.slot.end).reduce(Moment::later);
-    Ok(planned.filter(|_| whole).map(|planned| (planned, likely.into_iter().flatten().max())))
+    Ok(forecast::last_end(&forecast::by_job(places), &left))
 }
 
 fn awaited(tx: &Transaction, caller: &Caller, job: &Job) -> Result<Vec<(JobTag, Status)>> {

@@ -3,6 +3,6 @@
 mod advice;
 pub(crate) mod bookings;
 pub(crate) mod explanation;
-mod forecast;
+pub(crate) mod forecast;
 mod names;
 mod visible;

@@ -10,8 +10,7 @@ use crate::authority::Caller;
 use crate::transaction::Transaction;
 
 pub(super) fn tag(tx: &Transaction, caller: &Caller, job: &Job) -> Option<JobTag> {
-    let tag =
-        || JobTag { id: job_ref::of(job), name: job.name.clone(), user: job.owner.name.clone() };
+    let tag = || JobTag { id: job_ref::of(job), name: job.title(), user: job.owner.name.clone() };
     authority::may_see(tx, caller, job).then(tag)
 }
 

@@ -80,6 +80,12 @@ fn cause(refusal: &Refusal) -> EarlyExit {
 
 /// `what` is the command's own phrase, such as `Batch job submission failed`.
 pub fn submission_failed(what: &str, why: &Refusal) -> EarlyExit {
+    if *why == Refusal::InvalidAccount {
+        crate::stderr::hint(
+            "only members of an account can submit here. An administrator adds one with: \
+            sacctmgr add user NAME account=ACCOUNT",
+        );
+    }
     match why {
         // Slurm's commands find this one themselves, before they submit.
         Refusal::InvalidGres => EarlyExit::error(refusal(why)),

@@ -27,6 +27,14 @@ CREATE TABLE events (
 -- from the jobs that have ended.
 CREATE TABLE run_times (peers INTEGER PRIMARY KEY, learned INTEGER NOT NULL, body TEXT NOT NULL);
 
+-- The values of each task of a sweep.
+CREATE TABLE sweeps (array INTEGER, task INTEGER, body TEXT NOT NULL, PRIMARY KEY (array, task))
+    WITHOUT ROWID;
+
+-- `successor` was submitted to wait on `job`, or to run it again. Unlike a dependent, it stays.
+CREATE TABLE successors (job INTEGER, successor INTEGER, PRIMARY KEY (job, successor)) WITHOUT ROWID;
+INSERT INTO successors SELECT target, job FROM dependents;
+
 -- A waiting job is counted in all of its partitions, and not only the first.
 UPDATE jobs
     SET tally = json_set(tally, '$[4]',

@@ -9,7 +9,7 @@ pub fn effective(config: &Config) -> Vec<(String, String)> {
     KEYS.iter().flat_map(|key| lines(key, config)).collect()
 }
 
-fn lines(key: &Key, config: &Config) -> Vec<(String, String)> {
+pub(super) fn lines(key: &Key, config: &Config) -> Vec<(String, String)> {
     let stated = config.origin.stated.iter().filter(|(name, _)| name == key.name);
     let mut stated = stated.map(|(_, value)| value.as_str());
     let value = match key.listed {

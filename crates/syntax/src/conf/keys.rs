@@ -177,6 +177,7 @@ pub static KEYS: &[Key] = &[
     needless("MpiParams", NULL),
     warned("NamespaceType", NULL, NO_PLUGINS),
     warned("NodeFeaturesPlugins", NULL, NO_PLUGINS),
+    works("Notify", Hidden, set!(execution.notify = program_or_address)),
     works("OverTimeLimit", Stated("0 min"), set!(execution.over_time_limit = limit)),
     needless("PluginDir", NULL),
     warned("PlugStackConfig", NULL, NO_PLUGINS),

@@ -38,7 +38,11 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn problem(&self, cause: impl ToString) -> Problem {
-        Problem { place: format!("{}:{}", self.file, self.number), cause: cause.to_string() }
+        Problem { place: self.place(), cause: cause.to_string() }
+    }
+
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.file, self.number)
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&str> {

@@ -202,6 +202,7 @@ pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
     let needless = ["use_interactive_step", "disable_send_gids", "enable_nss_slurm", "send_gids"];
     for (name, _) in options(list).filter(|(name, _)| !needless.contains(&&**name)) {
         match &*name {
+            "python_unbuffered" => draft.config.execution.python_unbuffered = true,
             "no_yield" => draft.config.execution.yields = false,
             _ => unsupported(draft, "LaunchParameters", &name),
         }

@@ -22,11 +22,12 @@ impl Source {
     pub fn load(&self, now: Timestamp) -> Result<Loaded, Problem> {
         let mut draft = Draft::default();
         let (file, fingerprint) = (self.file.clone(), self.fingerprint.clone());
-        draft.config.origin = Origin { file, fingerprint, stated: Vec::new() };
+        draft.config.origin = Origin { file, fingerprint, ..Origin::default() };
         for (key, line, setting) in self.general_settings()? {
             draft.reading(line, |draft| apply(draft, key, &setting.value))?;
         }
         nodes::define(&mut draft, self, now)?;
+        self.share_memory(&mut draft.config);
         partitions::define(&mut draft, self)?;
         self.cgroup_lines.iter().try_for_each(|lines| cgroup::define(&mut draft, lines))?;
         Ok(Loaded { config: draft.config, warnings: draft.warnings })

@@ -13,9 +13,11 @@ mod line;
 mod lists;
 mod load;
 mod nodes;
+mod overlay;
 mod partitions;
 mod printed;
 mod problem;
+mod provenance;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -27,5 +29,6 @@ pub use keys::{Effect, KEYS};
 pub use load::Loaded;
 pub use partitions::{PartitionError, apply_partition};
 pub use problem::Problem;
+pub use provenance::{Explained, Provenance, explain};
 pub use source::Source;
 pub use written::{write, write_gres};

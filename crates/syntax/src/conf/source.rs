@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 16 << 20;
 const MAX_FILES: usize = 1000;
 
 /// A configuration's text, read but not yet interpreted.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub(super) file: Option<String>,
     pub(super) fingerprint: String,

@@ -222,3 +222,13 @@ pub(super) fn reset_period(text: &str) -> Read<Option<ResetPeriod>> {
     ];
     one_of(text, "NONE, NOW, DAILY, WEEKLY, MONTHLY, QUARTERLY or YEARLY", &table)
 }
+
+pub(super) fn program_or_address(given: &str) -> Result<Option<String>, Invalid> {
+    let is_either = ["/", "http://", "https://"].iter().any(|start| given.starts_with(start));
+    match text(given)? {
+        Some(_) if !is_either => {
+            Err(Invalid::new(given, "a program's whole path, or an http or https address"))
+        }
+        target => Ok(target),
+    }
+}

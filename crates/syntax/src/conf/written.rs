@@ -49,13 +49,20 @@ pub fn write(config: &Config) -> String {
     let general = implied.filter(|(key, _)| lacks(key)).chain(stated());
     let general = general.filter(|(key, value)| !LEFT_OUT.contains(key) && !value.is_empty());
     let general = general.map(|(key, value)| setting(key, value));
+    let [nodes, partitions] = definitions(config);
+    [general.collect_vec(), nodes, partitions]
+        .iter()
+        .map(|lines| lines.join("\n") + "\n")
+        .join("\n")
+}
+
+/// The lines of the nodes, and those of the partitions.
+pub(super) fn definitions(config: &Config) -> [Vec<String>; 2] {
     let alike = config.nodes.iter().chunk_by(|it| node(it));
     let nodes = alike.into_iter().map(|(settings, nodes)| {
         format!("NodeName={} {settings}", hostlist::fold(nodes.map(|it| &it.name)))
     });
-    let sections =
-        [general.collect_vec(), nodes.collect(), config.partitions.iter().map(partition).collect()];
-    sections.iter().map(|lines| lines.join("\n") + "\n").join("\n")
+    [nodes.collect(), config.partitions.iter().map(partition).collect()]
 }
 
 fn label(name: &str, kind: Option<&String>) -> String {

@@ -1,8 +1,8 @@
 //! The jobs of the plan, as a table.
 
 use slotline_formats::wording::status;
-use slotline_model::{Moment, Status, Timestamp, TresKind};
-use slotline_protocol::{Booking, PlanView};
+use slotline_model::{Status, TresKind};
+use slotline_protocol::{Booking, End, PlanView, last_of};
 use slotline_syntax::hostlist;
 
 use crate::estimates::{self, MARK};
@@ -67,10 +67,9 @@ fn id(bookings: &[Booking]) -> String {
 }
 
 /// When all of some bookings, which are not none, are planned and likely to have ended.
-pub(crate) fn last_end(bookings: &[Booking]) -> (Moment, Option<Timestamp>) {
-    let likely: Option<Vec<_>> = bookings.iter().map(|it| it.likely.end).collect();
-    let planned = bookings.iter().map(|it| it.end).fold(bookings[0].end, Moment::later);
-    (planned, likely.into_iter().flatten().max())
+pub(crate) fn last_end(bookings: &[Booking]) -> End {
+    let end = |it: &Booking| (it.end, it.likely.end);
+    last_of(bookings.iter().map(end)).unwrap_or(end(&bookings[0]))
 }
 
 /// What the estimates rest on, once for each job or array.

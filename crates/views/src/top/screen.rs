@@ -18,6 +18,7 @@ use crate::gpus::Gpus;
 use crate::phrases::{self, Calendar, printable};
 use crate::plan::chart::{By, Chart};
 use crate::plan::{drawing, listing};
+use crate::status::cause;
 use crate::why::Story;
 
 const KEYS: &str = "↑↓ choose  w why  o output  p plan  g GPUs  [ ] scroll  c cancel  q quit";
@@ -138,7 +139,7 @@ fn cells(state: &State, view: &JobView, calendar: Calendar) -> [Span<'static>; 9
     let gpus = Some(tres.get(&TresKind::gres(GPU, None))).filter(|&gpus| gpus > 0);
     [
         job_ref::of(job).into(),
-        printable(&job.name).into(),
+        printable(&job.title()).into(),
         printable(&job.owner.name).into(),
         words.code.fg(colour(words.tint)),
         job.run
@@ -161,6 +162,9 @@ fn cells(state: &State, view: &JobView, calendar: Calendar) -> [Span<'static>; 9
 /// Its nodes or its start and its reason, then when it is likely to end.
 fn whereabouts(view: &JobView, bookings: &[Booking], calendar: Calendar) -> String {
     let (job, first) = (&view.job, bookings.first());
+    if let Some(ended) = job.ended {
+        return format!("{} at {}", cause(job), calendar.clock(ended));
+    }
     let start = first.filter(|it| it.start.known().or(it.likely.start).is_some());
     let reason = wording::reason(job, view.reason.as_ref());
     let place = match (&job.run, start) {

@@ -9,7 +9,8 @@ use slotline_model::{GpuReport, Job, JobId, JobState, Step, Timestamp};
 use slotline_protocol::{Booking, JobView, PlanView};
 
 pub struct Snapshot {
-    /// Those that have resources, then those that wait, by when they are to start.
+    /// Those that have resources, then those that wait, by when they are to start, then those
+    /// that have just ended.
     pub jobs: Vec<JobView>,
     pub plan: PlanView,
     /// Each record's bookings in the plan.
@@ -17,7 +18,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn new(mut jobs: Vec<JobView>, plan: PlanView) -> Self {
+    pub fn new(mut jobs: Vec<JobView>, ended: Vec<Job>, plan: PlanView) -> Self {
         let mut places = HashMap::<_, Range<usize>>::new();
         for (place, booking) in plan.bookings.iter().enumerate() {
             if let Some((id, _)) = booking.ids {
@@ -28,6 +29,10 @@ impl Snapshot {
             let start = places.get(&view.job.id).map(|it| plan.bookings[it.start].start.at);
             (start.unwrap_or(Timestamp::NEVER), Reverse(view.priority), view.job.id)
         });
+        let view =
+            |job| JobView { job, priority: 0, reason: None, planned: None, preemptible_from: None };
+        jobs.retain(|live| ended.iter().all(|job| job.id != live.job.id));
+        jobs.extend(ended.into_iter().map(view));
         Self { jobs, plan, places }
     }
 

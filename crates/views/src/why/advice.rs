@@ -1,11 +1,11 @@
 //! A suggestion, as the option that it amounts to and the command that follows it.
 
-use slotline_model::{JobRef, Mebibytes, Memory, Seconds};
+use slotline_model::{JobRef, Memory, Seconds};
 use slotline_protocol::{Remedy, Suggestion};
 use slotline_syntax::{gres, job_ref, time};
 
 use super::{Paragraph, Story};
-use crate::phrases::count;
+use crate::phrases::{count, whole_memory};
 
 impl Story<'_> {
     pub(super) fn suggestion(&self, suggestion: &Suggestion) -> Paragraph {
@@ -59,9 +59,11 @@ fn words(remedy: &Remedy) -> (String, Option<String>) {
         Remedy::NoConstraint => without("constraint", "Features="),
         Remedy::AnyNodes => without("nodelist", "ReqNodeList="),
         Remedy::Time(limit) => with("time", "TimeLimit", &time::write_limit(*limit)),
-        Remedy::Memory(Memory::PerCpu(each)) => with("mem-per-cpu", "MinMemoryCPU", &whole(*each)),
+        Remedy::Memory(Memory::PerCpu(each)) => {
+            with("mem-per-cpu", "MinMemoryCPU", &whole_memory(*each))
+        }
         Remedy::Memory(other) => {
-            with("mem", "MinMemoryNode", &whole(other.amount().unwrap_or_default()))
+            with("mem", "MinMemoryNode", &whole_memory(other.amount().unwrap_or_default()))
         }
         Remedy::CpusPerTask(cpus) => with("cpus-per-task", "CPUsPerTask", cpus),
         Remedy::Tasks(tasks) => with("ntasks", "NumTasks", tasks),
@@ -82,9 +84,4 @@ fn quoted(word: &str) -> String {
     let value =
         if value.is_empty() { value.into() } else { shlex::try_quote(value).unwrap_or_default() };
     format!("{key}{value}")
-}
-
-/// With no fraction, which `--mem` does not take.
-fn whole(Mebibytes(size): Mebibytes) -> String {
-    if size.is_multiple_of(1024) { format!("{}G", size / 1024) } else { format!("{size}M") }
 }

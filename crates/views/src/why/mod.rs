@@ -67,7 +67,7 @@ impl<'e> Story<'e> {
 
     fn paragraphs(&self) -> Vec<Paragraph> {
         let job = &self.it.job;
-        let subject = format!("Job {} ({})", job_ref::of(job), job.name);
+        let subject = format!("Job {} ({})", job_ref::of(job), job.title());
         if job.state != JobState::Pending {
             let course = format!("{subject} {}", self.course()).into();
             return [course].into_iter().chain(self.times()).collect();

@@ -9,8 +9,9 @@ use crate::estimates;
 impl Story<'_> {
     pub(super) fn times(&self) -> Option<Paragraph> {
         let start = (self.it.job.state == JobState::Pending).then(|| self.start()).flatten();
-        let sentences =
-            Vec::from_iter([start, self.run_time(), self.array_end()].into_iter().flatten());
+        let array_end =
+            self.it.array_end.and_then(|end| estimates::ending("The array", self.calendar, end));
+        let sentences = Vec::from_iter([start, self.run_time(), array_end].into_iter().flatten());
         (!sentences.is_empty()).then(|| sentences.join(" ").into())
     }
 
@@ -69,20 +70,5 @@ impl Story<'_> {
         let end =
             end.map(|end| format!(" It is likely to end at about {end}.")).unwrap_or_default();
         Some(format!("{subject} estimated run time is {}.{end}", estimates::words(estimate)))
-    }
-
-    fn array_end(&self) -> Option<String> {
-        let (planned, likely) = self.it.array_end?;
-        let likely = likely.or(planned.is_estimated().then_some(planned.at));
-        let latest = planned.known().filter(|_| !planned.is_estimated());
-        Some(match [likely, latest].map(|time| time.map(|at| self.calendar.moment(at))) {
-            [Some(likely), Some(latest)] => {
-                format!(
-                    "The array is likely to end at about {likely}, and by its limits at {latest}."
-                )
-            }
-            [Some(likely), None] => format!("The array is likely to end at about {likely}."),
-            [None, latest] => format!("By its limits the array ends at {}.", latest?),
-        })
     }
 }

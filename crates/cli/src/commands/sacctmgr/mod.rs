@@ -17,12 +17,18 @@ use slotline_formats::SLURM_VERSION;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::{Output, print_line};
 use slotline_formats::sacctmgr::echo;
-use slotline_protocol::{AccountsEdited, AccountsView, DescribeAccounts, EditAccounts, Refusal};
+use slotline_formats::stderr;
+use slotline_protocol::{
+    AccountsEdited, AccountsView, Change, DescribeAccounts, EditAccounts, Refusal,
+};
 
 use crate::connection::Connection;
 use crate::flags::output::{JsonFlags, TableFlags};
 use crate::flags::{self, Flags, support};
 use crate::keyword::{self, by_keyword};
+
+pub(crate) const ENFORCE_LIMITS: &str =
+    "Add AccountingStorageEnforce=limits to slurm.conf, and run scontrol reconfigure.";
 
 const COMMANDS: &str = "\
 Commands:
@@ -132,6 +138,10 @@ impl<'f> Session<'f> {
             (self.connection.call(EditAccounts { dry_run, ..request.clone() }), Output::new());
         let reported = report(self, edited, &mut out);
         out.print().and(reported)?;
+        let sets_limit = request.changes().any(|it| matches!(it, Change::Limit(_, Some(_))));
+        if sets_limit && !self.view.header.config.enforce.limits {
+            stderr::hint(format_args!("nothing enforces limits here. {ENFORCE_LIMITS}"));
+        }
         match dry_run {
             true if confirmed()? => {
                 self.connection.call(request).map(drop).map_err(|why| echo::refusal(&why))

@@ -12,7 +12,6 @@ use slotline_formats::output::print_line;
 use slotline_formats::{stderr, wording};
 use slotline_model::{Exit, Job, RawText};
 use slotline_protocol::Payload;
-use slotline_runtime::logind;
 
 use self::receipt::receipt;
 use self::script::Script;
@@ -83,7 +82,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             flags.parsable,
         ))?;
     }
-    warn_of_logout(&connection);
+    connection.warn_of_logout();
     if !flags.wait {
         // Exiting closes the store sooner than SQLite does.
         std::mem::forget(connection);
@@ -91,15 +90,6 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     }
     let ended = connection.client.await_end(submitted.job.array_id())?;
     Err(EarlyExit::silent(ended.iter().map(status).max().unwrap_or(0)))
-}
-
-/// Slurm has no such warning. It is given off a terminal too, since work would be lost.
-fn warn_of_logout(connection: &Connection) {
-    let shared = connection.client.state_dir().is_some_and(|it| it.socket.is_some());
-    if let Some(risk) = logind::logout_risk(shared) {
-        let (consequence, remedy) = (risk.consequence(), risk.remedy(shared));
-        stderr::warning(format_args!("{consequence}. To prevent that: {remedy}"));
-    }
 }
 
 /// The script, and whether it came from `--wrap`.
@@ -113,8 +103,19 @@ fn find_script(scanned: &Scanned) -> Result<(Script, bool), EarlyExit> {
         (None, Some(file)) if file == ":" => {
             Err(EarlyExit::error("Heterogeneous jobs are not supported"))
         }
-        (None, Some(file)) => Ok((Script::from_file(file.as_ref())?, false)),
+        (None, Some(file)) => {
+            let script = Script::from_file(file.as_ref());
+            Ok((script.inspect_err(|_| hint_at_run(&scanned.operands))?, false))
+        }
         (None, None) => Ok((Script::from_standard_input()?, false)),
+    }
+}
+
+/// `sbatch python train.py` names a program where a script is wanted.
+fn hint_at_run(words: &[OsString]) {
+    let words = words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
+    if let Ok(command) = shlex::try_join(words.iter().map(AsRef::as_ref)) {
+        stderr::hint(format_args!("to queue a plain command: slotline run -- {command}"));
     }
 }
 

@@ -2,23 +2,31 @@
 
 mod backup;
 mod complete;
+mod config;
 mod doctor;
 mod export;
 mod gpus;
+mod logs;
 mod metrics;
 mod plan;
+mod polling;
+mod receipt;
+mod rerun;
 mod restore;
+mod run;
 mod serve;
 mod setup;
 mod simulate;
+mod status;
 #[cfg(test)]
 mod test_cluster;
 mod top;
+mod wait;
 pub(crate) mod why;
 
 use std::ffi::OsString;
 
-use clap::{Command, CommandFactory, Parser};
+use clap::{Command, CommandFactory, FromArgMatches, Parser};
 use slotline_formats::exit::EarlyExit;
 
 /// Slurm's commands for one host, with no daemon
@@ -28,6 +36,9 @@ use slotline_formats::exit::EarlyExit;
 #[derive(Parser)]
 #[command(name = "slotline", version)]
 enum Slotline {
+    Status(status::Status),
+    Wait(wait::Wait),
+    Logs(logs::Logs),
     Why(why::Why),
     Plan(plan::Plan),
     Top(top::Top),
@@ -36,6 +47,7 @@ enum Slotline {
     Simulate(simulate::Simulate),
     Efficiency(crate::commands::seff::Seff),
     Export(export::Export),
+    Config(config::Config),
     Doctor(doctor::Doctor),
     Setup(setup::Setup),
     Backup(backup::Backup),
@@ -46,11 +58,24 @@ enum Slotline {
 }
 
 pub fn definition() -> Command {
-    Slotline::command()
+    let submitting = [run::definition(), rerun::definition()];
+    Slotline::command().subcommands(submitting.map(|it| it.display_order(0)))
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
-    match Slotline::parse_from(["slotline".into()].into_iter().chain(words)) {
+    // The first two read their words as sbatch does. The third is started for every request.
+    let definition = match words.first().and_then(|word| word.to_str()) {
+        Some("run") => return run::run(words[1..].into()),
+        Some("rerun") => return rerun::run(words[1..].into()),
+        Some("serve") => Slotline::command(),
+        _ => definition(),
+    };
+    let matches = definition.get_matches_from(["slotline".into()].into_iter().chain(words));
+    match Slotline::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+        Slotline::Status(it) => it.run(),
+        Slotline::Wait(it) => it.run(),
+        Slotline::Logs(it) => it.run(),
+        Slotline::Config(it) => it.run(),
         Slotline::Why(it) => it.run(),
         Slotline::Plan(it) => it.run(),
         Slotline::Top(it) => it.run(),

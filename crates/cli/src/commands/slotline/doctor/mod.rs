@@ -2,6 +2,7 @@
 
 mod enforcement;
 mod gpus;
+mod policy;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -9,11 +10,13 @@ use std::path::Path;
 use clap::Args;
 use itertools::Itertools;
 use slotline_controller::attempts::KILL_TASK_FAILED;
-use slotline_controller::host::{Client, Location, Service, StateDir, log};
+use slotline_controller::host::{Client, DetectedHost, Location, Service, StateDir, log};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::Output;
 use slotline_model::{Config, Hold, Job, JobState, Seconds, Status, Uid};
-use slotline_protocol::{ClusterView, DescribeCluster, JobFilter, ListJobs, Refusal};
+use slotline_protocol::{
+    ClusterView, DescribeAccounts, DescribeCluster, JobFilter, ListJobs, Refusal,
+};
 use slotline_runtime::{host, logind, systemd, users};
 use slotline_syntax::conf::Source;
 
@@ -94,6 +97,7 @@ impl Findings {
         self.store()?;
         self.launches(&mut client)?;
         self.configuration(&config)?;
+        self.policy(&config, &client.call(DescribeAccounts)?.accounts);
         if systemd::is_running() {
             self.scopes(&config);
             self.logout();
@@ -242,7 +246,11 @@ impl Findings {
         let bad =
             |problem: slotline_syntax::conf::Problem| Refusal::BadSetting(problem.to_string());
         let source = Source::read(Path::new(file)).map_err(bad)?;
-        for warning in source.load(host::now()).map_err(bad)?.warnings {
+        let loaded = match source.defines_nodes() {
+            true => source.load(host::now()),
+            false => DetectedHost::find(None).load(Some(&source), host::now()),
+        };
+        for warning in loaded.map_err(bad)?.warnings {
             self.problem(warning, "Remove it.");
         }
         if source.fingerprint() != config.origin.fingerprint {

@@ -31,7 +31,10 @@ impl Change {
             Self::Systemctl(words) => ("run", "Ran", format!("systemctl {}", words.join(" "))),
         };
         if dry_run {
-            return print_line(format_args!("Would {verb} {object}"));
+            let text = if let Self::Write(_, text) = self { text.as_str() } else { "" };
+            let indented = |line| format!("\n    {line}").trim_end_matches(' ').to_owned();
+            let lines: String = text.lines().map(indented).collect();
+            return print_line(format_args!("Would {verb} {object}{lines}"));
         }
         self.apply()
             .map_err(|error| EarlyExit::error(format_args!("cannot {verb} {object}: {error}")))?;

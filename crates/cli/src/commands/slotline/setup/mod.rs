@@ -58,7 +58,7 @@ RemoveIPC=no
 /// Share this host among its users: write a configuration, and install and start the units
 #[derive(Args)]
 pub(super) struct Setup {
-    /// Say what would be done, and do nothing
+    /// Say what would be done, show the files, and do nothing
     #[arg(long)]
     dry_run: bool,
     /// Stop and remove the units; the configuration and the history stay

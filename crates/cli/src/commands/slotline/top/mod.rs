@@ -1,7 +1,5 @@
 //! slotline top: the queue, what jobs really use, and the plan, live.
 
-mod tail;
-
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
@@ -13,18 +11,22 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::wording;
 use slotline_model::{Job, JobRef, Status};
 use slotline_protocol::{
-    ActOnJobs, Action, DescribeCluster, DescribePlan, Explain, JobFilter, ListJobs, Refusal,
+    ActOnJobs, Action, DescribeCluster, DescribePlan, Explain, JobFilter, ListJobs, ListLastEnded,
+    Refusal,
 };
 use slotline_views::gpus::Gpus;
 use slotline_views::top::screen;
 use slotline_views::top::snapshot::Snapshot;
 use slotline_views::top::state::{Pane, State};
 
+use super::logs::tail;
 use crate::commands::sstat;
 use crate::connection::Connection;
 
 /// On a deep queue it rests this many times as long as a look took.
 const REST: u32 = 5;
+/// How many jobs that have just ended are listed.
+const ENDED: u32 = 10;
 /// How often it sees whether a probe of the GPUs has answered.
 const PROBE_POLL: Duration = Duration::from_millis(100);
 
@@ -198,5 +200,6 @@ fn is_quit(key: KeyEvent) -> bool {
 fn take_snapshot(connection: &mut Connection) -> Result<Snapshot, Refusal> {
     let filter = JobFilter { statuses: Status::LIVE.into(), ..JobFilter::default() };
     let jobs = connection.client.call(ListJobs { filter, ..ListJobs::default() })?.jobs;
-    Ok(Snapshot::new(jobs, connection.client.call(DescribePlan)?))
+    let ended = connection.client.call(ListLastEnded(ENDED))?;
+    Ok(Snapshot::new(jobs, ended, connection.client.call(DescribePlan)?))
 }
