@@ -68,10 +68,8 @@ impl Findings {
         constraint: Constraint,
         config: &Config,
     ) {
-        let has_no_file = |(_, gpu): &(_, _)| config.files_of(gpu).is_empty();
-        if let (Constraint::Devices, Some((node, gpu))) =
-            (constraint, config.gpu_devices().find(has_no_file))
-        {
+        let unfenced = config.gpu_devices().find(|(_, gpu)| config.files_of(gpu).is_empty());
+        if let (Constraint::Devices, Some((node, gpu))) = (constraint, unfenced) {
             return self.problem(
                 format_args!(
                     "ConstrainDevices is set, and GPU {} of {} has no file to deny",
