@@ -13,30 +13,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Command;
+use itertools::Itertools;
+use slotline::commands::SLURM_COMMANDS;
 
 /// Contents by path.
 type Files = BTreeMap<String, String>;
 
 fn commands() -> Vec<Command> {
-    use ::slotline::commands::*;
-    let definitions = [
-        sacct::definition,
-        sacctmgr::definition,
-        salloc::definition,
-        sbatch::definition,
-        scancel::definition,
-        scontrol::definition,
-        seff::definition,
-        sinfo::definition,
-        slotline::definition,
-        sprio::definition,
-        squeue::definition,
-        sreport::definition,
-        srun::definition,
-        sshare::definition,
-        sstat::definition,
-    ];
-    definitions.map(|definition| definition()).into()
+    let slurm = SLURM_COMMANDS.iter().map(|it| (it.definition)());
+    let all = slurm.chain([slotline::commands::slotline::definition()]);
+    all.sorted_by_key(|it| it.get_name().to_owned()).collect()
 }
 
 fn root() -> PathBuf {

@@ -57,8 +57,9 @@ fn narrow_jobs_do_not_starve_a_wide_one() {
             lab.sh(&format!("for cpus in 2 2 4; do sbatch {limit} -c $cpus gate; done"));
             // Whole seconds are planned, and a job begun in the same one would delay nobody.
             lab.sh("now=$(date +%s); while [ $(date +%s) = $now ]; do sleep 0.05; done");
+            // A job that completed would be evidence that the narrow ones are brief.
             lab.sh(&format!(
-                "for i in 4 5 6; do sbatch {limit} gate; done; touch go-1; await 1 COMPLETED"
+                "for i in 4 5 6; do sbatch {limit} gate; done; scancel 1; await 1 CANCELLED"
             ));
             assert_eq!(lab.sh("squeue -h -t R -o %i"), "2");
             lab.sh("touch go-2; await 3 RUNNING; touch go");

@@ -1,7 +1,7 @@
 //! Starts a program that is no child of this process and keeps none of its descriptors.
 
 use std::convert::Infallible;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -121,6 +121,12 @@ pub fn become_supervisor() -> io::Result<()> {
     Mark::clear();
     affinity::reset().or_log("reset the CPU affinity");
     Ok(prctl::set_child_subreaper(true)?)
+}
+
+/// What `ps` and `pkill` know this process by, which is otherwise the name of its file.
+pub fn set_process_name(name: &str) {
+    let set = || io::Result::Ok(prctl::set_name(&CString::new(name)?)?);
+    set().or_log("name this process");
 }
 
 /// The file that has taken the place of this process's program, if an upgrade has replaced it.

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sacct", slotline::commands::sacct::run)
+    slotline::program::forward("sacct")
 }

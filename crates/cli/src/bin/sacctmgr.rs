@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sacctmgr", slotline::commands::sacctmgr::run)
+    slotline::program::forward("sacctmgr")
 }

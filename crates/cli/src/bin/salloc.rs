@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("salloc", slotline::commands::salloc::run)
+    slotline::program::forward("salloc")
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sbatch", slotline::commands::sbatch::run)
+    slotline::program::slurm()
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("scancel", slotline::commands::scancel::run)
+    slotline::program::forward("scancel")
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("scontrol", slotline::commands::scontrol::run)
+    slotline::program::forward("scontrol")
 }

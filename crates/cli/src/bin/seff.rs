@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("seff", slotline::commands::seff::run)
+    slotline::program::forward("seff")
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sinfo", slotline::commands::sinfo::run)
+    slotline::program::forward("sinfo")
 }

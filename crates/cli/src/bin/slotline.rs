@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("slotline", slotline::commands::slotline::run)
+    slotline::program::slotline()
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sprio", slotline::commands::sprio::run)
+    slotline::program::forward("sprio")
 }

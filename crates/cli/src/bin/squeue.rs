@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("squeue", slotline::commands::squeue::run)
+    slotline::program::slurm()
 }

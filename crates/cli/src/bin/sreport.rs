@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sreport", slotline::commands::sreport::run)
+    slotline::program::forward("sreport")
 }

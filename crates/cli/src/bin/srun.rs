@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("srun", slotline::commands::srun::run)
+    slotline::program::slurm()
 }

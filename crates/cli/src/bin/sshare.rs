@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sshare", slotline::commands::sshare::run)
+    slotline::program::forward("sshare")
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    slotline::program::main("sstat", slotline::commands::sstat::run)
+    slotline::program::forward("sstat")
 }

@@ -1,4 +1,4 @@
-//! A folder for each command, with the `run` that its binary calls and the `definition` of its flags.
+//! A folder for each command, with its `run` and the `definition` of its flags.
 
 pub mod sacct;
 pub mod sacctmgr;
@@ -15,3 +15,25 @@ pub mod sreport;
 pub mod srun;
 pub mod sshare;
 pub mod sstat;
+
+use std::ffi::OsString;
+
+use slotline_formats::exit::EarlyExit;
+
+pub struct SlurmCommand {
+    pub name: &'static str,
+    /// Takes the arguments after the program's name.
+    pub(crate) run: fn(Vec<OsString>) -> Result<(), EarlyExit>,
+    pub definition: fn() -> clap::Command,
+}
+
+macro_rules! table {
+    ($($name:ident)*) => {
+        &[$(SlurmCommand { name: stringify!($name), run: $name::run, definition: $name::definition }),*]
+    };
+}
+
+/// Each also has a file in `src/bin`.
+pub const SLURM_COMMANDS: &[SlurmCommand] = table! {
+    sacct sacctmgr salloc sbatch scancel scontrol seff sinfo sprio squeue sreport srun sshare sstat
+};

@@ -72,8 +72,11 @@ fn linked(
     Ok(found.into_iter().map(JobRef::from).collect())
 }
 
-/// With the records that are live, and how many tasks each has. None if no such task exists.
-fn stage(tx: &Transaction, id: JobRef) -> Result<Option<(Stage, Vec<(JobId, u64)>)>> {
+/// The records that are live, and how many tasks each has.
+type Live = Vec<(JobId, u64)>;
+
+/// None if no such task exists.
+fn stage(tx: &Transaction, id: JobRef) -> Result<Option<(Stage, Live)>> {
     let Some(job) = tx.store.job(id.id)? else { return Ok(None) };
     let first = job.details.rerun_of.unwrap_or(id.id);
     let (mut reruns, mut dependents) = (Vec::new(), Vec::new());

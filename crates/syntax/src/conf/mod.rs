@@ -7,6 +7,7 @@ mod cgroup;
 mod devices;
 mod draft;
 mod effective;
+mod exported;
 mod gres_lines;
 mod keys;
 mod line;
@@ -25,6 +26,7 @@ mod value;
 mod written;
 
 pub use effective::effective;
+pub use exported::{Exported, export};
 pub use keys::{Effect, KEYS};
 pub use load::Loaded;
 pub use partitions::{PartitionError, apply_partition};

@@ -17,7 +17,7 @@ const LEFT_OUT: [&str; 3] = ["StateSaveLocation", "PurgeJobAfter", "PurgeStepAft
 
 type Settings = Vec<(&'static str, Option<String>)>;
 
-fn setting(key: &str, value: &str) -> String {
+pub(super) fn setting(key: &str, value: &str) -> String {
     let (value, quote) =
         (value.replace('#', "\\#"), if value.contains(char::is_whitespace) { "\"" } else { "" });
     format!("{key}={quote}{value}{quote}")
@@ -42,18 +42,22 @@ fn list(items: &[String]) -> Option<String> {
 
 /// slurm.conf, with the changes that scontrol has made.
 pub fn write(config: &Config) -> String {
+    let general = general(config).into_iter().filter(|(key, _)| !LEFT_OUT.contains(key));
+    with_definitions(general.map(|(key, value)| setting(key, value)).collect(), config)
+}
+
+/// The cluster-wide keys that were stated, after those that Slurm would assume otherwise.
+pub(super) fn general(config: &Config) -> Vec<(&str, &str)> {
     let stated = || config.origin.stated.iter().map(|(key, value)| (key.as_str(), value.as_str()));
     let lacks = |name: &str| stated().all(|(key, _)| key != name);
     let cores = lacks("SelectType").then_some(("SelectTypeParameters", "CR_Core_Memory"));
     let implied = [("ClusterName", &*config.cluster_name)].into_iter().chain(DEFAULTS).chain(cores);
-    let general = implied.filter(|(key, _)| lacks(key)).chain(stated());
-    let general = general.filter(|(key, value)| !LEFT_OUT.contains(key) && !value.is_empty());
-    let general = general.map(|(key, value)| setting(key, value));
+    implied.filter(|(key, _)| lacks(key)).chain(stated()).filter(|it| !it.1.is_empty()).collect()
+}
+
+pub(super) fn with_definitions(general: Vec<String>, config: &Config) -> String {
     let [nodes, partitions] = definitions(config);
-    [general.collect_vec(), nodes, partitions]
-        .iter()
-        .map(|lines| lines.join("\n") + "\n")
-        .join("\n")
+    [general, nodes, partitions].iter().map(|lines| lines.join("\n") + "\n").join("\n")
 }
 
 /// The lines of the nodes, and those of the partitions.

@@ -13,7 +13,7 @@ use slotline_formats::info::ListingContext;
 use slotline_formats::output::print_line;
 use slotline_formats::sacctmgr::dump;
 use slotline_formats::stderr;
-use slotline_model::{Config, DEFAULT_QOS, Job, Qos, Status};
+use slotline_model::{DEFAULT_QOS, Job, Qos, Status};
 use slotline_protocol::{
     DescribeAccounts, DescribeCluster, JobFilter, ListJobs, ReadContext, ReadScript,
 };
@@ -51,7 +51,9 @@ impl Export {
                 job.state.status() == Status::Pending && self.save_job(&mut connection, job)?;
             if goes { &mut waiting } else { &mut staying }.push(job);
         }
-        self.write("slurm.conf", slurm_conf(&listing.config))?;
+        let exported = conf::export(&listing.config, &host::short_hostname());
+        self.write("slurm.conf", exported.slurm_conf)?;
+        exported.cgroup_conf.map(|text| self.write("cgroup.conf", text)).transpose()?;
         self.write("gres.conf", conf::write_gres(&listing.config))?;
         self.write("accounts.cfg", dump::write(&accounts, &[], &listing.config.cluster_name))?;
         self.write("accounts.sh", accounts_script(&accounts.qoses))?;
@@ -65,7 +67,10 @@ impl Export {
              The jobs still wait here too, until scancel --state=PENDING.",
             waiting.len(),
             live.len()
-        ))
+        ))?;
+        exported.left_out.iter().try_for_each(|(why, keys)| {
+            print_line(format_args!("Left out of slurm.conf, as {why}: {}", keys.join(", ")))
+        })
     }
 
     fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), EarlyExit> {
@@ -114,20 +119,4 @@ fn accounts_script(qoses: &[Qos]) -> Vec<u8> {
     let head = b"#!/bin/sh\n# Adds the QOSes, accounts and users that Slotline had.".into();
     let load = b"sacctmgr -i load file=\"$(dirname \"$0\")/accounts.cfg\"\n".into();
     [head].into_iter().chain(added).chain(set).chain([load]).collect::<Vec<Vec<u8>>>().join(&b'\n')
-}
-
-/// With the keys that Slurm cannot start without, where the file here did without them.
-fn slurm_conf(config: &Config) -> String {
-    let host = host::short_hostname();
-    let needed =
-        [("SlurmctldHost", &*host), ("AccountingStorageType", "accounting_storage/slurmdbd")];
-    let lacks = |name: &str| config.origin.stated.iter().all(|(key, _)| key != name);
-    let added: String = needed
-        .iter()
-        .filter(|it| lacks(it.0))
-        .map(|(key, value)| format!("{key}={value}\n"))
-        .collect();
-    let head =
-        "# Exported by Slotline. Add your site's paths, ports and plugins, and its other nodes.";
-    format!("{head}\n{added}{}", conf::write(config))
 }

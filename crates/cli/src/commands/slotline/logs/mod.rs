@@ -87,7 +87,8 @@ impl Logs {
             None if unstarted && jobs.iter().all(never) => "It never started.",
             None if unstarted && !self.follow => "It has not started. With -f, this waits for it.",
             None if unstarted => {
-                return Ok(stderr::hint(format_args!("job {id} has not started yet")));
+                stderr::hint(format_args!("job {id} has not started yet"));
+                return Ok(());
             }
             None => return Ok(()),
             Some(obstacle) => obstacle,

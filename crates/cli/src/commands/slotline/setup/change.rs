@@ -2,18 +2,20 @@
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
-use slotline_runtime::limits;
+use slotline_runtime::{errors, limits};
 
 pub(super) enum Change {
     Keep(PathBuf),
     Write(PathBuf, String),
     Copy(PathBuf, PathBuf),
+    /// The name of a file beside it, and the link.
+    Link(&'static str, PathBuf),
     Remove(PathBuf),
     Systemctl(Vec<&'static str>),
 }
@@ -26,7 +28,9 @@ impl Change {
             }
             Self::Keep(path) => ("keep", "Kept", path.display().to_string()),
             Self::Write(path, _) => ("write", "Wrote", path.display().to_string()),
-            Self::Copy(_, path) => ("install", "Installed", path.display().to_string()),
+            Self::Copy(_, path) | Self::Link(_, path) => {
+                ("install", "Installed", path.display().to_string())
+            }
             Self::Remove(path) => ("remove", "Removed", path.display().to_string()),
             Self::Systemctl(words) => ("run", "Ran", format!("systemctl {}", words.join(" "))),
         };
@@ -46,6 +50,11 @@ impl Change {
             Self::Keep(_) => Ok(()),
             Self::Write(path, text) => replace(path, text.as_bytes(), 0o644),
             Self::Copy(source, path) => replace(path, &fs::read(source)?, 0o755),
+            Self::Link(target, path) => {
+                let draft = path.with_added_extension("new");
+                errors::unless_missing(fs::remove_file(&draft))?;
+                symlink(target, &draft).and_then(|()| fs::rename(draft, path))
+            }
             Self::Remove(path) => fs::remove_file(path),
             Self::Systemctl(words) => {
                 match Command::new("systemctl").arg("--quiet").args(words).status()? {

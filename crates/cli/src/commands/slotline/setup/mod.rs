@@ -18,6 +18,8 @@ use slotline_model::{Gpu, GpuVendor, Uid};
 use slotline_runtime::{logind, systemd, users};
 
 use self::change::Change;
+use crate::commands::SLURM_COMMANDS;
+use crate::program::SLURM_PROGRAM;
 
 const UNIT_FOLDER: &str = "/etc/systemd/system";
 const LOCAL_COMMANDS: &str = "/usr/local/bin";
@@ -27,10 +29,6 @@ const UNITS: [(&str, &str); 3] = [
     ("slotline-resume.service", include_str!("slotline-resume.service")),
 ];
 const ENABLED: [&str; 2] = ["slotline.socket", "slotline-resume.service"];
-const COMMANDS: [&str; 15] = [
-    "sacct", "sacctmgr", "salloc", "sbatch", "scancel", "scontrol", "seff", "sinfo", "slotline",
-    "sprio", "squeue", "sreport", "srun", "sshare", "sstat",
-];
 
 const PREAMBLE: &str = "# Slotline's configuration. After an edit, run `scontrol reconfigure`.\n\n";
 const FAIR_SHARE: &str = "
@@ -96,8 +94,10 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
         .map_err(|error| EarlyExit::error(format_args!("cannot find this program: {error}")))?;
     let (mut changes, mut folder) = (Vec::new(), program.parent().unwrap_or(&program));
     if !is_roots_alone(&program) {
-        let copy = |name| Change::Copy(folder.join(name), Path::new(LOCAL_COMMANDS).join(name));
-        changes.extend(COMMANDS.map(copy));
+        let local = |name| Path::new(LOCAL_COMMANDS).join(name);
+        changes.push(Change::Copy(program.clone(), local("slotline")));
+        changes.push(Change::Copy(folder.join("sbatch"), local(SLURM_PROGRAM)));
+        changes.extend(SLURM_COMMANDS.iter().map(|it| Change::Link(SLURM_PROGRAM, local(it.name))));
         folder = Path::new(LOCAL_COMMANDS);
     }
     let beside = |name| Path::new(SHARED_CONFIG).with_file_name(name);
