@@ -2,6 +2,8 @@ complete -c sacct -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
 complete -c sacct -l yaml -d 'Use --json, which YAML parsers also read' -r
 complete -c sacct -s A -l accounts -d 'Only jobs of these accounts' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c sacct -s x -l associations -d 'Only jobs that ran under the associations with these ids' -r
+complete -c sacct -l whole-hetjob -d 'List all of a heterogeneous job for the id of any component, or only that component' -r -f -a "true\t''
+false\t''"
 complete -c sacct -s C -l constraints -d 'Only jobs that asked for these features' -r
 complete -c sacct -s E -l endtime -d 'The end of the window; by default now' -r
 complete -c sacct -s F -l flags -d 'Only jobs that were started so: SchedMain or SchedBackfill' -r
@@ -23,7 +25,6 @@ complete -c sacct -s M -l clusters -d 'This cluster, or a real Slurm that cluste
 complete -c sacct -l delimiter -d 'Use this in place of | in parsable output' -r
 complete -c sacct -s o -l format -d 'Columns by name, such as JobID,JobName%30,MaxRSS' -r
 complete -c sacct -l units -d 'Print sizes in K, M, G, T or P' -r
-complete -c sacct -l whole-hetjob -d 'There are no heterogeneous jobs' -r
 complete -c sacct -s f -l file -d 'There is no log of completions but the accounting records' -r
 complete -c sacct -s R -l reason -d 'Why a job waited is not recorded' -r
 complete -c sacct -s X -l allocations -d 'Leave the steps out'

@@ -1,4 +1,5 @@
 complete -c srun -l cpu-bind -d 'The CPUs of each task: threads, cores, sockets, ldoms, none, rank, map_cpu:LIST or mask_cpu:LIST' -r
+complete -c srun -l het-group -d 'Run in these components of a heterogeneous job, such as 0,2-3' -r
 complete -c srun -s I -l immediate -d 'Give up unless the resources come at once, or within so many seconds' -r
 complete -c srun -l jobid -d 'Run as a step of this job' -r -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c srun -s K -l kill-on-bad-exit -d 'End all the tasks when one fails' -r
@@ -14,7 +15,6 @@ complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
 complete -c srun -s T -l threads -d 'Tasks are started by one process' -r
 complete -c srun -l accel-bind -d 'Use --gpu-bind' -r
 complete -c srun -l epilog -d 'Run it after srun' -r
-complete -c srun -l het-group -d 'There are no heterogeneous jobs' -r
 complete -c srun -l prolog -d 'Run it before srun' -r
 complete -c srun -l task-epilog -d 'Wrap the command in a script' -r
 complete -c srun -l task-prolog -d 'Wrap the command in a script' -r

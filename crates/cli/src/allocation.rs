@@ -20,6 +20,8 @@ pub(crate) const CANCELLING_SIGNALS: [Signal; 4] =
 pub(crate) struct Allocation {
     pub(crate) job: Job,
     pub(crate) config: Config,
+    /// Those of the heterogeneous job that it leads, itself first.
+    pub(crate) components: Vec<Job>,
 }
 
 /// How a command waits for its resources.
@@ -125,8 +127,10 @@ pub(crate) fn wait_for_change(
 pub(crate) fn look_up(connection: &mut Connection, id: JobId) -> Result<Allocation, Refusal> {
     let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
     let list = connection.call(ListJobs { filter, steps: false, unplanned: true })?;
-    let job = list.jobs.into_iter().map(|view| view.job).find(|job| job.id == id);
-    Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.header.config })
+    let (components, others): (Vec<_>, _) =
+        list.jobs.into_iter().map(|view| view.job).partition(|job| job.het.is_some());
+    let job = components.first().cloned().or_else(|| others.into_iter().find(|job| job.id == id));
+    Ok(Allocation { job: job.ok_or(Refusal::UnknownJob)?, config: list.header.config, components })
 }
 
 pub(crate) fn release(connection: &mut Connection, job: JobId, exit: Exit) -> Result<(), Refusal> {

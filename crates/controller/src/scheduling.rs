@@ -8,18 +8,21 @@ use slotline_syntax::hostlist;
 use crate::clock::Clock;
 use crate::cpu_ids::CpuBinder;
 use crate::error::{Error, Result};
-use crate::jobs::{accrual, arrays, deferral, dependencies, lifecycle, notices, records, shutdown};
+use crate::jobs::{
+    accrual, arrays, deferral, dependencies, het, lifecycle, notices, records, shutdown,
+};
 use crate::transaction::Transaction;
 use crate::{gpus, reservations, usage_reset};
 
 /// Makes a pass if anything has changed since the last, or its time has come.
 pub fn schedule(tx: &mut Transaction) -> Result<()> {
     tx.actor = None;
-    if tx.unscheduled || tx.is_due() {
+    if tx.unscheduled || tx.is_due() || !tx.unaligned.is_empty() {
         catch_up(tx)?;
         let mut wake_at = None;
         tx.unscheduled = true;
         while tx.unscheduled {
+            het::align(tx)?;
             dependencies::tell_dependents(tx)?;
             accrual::let_jobs_accrue(tx)?;
             let decisions = decide(tx)?;
@@ -28,7 +31,7 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             let moved = carry_out_all(tx, &decisions.list)?;
             // With only a probe to wait for, another pass would decide the same again.
             tx.unscheduled &= moved || !tx.awaits_probe;
-            tx.unscheduled |= !tx.changes.is_empty();
+            tx.unscheduled |= !tx.changes.is_empty() || !tx.unaligned.is_empty();
             // The time may be for the sake of jobs that have all just started.
             tx.unscheduled |= moved && wake_at.is_some() && tx.store.is_queue_empty()?;
         }
@@ -84,14 +87,18 @@ fn decide(tx: &Transaction) -> Result<Decisions> {
 /// whose GPUs must be probed first is passed over, and its room stays free. False if all were.
 fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
     let (mut moved, mut cpus) = (false, CpuBinder::default());
-    for decision in decisions {
+    let mut awaits_probe = false;
+    for (place, decision) in decisions.iter().enumerate() {
         let Some(job) = tx.store.job(decision.job())? else { continue };
-        if let Decision::Start { run, .. } = decision {
+        if let Decision::Start { .. } = decision {
             if deferral::hold_if_unstartable(tx, &job)? {
                 tx.unscheduled = true;
                 return Ok(true);
             }
-            if !gpus::may_give(tx, &run.nodes)? {
+            if !job.follows_leader() {
+                awaits_probe = !may_give_gpus(tx, &job, &decisions[place..])?;
+            }
+            if awaits_probe {
                 tx.awaits_probe = true;
                 if tx.offers_probe && tx.submitted == Some(job.id) {
                     return Err(Error::GpusUnprobed);
@@ -103,6 +110,18 @@ fn carry_out_all(tx: &mut Transaction, decisions: &[Decision]) -> Result<bool> {
         moved = true;
     }
     Ok(moved)
+}
+
+/// `starts` begin with the job's own, and then those of its followers, which start with it or not at all.
+fn may_give_gpus(tx: &Transaction, job: &Job, starts: &[Decision]) -> Result<bool> {
+    for decision in starts.iter().take(job.het.map_or(1, |het| het.size as usize)) {
+        if let Decision::Start { run, .. } = decision
+            && !gpus::may_give(tx, &run.nodes)?
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Stores what a decision makes of its job, and tells those who must know.

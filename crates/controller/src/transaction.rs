@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use slotline_model::{
-    AttributesId, Cluster, Config, Event, Job, JobId, MailEvent, TaskSet, Timestamp, Uid,
+    AttributesId, Cluster, Config, Event, HetPart, Job, JobId, MailEvent, TaskSet, Timestamp, Uid,
 };
 use slotline_protocol::ReplyHeader;
 use slotline_protocol::supervisor::Delivery;
@@ -23,6 +23,8 @@ pub struct Transaction<'t> {
     pub(crate) effects: Effects,
     /// Starts and ends that other jobs may be waiting for. A list and not a recursion, since one
     /// cancellation may bring down a chain of any length.
+    /// The heterogeneous jobs of which a component has been stopped or requeued.
+    pub(crate) unaligned: Vec<HetPart>,
     pub(crate) changes: VecDeque<JobChange>,
     /// Something has changed since the last pass.
     pub(crate) unscheduled: bool,
@@ -126,6 +128,7 @@ impl<'t> Transaction<'t> {
             probed_gpus: BTreeSet::new(),
             offers_probe: false,
             submitted: None,
+            unaligned: Vec::new(),
             awaits_probe: false,
         })
     }

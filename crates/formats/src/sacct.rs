@@ -63,7 +63,7 @@ impl<'a> Row<'a> {
     }
 
     fn id(&self, job: impl std::fmt::Display) -> String {
-        self.step.map_or_else(|| job.to_string(), |step| format!("{job}.{}", step.id))
+        self.step.map_or_else(|| job.to_string(), |step| format!("{job}.{}", step.label()))
     }
 
     fn allocated(&self) -> Option<&'a Tres> {

@@ -166,9 +166,9 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
         "Feature" % 'f' as "FEATURES" => Cell::or_null(r.job.features());
         "GroupID" % 'G' as "GROUP" => r.job.owner.gid.0;
         "GroupName" % 'g' as "GROUP" => r.job.context.group(r.job.owner.gid);
-        "HetJobID" as "HET_JOB_ID" => "N/A";
-        "HetJobIDSet" as "HET_JOB_ID_SET" => "N/A";
-        "HetJobOffset" as "HET_JOB_OFFSET" => "N/A";
+        "HetJobID" as "HET_JOB_ID" => or_none(r.job.het.map(|it| it.leader.0));
+        "HetJobIDSet" as "HET_JOB_ID_SET" => or_none(r.job.het_id_set());
+        "HetJobOffset" as "HET_JOB_OFFSET" => or_none(r.job.het.map(|it| it.offset));
         "JobArrayID" % 'i' as "JOBID" => r.label();
         "JobID" % 'A' as "JOBID" => r.id().0;
         "LastSchedEval" as "LAST_SCHED_EVAL" => r.date(r.job.started().unwrap_or(r.job.context.now));
@@ -266,7 +266,7 @@ impl StepRow<'_> {
             StepId::Batch => u32::MAX,
         };
         let rank = u64::from(self.job.id.0) << 32 | u64::from(number);
-        Cell::ranked(format!("{}.{}", self.job.label(), self.step.id), rank)
+        Cell::ranked(self.job.step_label(self.step), rank)
     }
 }
 

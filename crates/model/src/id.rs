@@ -59,18 +59,21 @@ impl fmt::Display for StepId {
     }
 }
 
-/// Jobs as a user names them: `7`, `7_3`, `7_[1-4]`, `7.0`.
+/// Jobs as a user names them: `7`, `7_3`, `7_[1-4]`, `7+1`, `7.0`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobRef {
     pub id: JobId,
     /// With none, the id of an array stands for all its tasks.
     pub tasks: Option<crate::TaskSet>,
+    /// With none, the id of a heterogeneous job's leader stands for all its components.
+    #[serde(default)]
+    pub offset: Option<u32>,
     pub step: Option<StepId>,
 }
 
 impl From<JobId> for JobRef {
     fn from(id: JobId) -> Self {
-        Self { id, tasks: None, step: None }
+        Self { id, tasks: None, offset: None, step: None }
     }
 }
 

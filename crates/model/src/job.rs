@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use crate::{
-    ArrayPart, Ask, AssocId, AttributesId, BlobId, Dependency, Details, Disposition, Exit, Hold,
-    Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress, RawText,
-    Seconds, SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
+    ArrayPart, Ask, AssocId, AttributesId, BlobId, Dependency, Details, Disposition, Exit, HetPart,
+    Hold, Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress,
+    RawText, Seconds, SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
 };
 
 sparse! {
@@ -27,6 +27,7 @@ sparse! {
         /// Those of its submitter, in a personal cluster.
         pub attributes: Option<AttributesId>,
         pub array: Option<ArrayPart>,
+        pub het: Option<HetPart>,
         pub dependency: Option<Dependency>,
         /// When a delay in its dependency (`after:1+10`) next runs out.
         pub dependency_due: Option<Timestamp>,
@@ -160,6 +161,15 @@ impl Job {
 
     pub fn is_batch(&self) -> bool {
         matches!(self.work, Work::Batch { .. })
+    }
+
+    /// Whether it is a component of a heterogeneous job, and not the first.
+    pub fn follows_leader(&self) -> bool {
+        self.het.is_some_and(|het| het.offset > 0)
+    }
+
+    pub fn runs_script(&self) -> bool {
+        self.is_batch() && !self.follows_leader()
     }
 
     /// What its task has in a sweep: `lr=0.1 seed=3`.

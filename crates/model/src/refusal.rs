@@ -82,6 +82,10 @@ pub enum Refusal {
     InvalidDependency,
     #[error("the dependency would form a circle")]
     CircularDependency,
+    #[error("that is done to a whole heterogeneous job, and not to one component")]
+    OneComponent,
+    #[error("a heterogeneous job has at most {} components", crate::MAX_COMPONENTS)]
+    TooManyComponents,
     #[error("the queue holds MaxJobCount jobs")]
     QueueFull,
     #[error("the {what} is larger than {limit} bytes")]

@@ -10,6 +10,8 @@ sparse! {
         /// The attempt that it belongs to, as the job's count of restarts.
         pub attempt: u32,
         pub id: StepId,
+        /// Its place in a heterogeneous step of an ordinary job, whose components share their `id`.
+        pub component: Option<u32>,
         pub name: String,
         pub nodes: Vec<String>,
         pub tasks: u32,
@@ -32,6 +34,11 @@ sparse! {
 }
 
 impl Step {
+    /// `batch`, `2` or `2+1`.
+    pub fn label(&self) -> String {
+        self.component.map_or(self.id.to_string(), |offset| format!("{}+{offset}", self.id))
+    }
+
     /// How long it has run, the host's sleep aside.
     pub fn elapsed(&self, now: Timestamp) -> Seconds {
         (self.ended.unwrap_or(now) - self.started - self.asleep).max(Seconds::ZERO)

@@ -48,6 +48,16 @@ pub struct Submit {
     /// Refuse with [`Refusal::NodesBusy`] unless it starts at once.
     pub immediate: bool,
     pub details: Details,
+    /// The other components, if this is the leader of a heterogeneous job. They have its `payload`.
+    #[serde(default)]
+    pub followers: Vec<Submit>,
+}
+
+impl Submit {
+    /// Itself, and then its followers.
+    pub fn components(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.followers)
+    }
 }
 
 /// See [`Work`](slotline_model::Work).
@@ -169,6 +179,9 @@ pub struct ListHistory {
     pub until: Option<Timestamp>,
     /// Also list the attempts that a requeue ended.
     pub all_attempts: bool,
+    /// Whether an id stands for all of a heterogeneous job. With none, only a leader's does.
+    #[serde(default)]
+    pub whole_het: Option<bool>,
     pub steps: bool,
 }
 

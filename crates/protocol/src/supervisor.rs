@@ -79,6 +79,12 @@ pub struct StepAsk {
     /// Each task's standard error is told which GPUs it has.
     #[serde(default)]
     pub tells_gpus: bool,
+    /// Its number is no lower, so that its components in several jobs have the same.
+    #[serde(default)]
+    pub least_number: u32,
+    /// Its place in a heterogeneous step of an ordinary job. All but the first have `least_number`.
+    #[serde(default)]
+    pub component: Option<u32>,
     /// The job was made for this step, and ends with it.
     pub ends_job: bool,
     /// It will answer [`SupervisorReply::TasksEnded`]. An srun of an earlier release does not.

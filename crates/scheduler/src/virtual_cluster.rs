@@ -60,6 +60,7 @@ impl VirtualCluster {
         self.lengths.push(length);
         (job.id, job.submitted) = (id, self.now);
         job.array.iter_mut().for_each(|array| array.id = id);
+        job.het.iter_mut().for_each(|het| het.leader = JobId(id.0 - het.offset));
         self.put(job);
         id
     }

@@ -8,7 +8,7 @@ use slotline_scheduler::Entry;
 
 use crate::{Result, Transaction, digest, queue};
 
-/// Jobs in the scheduler's queue, none an array, with one owner, one request but for the time
+/// Jobs in the scheduler's queue, none an array or a component, with one owner, one request but for the time
 /// limit, and so one `requested`.
 pub struct AlikeJobs {
     /// The record of one of them.
@@ -19,7 +19,9 @@ pub struct AlikeJobs {
 
 /// What alike jobs have in the column `family`. None if the job must be listed from its record.
 pub(crate) fn id(job: &Job, class: Option<ClassId>) -> Result<Option<i64>> {
-    let Some(class) = class.filter(|_| job.array.is_none()) else { return Ok(None) };
+    let Some(class) = class.filter(|_| job.array.is_none() && job.het.is_none()) else {
+        return Ok(None);
+    };
     let likeness = (class, job.owner.uid, job.ask.memory, &job.requested);
     Ok(Some(digest(&serde_json::to_vec(&likeness)?)))
 }

@@ -1,7 +1,7 @@
 //! Jobs' records. Every query goes through an index, so ended jobs do not slow live ones.
 
 use rusqlite::{Row, params};
-use slotline_model::{Job, JobId, TaskSet, Timestamp, Uid};
+use slotline_model::{HetPart, Job, JobId, TaskSet, Timestamp, Uid};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
@@ -137,6 +137,11 @@ impl Transaction<'_> {
     /// Remembers for how long an attempt ran.
     pub fn learn_run_time(&self, job: &Job) -> Result<()> {
         run_times::learn(self.connection, job)
+    }
+
+    /// Those of a heterogeneous job, in order.
+    pub fn components(&self, het: HetPart) -> Result<Vec<Job>> {
+        self.jobs_by_id(het.ids().collect())
     }
 
     /// Every record of an array.

@@ -11,20 +11,26 @@ impl Transaction<'_> {
             StepId::Batch => -1,
             StepId::Numbered(number) => i64::from(number),
         };
-        let row = (step.job.0, step.attempt, number, serde_json::to_string(step)?);
+        let key = number + (i64::from(step.component.unwrap_or(0)) << 32);
+        let row = (step.job.0, step.attempt, key, serde_json::to_string(step)?);
         self.run("REPLACE INTO steps VALUES (?, ?, ?, ?)", row).map(drop)
     }
 
     /// The steps of one attempt, in order.
     pub fn steps(&self, job: &Job) -> Result<Vec<Step>> {
         let sql = "SELECT record FROM steps WHERE job = ? AND attempt = ? ORDER BY step";
-        self.records(sql, [job.id.0, job.restarts])
+        self.records(sql, [job.id.0, job.restarts]).map(in_order)
     }
 
     /// The steps of one attempt that have not ended.
     pub fn open_steps(&self, job: &Job) -> Result<Vec<Step>> {
         let sql = "SELECT record FROM steps WHERE job = ? AND attempt = ?
                    AND record ->> '$.ended' IS NULL ORDER BY step";
-        self.records(sql, [job.id.0, job.restarts])
+        self.records(sql, [job.id.0, job.restarts]).map(in_order)
     }
+}
+
+fn in_order(mut steps: Vec<Step>) -> Vec<Step> {
+    steps.sort_by_key(|step| step.id);
+    steps
 }

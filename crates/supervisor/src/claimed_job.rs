@@ -36,6 +36,7 @@ pub(crate) struct ClaimedJob {
     /// As it was when the job was claimed.
     pub config: Config,
     pub batch: Option<(RawText, Context)>,
+    components: Vec<Job>,
     changes_user: bool,
     credentials: OnceCell<Credentials>,
     /// Its submitter's, where they differ from this supervisor's.
@@ -69,6 +70,7 @@ impl ClaimedJob {
             job: claimed.job,
             config,
             batch: claimed.batch,
+            components: claimed.components,
             changes_user,
             credentials: OnceCell::new(),
             attributes,
@@ -157,6 +159,7 @@ impl ClaimedJob {
         let first = job.nodes().first()?;
         let mut variables = Variables::inherit(context);
         variables.allocation(job, &self.config, &handles.controller.state_dir);
+        variables.components(&self.components, &self.config);
         variables.batch(job, &self.config, first);
         variables.gpus(&self.visible_gpus(first, &Vec::from_iter(first.gpus())));
         let is_bound = self.config.execution.affinity.enabled;

@@ -1,10 +1,11 @@
 //! An attempt's cgroup: it confines the job as cgroup.conf asks and as far as this host allows.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use slotline_model::{Config, Confinement, GPU, Job, NodeGrant, StepId};
+use slotline_model::{Config, Confinement, GPU, Job, NodeGrant, Step, StepId};
 use slotline_protocol::supervisor::StepAsk;
 use slotline_runtime::cgroup::{self, Cgroup, CgroupBuilder, Device};
 use slotline_runtime::errors::{self, OrLog};
@@ -45,7 +46,7 @@ impl JobCgroup {
         let mut cgroup = Self { kernel: builder.finish(), rules, open_gpus, ..Self::default() };
         cgroup.limit_memory(&cgroup.kernel, job.nodes());
         cgroup.pin(&NodeGrant::host_cpus_used(job.nodes(), config, &job.ask.shape));
-        if job.is_batch() {
+        if job.runs_script() {
             cgroup.script = cgroup.child(StepId::Batch);
         }
         cgroup
@@ -54,13 +55,13 @@ impl JobCgroup {
     /// A cgroup that holds a step to its `shares` of the job's nodes.
     pub(crate) fn for_step(
         &self,
-        id: StepId,
+        record: &Step,
         ask: &StepAsk,
         shares: &[NodeGrant],
         job: &Job,
         config: &Config,
     ) -> StepCgroup {
-        let mut step = self.child(id);
+        let mut step = self.child(record.label());
         self.limit_memory(&step.kernel, shares);
         if step.kernel.has_cpuset() {
             step.pin(&NodeGrant::host_cpus_used(shares, config, &ask.shape));
@@ -79,7 +80,7 @@ impl JobCgroup {
         step
     }
 
-    fn child(&self, id: StepId) -> StepCgroup {
+    fn child(&self, id: impl Display) -> StepCgroup {
         let made = self.kernel.child(&format!("step_{id}")).or_log("make a step's cgroup");
         made.map_or_else(|| StepCgroup::within(&self.kernel), StepCgroup::own)
     }

@@ -87,13 +87,7 @@ impl RunningStep {
             monotonic_epoch: host::monotonic_epoch(),
             ending: false,
             output: if ask.confirms_output { Output::Flowing } else { Output::Settled },
-            cgroup: claimed.cgroup.for_step(
-                record.id,
-                &ask,
-                &shares,
-                &claimed.job,
-                &claimed.config,
-            ),
+            cgroup: claimed.cgroup.for_step(&record, &ask, &shares, &claimed.job, &claimed.config),
             record,
             parts,
             ask,
@@ -319,13 +313,11 @@ impl RunningStep {
             open: self.cgroup.open_gpus.as_deref().or(visible.open),
             ..visible
         });
-        variables.extend(&launch.variables);
         if launch.channel {
             variables.set("PMI_FD", CHANNEL);
-            variables.set("PMI_RANK", task);
-            variables.set("PMI_SIZE", self.record.tasks);
-            variables.set("PMI_JOBID", format_args!("{}.{}", job.id, self.record.id));
+            variables.pmi(task, self.record.tasks, format_args!("{}.{}", job.id, self.record.id));
         }
+        variables.extend(&launch.variables);
         variables
     }
 }

@@ -1,4 +1,4 @@
-//! Jobs as users name them: `7`, `7_3`, `7_[1-4]`, `7.0`, `7.batch`.
+//! Jobs as users name them: `7`, `7_3`, `7_[1-4]`, `7+1`, `7.0`, `7.batch`.
 
 use nom::Parser;
 use nom::branch::alt;
@@ -18,8 +18,12 @@ fn job_ref(input: &str) -> Parsed<'_, JobRef> {
     ));
     let step = alt((number.map(StepId::Numbered), tag("batch").map(|_| StepId::Batch)));
     let id = verify(number, |&id| id > 0).map(JobId);
-    (id, opt(preceded(char('_'), tasks)), opt(preceded(char('.'), step)))
-        .map(|(id, tasks, step)| JobRef { id, tasks: tasks.flatten(), step })
+    let part = alt((
+        preceded(char('_'), tasks).map(|tasks| (tasks, None)),
+        preceded(char('+'), number).map(|offset| (None, Some(offset))),
+    ));
+    (id, opt(part).map(Option::unwrap_or_default), opt(preceded(char('.'), step)))
+        .map(|(id, (tasks, offset), step)| JobRef { id, tasks, offset, step })
         .parse(input)
 }
 
@@ -44,13 +48,14 @@ pub fn write(job: &JobRef) -> String {
         Some(tasks) => format!("_[{}]", array::write(tasks, None)),
     };
     let step = job.step.map(|step| format!(".{step}")).unwrap_or_default();
-    format!("{}{tasks}{step}", job.id)
+    let offset = job.offset.map(|offset| format!("+{offset}")).unwrap_or_default();
+    format!("{}{tasks}{offset}{step}", job.id)
 }
 
-/// A record's id as squeue and sacct print it: `7`, `7_3` or `7_[4-9%2]`.
+/// A record's id as squeue and sacct print it: `7`, `7+1`, `7_3` or `7_[4-9%2]`.
 pub fn of(job: &Job) -> String {
     match &job.array {
-        None => job.id.to_string(),
+        None => job.het.map_or(job.id.to_string(), |it| format!("{}+{}", it.leader, it.offset)),
         Some(part) => match &part.tasks {
             Tasks::One(task) => format!("{}_{task}", part.id),
             Tasks::Many(tasks) => format!("{}_[{}]", part.id, array::write(tasks, part.throttle)),
@@ -64,10 +69,10 @@ mod tests {
 
     #[test]
     fn commas_inside_brackets_do_not_separate() {
-        let jobs = parse_list("7,8_[1-2,5] 9_3.batch,10.0").unwrap();
+        let jobs = parse_list("7,8_[1-2,5] 9_3.batch,10.0,11+2.0").unwrap();
         let texts: Vec<_> = jobs.iter().map(write).collect();
-        assert_eq!(texts, ["7", "8_[1-2,5]", "9_3.batch", "10.0"]);
+        assert_eq!(texts, ["7", "8_[1-2,5]", "9_3.batch", "10.0", "11+2.0"]);
         assert_eq!(parse_list("1,2x").unwrap_err().text, "2x");
-        assert!(parse("0").is_err());
+        assert!(parse("0").is_err() && parse("7_1+1").is_err());
     }
 }

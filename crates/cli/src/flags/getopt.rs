@@ -31,7 +31,7 @@ impl Occurrence {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Scanned {
     pub(crate) flags: Vec<Occurrence>,
     pub(crate) operands: Vec<OsString>,

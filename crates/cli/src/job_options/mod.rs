@@ -3,6 +3,7 @@
 //! They come from three places. A flag outranks a variable, which outranks a `#SBATCH` line.
 //! Every use is read, so a bad directive is an error even where a flag replaces it.
 
+mod components;
 mod context;
 mod distribution;
 mod options;
@@ -20,6 +21,7 @@ use slotline_formats::exit::EarlyExit;
 
 use crate::flags::{self, Flags, Grammar, Occurrence, Scanned};
 
+pub(crate) use self::components::Components;
 pub(crate) use self::options::JobOptions;
 pub(crate) use self::request::{submit_line, test_only};
 pub(crate) use self::source::{Source, Submitter};
@@ -37,7 +39,7 @@ fn grammar(own: &Command, submitter: Submitter) -> Grammar<'_> {
     grammar
 }
 
-/// Reads the command line of srun or salloc.
+/// Reads a command line that has no directives and no components.
 pub(crate) fn parse<F: Flags>(
     submitter: Submitter,
     words: Vec<OsString>,
@@ -49,10 +51,25 @@ pub(crate) fn parse<F: Flags>(
 pub(crate) struct CommandLine<F> {
     pub(crate) scanned: Scanned,
     from_variables: Vec<Occurrence>,
+    /// From the components before this one.
+    inherited: Vec<Occurrence>,
     submitter: Submitter,
     /// Of its own flags.
     command: Command,
     own: PhantomData<F>,
+}
+
+// A derived one would ask the same of `F`.
+impl<F> Clone for CommandLine<F> {
+    fn clone(&self) -> Self {
+        Self {
+            scanned: self.scanned.clone(),
+            from_variables: self.from_variables.clone(),
+            inherited: self.inherited.clone(),
+            command: self.command.clone(),
+            ..*self
+        }
+    }
 }
 
 impl<F: Flags> CommandLine<F> {
@@ -61,7 +78,14 @@ impl<F: Flags> CommandLine<F> {
         let grammar = grammar(&command, submitter);
         let scanned = flags::scan(&grammar, || definition::<F>(submitter), words, MISUSE)?;
         let from_variables = flags::from_variables(&grammar, variables::of::<F>(submitter));
-        Ok(Self { scanned, from_variables, submitter, command, own: PhantomData })
+        Ok(Self {
+            scanned,
+            from_variables,
+            inherited: Vec::new(),
+            submitter,
+            command,
+            own: PhantomData,
+        })
     }
 
     pub(crate) fn without_variables(self) -> Self {
@@ -69,8 +93,9 @@ impl<F: Flags> CommandLine<F> {
     }
 
     /// The uses of options in each place, the lowest in rank first.
-    pub(crate) fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 3] {
+    pub(crate) fn layers(&self, directives: &Scanned) -> [(Source, Vec<Occurrence>); 4] {
         [
+            (Source::Variable, self.inherited.clone()),
             (Source::Directive, directives.flags.clone()),
             (Source::Variable, self.from_variables.clone()),
             (Source::Flag, self.scanned.flags.clone()),
@@ -111,9 +136,6 @@ impl<F: Flags> CommandLine<F> {
 }
 
 fn stray_directive(word: &OsString) -> EarlyExit {
-    if word == "hetjob" || word == "packjob" {
-        return EarlyExit::error("Heterogeneous jobs (hetjob) are not supported");
-    }
     let word = word.display();
     EarlyExit::error(format_args!("Invalid directive found in batch script: {word}"))
         .with_status(MISUSE)

@@ -128,7 +128,18 @@ pub(crate) fn test_only(
     connection: &mut Connection,
     submit: Result<Submit, Refusal>,
 ) -> Result<(), EarlyExit> {
-    let forecast = submit.and_then(|submit| connection.call(WillRun(submit)));
+    let forecast = submit.and_then(|mut submit| {
+        let followers = std::mem::take(&mut submit.followers);
+        let mut whole = connection.call(WillRun(submit))?;
+        // A heterogeneous job starts no sooner than each of its components would alone.
+        for follower in followers {
+            let part = connection.call(WillRun(follower))?.slot;
+            whole.slot.start = whole.slot.start.later(part.start);
+            whole.slot.cpus += part.cpus;
+            whole.slot.nodes = whole.slot.nodes.into_iter().chain(part.nodes).unique().collect();
+        }
+        Ok(whole)
+    });
     let forecast = forecast.map_err(|why| wording::test_failed(&why))?;
     let slot = &forecast.slot;
     // The stray "a" is Slurm's.

@@ -18,7 +18,9 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
         | Request::Reconfigure(_) => at_least(AdminLevel::Administrator),
         Request::EditReservation(edit) if is_own_deletion(tx, caller, edit) => Ok(()),
         Request::EditReservation(_) => at_least(AdminLevel::Operator),
-        Request::Submit(submit) => authorise_submission(tx, caller, submit),
+        Request::Submit(submit) => {
+            submit.components().try_for_each(|it| authorise_submission(tx, caller, it))
+        }
         Request::WillRun(will_run) => authorise_submission(tx, caller, &will_run.0),
         // Each job is checked by `authorise_action` or `authorise_contents`.
         Request::ActOnJobs(_)

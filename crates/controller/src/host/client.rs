@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use slotline_model::{Job, JobId, Status};
+use slotline_model::{Job, JobId, JobRef, Status};
 use slotline_protocol::{Call, JobFilter, ListHistory, ListJobs, Refusal, Request, Response};
 use slotline_runtime::descriptors::{self, Interest};
 use slotline_runtime::wake_pipe::WakePipe;
@@ -83,7 +83,9 @@ impl Client {
 
     /// Waits until an awaited job, or every task of an array, has ended.
     pub fn await_end(&mut self, id: JobId) -> Result<Vec<Job>, Refusal> {
-        let filter = JobFilter { ids: vec![id.into()], ..JobFilter::default() };
+        // Only the leader of a heterogeneous job wakes its waiter.
+        let leader = JobRef { offset: Some(0), ..id.into() };
+        let filter = JobFilter { ids: vec![leader], ..JobFilter::default() };
         let live = JobFilter { statuses: Status::LIVE.into(), ..filter.clone() };
         loop {
             match self.call(ListJobs { filter: live.clone(), steps: false, unplanned: true }) {

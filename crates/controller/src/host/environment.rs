@@ -22,6 +22,11 @@ use super::state_dir::StateDir;
 /// The step id that Slurm shows a batch script.
 const BATCH_STEP: i32 = -5;
 
+/// How many components a heterogeneous job has.
+pub const HET_SIZE: &str = "SLURM_HET_SIZE";
+/// What comes between a variable's name and the offset of the component that it describes.
+pub const HET_GROUP: &str = "_HET_GROUP_";
+
 pub struct Variables(pub Environment);
 
 /// One task of a step.
@@ -61,17 +66,10 @@ impl Variables {
         self.0.insert(name.into(), value);
         self.identify(job, config);
         self.set("SLURM_SUBMIT_HOST", &job.details.submit_host);
-        self.request(&job.ask.shape);
-        let shape = &job.ask.shape;
-        let counted = shape.tasks.or(shape.tasks_per_node).or(shape.tasks_per_gpu);
-        let tasks = counted.map(|_| job.nodes().iter().map(|it| it.tasks).sum::<u32>());
-        self.offer("SLURM_NTASKS SLURM_NPROCS", tasks);
-        // With no count of tasks, this is how many would fit.
-        let each = shape.cpus_per_task.unwrap_or(1).max(1);
-        let room = |it: &NodeGrant| it.tasks.max(cpus_used(it, shape, config) / each);
-        let per_node =
-            job.nodes().iter().map(|it| if counted.is_some() { it.tasks } else { room(it) });
-        self.set("SLURM_TASKS_PER_NODE", counts(per_node));
+        if job.het.is_none() {
+            self.forget_components();
+        }
+        self.tasks(job, config);
         // mpirun starts a daemon on each node through srun, and the daemon then starts the ranks.
         for name in [
             "HYDRA_LAUNCHER_EXTRA_ARGS",
@@ -82,10 +80,45 @@ impl Variables {
             self.0.entry(name.into()).or_insert("--external-launcher".into());
         }
         self.offer("SLURM_JOB_DEPENDENCY", job.dependency.as_ref().map(dependency::write));
-        self.offer(
-            "SLURM_JOB_LICENSES",
-            Some(license::write(&shape.licenses)).filter(|it| !it.is_empty()),
-        );
+        let licenses = license::write(&job.ask.shape.licenses);
+        self.offer("SLURM_JOB_LICENSES", Some(licenses).filter(|it| !it.is_empty()));
+    }
+
+    /// Describes each component of a heterogeneous job, under names that end in its offset.
+    pub fn components(&mut self, components: &[Job], config: &Config) {
+        self.forget_components();
+        for (job, het) in components.iter().filter_map(|job| Some((job, job.het?))) {
+            let mut own = Self(Environment::new());
+            own.identify(job, config);
+            own.tasks(job, config);
+            own.memory(job.ask.memory);
+            for (mut name, value) in own.0 {
+                name.push(format!("{HET_GROUP}{}", het.offset));
+                self.0.insert(name, value);
+            }
+            self.set(HET_SIZE, het.size);
+        }
+    }
+
+    fn forget_components(&mut self) {
+        if self.0.remove(OsStr::new(HET_SIZE)).is_some() {
+            let is_own = |name: &str| name.starts_with("SLURM_") && name.contains(HET_GROUP);
+            self.0.retain(|name, _| !name.to_str().is_some_and(is_own));
+        }
+    }
+
+    fn tasks(&mut self, job: &Job, config: &Config) {
+        let shape = &job.ask.shape;
+        self.request(shape);
+        let counted = shape.tasks.or(shape.tasks_per_node).or(shape.tasks_per_gpu);
+        let tasks = counted.map(|_| job.nodes().iter().map(|it| it.tasks).sum::<u32>());
+        self.offer("SLURM_NTASKS SLURM_NPROCS", tasks);
+        // With no count of tasks, this is how many would fit.
+        let each = shape.cpus_per_task.unwrap_or(1).max(1);
+        let room = |it: &NodeGrant| it.tasks.max(cpus_used(it, shape, config) / each);
+        let per_node =
+            job.nodes().iter().map(|it| if counted.is_some() { it.tasks } else { room(it) });
+        self.set("SLURM_TASKS_PER_NODE", counts(per_node));
     }
 
     pub fn memory(&mut self, memory: Memory) {
@@ -122,23 +155,49 @@ impl Variables {
 
     pub fn task(&mut self, job: &Job, shape: &Shape, place: &TaskPlace) {
         let StepGrant { id, nodes, node_of_task } = place.grant;
-        let node = node_of_task[place.task as usize];
-        let on = |node| node_of_task.iter().zip(0..).filter(move |it| *it.0 == node).map(|it| it.1);
-        self.process(job, &nodes[node as usize]);
+        self.process(job, &nodes[node_of_task[place.task as usize] as usize]);
         self.request(shape);
         self.set("SLURM_JOB_GROUP", users::group_name(job.owner.gid));
         self.set("SLURM_STEPID SLURM_STEP_ID", id);
+        self.set("SLURM_CPUS_ON_NODE", place.cpus_on_node);
+        self.set("SLURM_LAUNCH_NODE_IPADDR SLURM_SRUN_COMM_HOST", Ipv4Addr::LOCALHOST);
+        self.rank(place.grant, place.task);
+    }
+
+    /// A task's place among all those of its step.
+    pub fn rank(&mut self, StepGrant { nodes, node_of_task, .. }: &StepGrant, task: u32) {
+        let node = node_of_task[task as usize];
+        let on = |node| node_of_task.iter().zip(0..).filter(move |it| *it.0 == node).map(|it| it.1);
         self.set("SLURM_STEP_NODELIST", hostlist::fold(nodes));
         self.set("SLURM_STEP_NUM_NODES SLURM_NNODES", nodes.len());
         self.set("SLURM_STEP_NUM_TASKS SLURM_NTASKS SLURM_NPROCS", node_of_task.len());
         let per_node = (0..nodes.len() as u32).map(|node| on(node).count() as u32);
         self.set("SLURM_STEP_TASKS_PER_NODE SLURM_TASKS_PER_NODE", counts(per_node));
-        self.set("SLURM_CPUS_ON_NODE", place.cpus_on_node);
-        self.set("SLURM_LAUNCH_NODE_IPADDR SLURM_SRUN_COMM_HOST", Ipv4Addr::LOCALHOST);
         self.set("SLURM_NODEID", node);
-        self.set("SLURM_PROCID", place.task);
-        self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < place.task).count());
+        self.set("SLURM_PROCID", task);
+        self.set("SLURM_LOCALID", on(node).filter(|&other: &u32| other < task).count());
         self.set("SLURM_GTIDS", on(node).join(","));
+    }
+
+    pub fn pmi(&mut self, rank: u32, size: u32, step: impl Display) {
+        self.set("PMI_RANK", rank);
+        self.set("PMI_SIZE", size);
+        self.set("PMI_JOBID", step);
+    }
+
+    /// The components that one step runs in, as if they were one job with the leader's id.
+    pub fn as_one_job(&mut self, jobs: &[&Job]) {
+        self.offer("SLURM_JOB_ID SLURM_JOBID", jobs.iter().find_map(|it| Some(it.het?.leader)));
+        let grants = || jobs.iter().flat_map(|job| job.nodes());
+        let nodes = grants().map(|grant| &grant.node).unique().collect_vec();
+        let cpus = |node| grants().filter(|it| it.node == node).map(|it| it.cpus).sum();
+        self.set("SLURM_JOB_CPUS_PER_NODE", counts(nodes.iter().map(|it| cpus(it.as_str()))));
+        self.set("SLURM_JOB_NUM_NODES", nodes.len());
+        self.set("SLURM_JOB_NODELIST SLURM_NODELIST", hostlist::fold(nodes));
+    }
+
+    pub fn into_pairs(self) -> Vec<(RawText, RawText)> {
+        self.0.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
     }
 
     /// `subject` is `CPU` or `MEM`, and `kind` is such as `local` or `mask_cpu:0x1,0x2`.

@@ -52,6 +52,6 @@ fn seems_gone(
 
 /// A job's processes inherit its output file, wherever they are. Only its owner may ask this.
 pub fn output_is_open(job: &Job) -> Option<bool> {
-    let path = job.is_batch().then(|| Writer::batch(job).path(&pattern::output_of(job)))?;
+    let path = job.runs_script().then(|| Writer::batch(job).path(&pattern::output_of(job)))?;
     pid_namespace::has_writers(path.as_path())
 }

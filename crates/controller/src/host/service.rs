@@ -352,7 +352,7 @@ fn is_probe_due(tx: &Transaction, request: &Request) -> bool {
     gpus::are_unprobed(tx, host::monotonic_epoch())
         || match request {
             Request::DescribeCluster(_) => gpus::have_faults(config) && may_retry(),
-            Request::Submit(it) => it.shape.wants_gpus() && may_retry(),
+            Request::Submit(it) => it.components().any(|it| it.shape.wants_gpus()) && may_retry(),
             Request::WillRun(it) => it.0.shape.wants_gpus() && may_retry(),
             _ => false,
         }
@@ -362,8 +362,11 @@ fn no_gpu_hint(cluster: &Cluster, response: &Response) -> Option<&'static str> {
     let Response::Submit(submitted) = response else { return None };
     let job = &submitted.job;
     let gets_all = || JobPolicy::each(cluster, job).any(|it| it.is_exclusive());
-    (!job.ask.shape.wants_gpus() && !cluster.config.gpu_vendors().is_empty() && !gets_all())
-        .then_some("this job asks for no GPU, so it will see none; --gpus=1 gives it one")
+    (job.het.is_none()
+        && !job.ask.shape.wants_gpus()
+        && !cluster.config.gpu_vendors().is_empty()
+        && !gets_all())
+    .then_some("this job asks for no GPU, so it will see none; --gpus=1 gives it one")
 }
 
 fn asks_for_a_start(request: &Request) -> bool {

@@ -11,7 +11,7 @@ use crate::authority;
 use crate::authority::{Caller, Role};
 use crate::error::{Error, Result, require};
 use crate::jobs::selection::Picked;
-use crate::jobs::{arrays, deferral, lifecycle, records, requeue, selection, update};
+use crate::jobs::{arrays, deferral, het, lifecycle, records, requeue, selection, update};
 use crate::listing::queue;
 use crate::transaction::Transaction;
 
@@ -123,6 +123,7 @@ fn apply(
     action: &Action,
 ) -> Result<()> {
     require(job.ended.is_none() || matches!(action, Action::Requeue { .. }), Refusal::JobEnded)?;
+    het::check_action(tx, &job, action)?;
     match *action {
         Action::Cancel | Action::Signal(SIGKILL, Recipients::Steps) if step.is_none() => {
             cancel(tx, caller, job)

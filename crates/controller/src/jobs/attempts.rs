@@ -25,6 +25,8 @@ pub struct Claimed {
     pub job: Job,
     /// The script and its context, if it is a batch job.
     pub batch: Option<(RawText, Context)>,
+    /// Those of the heterogeneous job whose script it runs.
+    pub components: Vec<Job>,
 }
 
 /// How a job's processes ended.
@@ -97,13 +99,14 @@ pub fn claim(tx: &mut Transaction, mut job: Job, supervisor: SupervisorInfo) -> 
         tx.effects.awaited.push(job.id);
     }
     records::save(tx, job.clone())?;
-    let Work::Batch { script, context } = job.work else {
-        return Ok(Claimed { job, batch: None });
+    let (Work::Batch { script, context }, true) = (job.work, job.runs_script()) else {
+        return Ok(Claimed { job, batch: None, components: Vec::new() });
     };
+    let components = job.het.map(|het| tx.store.components(het)).transpose()?.unwrap_or_default();
     tx.store.put_step(&steps::batch_step(&job))?;
     let batch =
         (RawText(tx.store.blob(script)?), serde_json::from_slice(&tx.store.blob(context)?)?);
-    Ok(Claimed { job, batch: Some(batch) })
+    Ok(Claimed { job, batch: Some(batch), components })
 }
 
 fn time_out(tx: &mut Transaction, id: JobId) -> Result<()> {
@@ -136,6 +139,7 @@ fn note_exit(tx: &mut Transaction, id: JobId, ending: Ending) -> Result<()> {
     while_claimed(tx, id, |tx, mut job| {
         job.run.iter_mut().for_each(|run| run.exited = run.exited.or(Some(tx.now)));
         settle(tx, &mut job, ending)?;
+        tx.unaligned.extend(job.het);
         records::save(tx, job)
     })
 }
@@ -154,7 +158,7 @@ fn settle(tx: &mut Transaction, job: &mut Job, ending: Ending) -> Result<Disposi
     let Ending { exit, consumed, out_of_memory } = ending;
     let outcome = out_of_memory.then_some(Outcome::OutOfMemory);
     let exit = if out_of_memory { OUT_OF_MEMORY } else { exit };
-    if job.is_batch() {
+    if job.runs_script() {
         job.exit = exit;
         let ended = job.exited();
         steps::close_step(tx, Step { exit, outcome, consumed, ended, ..steps::batch_step(job) })?;

@@ -17,6 +17,7 @@ pub(crate) fn stop(tx: &mut Transaction, mut job: Job, disposition: Disposition)
 
 /// For a job that has just been stopped.
 pub(crate) fn follow_stop(tx: &mut Transaction, job: Job, disposition: Disposition) -> Result<()> {
+    tx.unaligned.extend(job.het);
     if !job.is_claimed() {
         return conclude(tx, job, disposition);
     }
@@ -35,6 +36,7 @@ pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Dispositi
     sweeps::fill_in(tx, &mut job)?;
     let disposition = transitions::finish(&mut tx.cluster, tx.now, &mut job, unprompted)?;
     tx.unscheduled = true;
+    tx.unaligned.extend(job.het);
     if job.run.is_some() {
         tx.store.put_document(&tx.cluster.usage)?;
         if tx.cluster.config.scheduler.estimates {
@@ -46,13 +48,17 @@ pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Dispositi
             tx.store.put_job(&job, &Filing::default())?;
             notices::announce_end(tx, &job)
         }
-        AfterEnd::Requeue => requeue_live(tx, &job, None),
-        AfterEnd::RequeueHeld(hold) => requeue_live(tx, &job, Some(hold)),
+        AfterEnd::Requeue => requeue_unattended(tx, &job, None),
+        AfterEnd::RequeueHeld(hold) => requeue_unattended(tx, &job, Some(hold)),
     }
 }
 
 /// Nobody is there to hear of a refusal, and the job must not be lost: it then waits as it ran.
-fn requeue_live(tx: &mut Transaction, last: &Job, hold: Option<Hold>) -> Result<()> {
+pub(crate) fn requeue_unattended(
+    tx: &mut Transaction,
+    last: &Job,
+    hold: Option<Hold>,
+) -> Result<()> {
     let next = transitions::next_attempt(&tx.cluster, tx.now, last, hold);
     let admitted = admission::with_gate(tx, |gate| {
         transitions::readmit(gate, next.clone(), last, admission::CLUSTER)
@@ -69,6 +75,7 @@ fn requeue_live(tx: &mut Transaction, last: &Job, hold: Option<Hold>) -> Result<
 /// Files an attempt that has ended, and queues the next.
 pub(crate) fn replace_attempt(tx: &mut Transaction, last: &Job, next: Job) -> Result<()> {
     tx.store.file_attempt(last)?;
+    tx.unaligned.extend(last.het);
     records::note(
         tx,
         last.id,

@@ -7,6 +7,7 @@ pub(crate) mod arrays;
 pub mod attempts;
 pub(crate) mod deferral;
 pub(crate) mod dependencies;
+pub(crate) mod het;
 pub(crate) mod lifecycle;
 pub(crate) mod notices;
 pub(crate) mod records;

@@ -20,7 +20,7 @@ pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
 
 /// The job must have been saved.
 pub(crate) fn announce_end(tx: &mut Transaction, job: &Job) -> Result<()> {
-    let notifies = job.is_batch() && tx.cluster.config.execution.notify.is_some();
+    let notifies = job.runs_script() && tx.cluster.config.execution.notify.is_some();
     let mails_whole = !job.details.mail_events.is_empty() && !mails_tasks(job);
     let noticed = job.details.awaited || notifies || mails_whole;
     let last = noticed && (job.array.is_none() || !tx.store.array_is_live(job.array_id())?);

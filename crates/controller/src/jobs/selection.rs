@@ -48,10 +48,14 @@ pub(crate) fn resolve(
             picked.extend(only.map(|only| Picked { job, only: Some(only) }));
         }
     } else if let Some(job) = tx.store.job(id)? {
-        let all = if job.array.is_some() && job.array_id() == id {
-            tx.store.array(id)?
-        } else {
-            vec![job]
+        let all = match (job.het.filter(|het| het.leader == id), reference.offset) {
+            (Some(het), None) => tx.store.components(het)?,
+            (Some(het), Some(offset)) => {
+                Vec::from_iter(het.id_at(offset).map(|it| tx.store.job(it)).transpose()?.flatten())
+            }
+            (_, Some(1..)) => Vec::new(),
+            _ if job.array.is_some() && job.array_id() == id => tx.store.array(id)?,
+            _ => vec![job],
         };
         picked.extend(all.into_iter().map(whole));
     }

@@ -28,7 +28,7 @@ pub(crate) fn interrupt(tx: &mut Transaction, mut job: Job, launched: bool) -> R
 pub(crate) fn finished_in_time(job: &Job) -> bool {
     let interrupted = job.run.as_ref().is_some_and(|run| run.shut_down.is_some())
         && [REQUEUE, Outcome::NodeFail.into()].map(JobState::Stopping).contains(&job.state);
-    interrupted && job.is_batch() && job.exit == Exit::SUCCESS
+    interrupted && job.runs_script() && job.exit == Exit::SUCCESS
 }
 
 /// Whether the host may be going down, so that a job which started now would be lost.

@@ -1,8 +1,8 @@
 //! New jobs.
 
 use slotline_model::{
-    AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, Hold, Job, JobEvent, JobId, JobRequest,
-    Refusal, SweepRow, TaskSet, Tasks, Work,
+    AdminLevel, ArrayExtent, ArrayPart, ArraySpec, Ask, HetPart, Hold, Job, JobEvent, JobId,
+    JobRequest, MAX_COMPONENTS, Refusal, SweepRow, TaskSet, Tasks, Work,
 };
 use slotline_protocol::{
     Forecast, MAX_ENVIRONMENT_BYTES, MAX_SCRIPT_BYTES, Payload, PlannedStart, Submit, Submitted,
@@ -25,20 +25,43 @@ pub(crate) fn submit(
 ) -> Result<Submitted> {
     enrol(tx, caller)?;
     let (payload, immediate) = (std::mem::take(&mut submit.payload), submit.immediate);
+    let (work, leader) = (store_payload(tx, payload)?, records::next_job_id(tx)?);
+    let followers = std::mem::take(&mut submit.followers);
+    require(followers.len() < MAX_COMPONENTS, Refusal::TooManyComponents)?;
+    let size = followers.len() as u32 + 1;
+    let part = |offset| (size > 1).then_some(HetPart { leader, offset, size });
+    let (id, tasks) = (*tx.submitted.insert(leader), enqueue(tx, caller, submit, work, part(0))?);
+    for (offset, mut follower) in (1..).zip(followers) {
+        // The leader holds the lease, and is the one that mail is about.
+        let work = if work == Work::Leased { Work::Detached } else { work };
+        (follower.details.awaited, follower.details.mail_events) = (false, Vec::new());
+        enqueue(tx, caller, follower, work, part(offset))?;
+    }
+    scheduling::schedule(tx)?;
+    let job = tx.store.job(id)?.ok_or(Refusal::UnknownJob)?;
+    require(!immediate || job.run.is_some(), Refusal::NodesBusy)?;
+    Ok(Submitted { job, tasks, cluster_name: tx.cluster.config.cluster_name.clone() })
+}
+
+/// Returns how many tasks the new job has.
+fn enqueue(
+    tx: &mut Transaction,
+    caller: &Caller,
+    mut submit: Submit,
+    work: Work,
+    het: Option<HetPart>,
+) -> Result<u64> {
     let sweep_rows = std::mem::take(&mut submit.sweep_rows);
-    let job = draft(tx, caller, submit, store_payload(tx, payload)?)?;
-    let job = Job { attributes: deferral::attributes_to_submit(tx)?, ..job };
-    require(job.array.is_none() || job.is_batch(), Refusal::InvalidArray)?;
-    let (id, tasks) = (*tx.submitted.insert(job.id), job.count());
+    let job = draft(tx, caller, submit, work)?;
+    let job = Job { het, attributes: deferral::attributes_to_submit(tx)?, ..job };
+    require(job.array.is_none() || job.is_batch() && het.is_none(), Refusal::InvalidArray)?;
+    let (id, tasks) = (job.id, job.count());
     store_sweep(tx, &job, &sweep_rows)?;
     note_predecessors(tx, &job)?;
     records::note(tx, id, JobEvent::Submitted)?;
     job.hold.map(|hold| records::note(tx, id, JobEvent::Held(hold))).transpose()?;
     dependencies::reconsider(tx, job, None)?;
-    scheduling::schedule(tx)?;
-    let job = tx.store.job(id)?.ok_or(Refusal::UnknownJob)?;
-    require(!immediate || job.run.is_some(), Refusal::NodesBusy)?;
-    Ok(Submitted { job, tasks, cluster_name: tx.cluster.config.cluster_name.clone() })
+    Ok(tasks)
 }
 
 pub(crate) fn will_run(tx: &Transaction, caller: &Caller, submit: Submit) -> Result<Forecast> {

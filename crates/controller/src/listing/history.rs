@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use slotline_model::{Job, Seconds, Status, Timestamp};
+use slotline_model::{Job, JobRef, Seconds, Status, Timestamp};
 use slotline_protocol::{History, JobRecord, ListHistory};
 
 use crate::authority;
@@ -18,7 +18,7 @@ pub(crate) fn list_history(
 ) -> Result<History> {
     let window = request.from.unwrap_or(Timestamp(i64::MIN))..=request.until.unwrap_or(tx.now);
     let mut records = Vec::new();
-    for latest in selection::gather(tx, &request.filter.ids, *window.start())? {
+    for latest in selection::gather(tx, &meant(tx, request)?, *window.start())? {
         let earlier = match request.all_attempts && latest.restarts > 0 {
             true => tx.store.earlier_attempts(latest.id)?,
             false => Vec::new(),
@@ -43,6 +43,21 @@ pub(crate) fn list_history(
     records.sort_by_cached_key(|record| order(&record.job));
     let qos_ids = tx.cluster.accounts.qoses.iter().map(|qos| (qos.name.clone(), qos.id)).collect();
     Ok(History { header: tx.header(), records, qos_ids })
+}
+
+/// The request's ids, widened or narrowed as it says.
+fn meant(tx: &Transaction, request: &ListHistory) -> Result<Vec<JobRef>> {
+    let of = |id: &JobRef| {
+        Ok(match request.whole_het {
+            None => id.clone(),
+            Some(false) => JobRef { offset: id.offset.or(Some(0)), ..id.clone() },
+            Some(true) => match tx.store.job(id.id)?.and_then(|job| job.het) {
+                Some(het) => het.leader.into(),
+                None => id.clone(),
+            },
+        })
+    };
+    request.filter.ids.iter().map(of).collect()
 }
 
 pub(crate) fn list_last_ended(tx: &Transaction, caller: &Caller, most: u32) -> Result<Vec<Job>> {

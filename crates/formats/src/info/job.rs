@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use slotline_model::{
-    GresAsk, Job, JobId, JobRef, JobState, Memory, NodeDistribution, OverSubscribe, RawText, Run,
-    Seconds, Sharing, Status, Step, StepId, TaskSet, Tasks, Timestamp, Tres,
+    GresAsk, HetPart, Job, JobId, JobRef, JobState, Memory, NodeDistribution, OverSubscribe,
+    RawText, Run, Seconds, Sharing, Status, Step, StepId, TaskSet, Tasks, Timestamp, Tres,
 };
 use slotline_syntax::pattern::{self, Writer};
 use slotline_syntax::{array, dependency, gres, hostlist, job_ref, license};
@@ -54,6 +54,16 @@ impl<'a> JobInfo<'a> {
         label(text, self.array_id(), self.only_task.or(self.task()))
     }
 
+    /// As squeue and scontrol name a step: a component's goes by that component's own id.
+    pub(crate) fn step_label(&self, step: &Step) -> String {
+        let job = self.het.map_or_else(|| self.label().to_string(), |_| self.id.to_string());
+        format!("{job}.{}", step.label())
+    }
+
+    pub(crate) fn het_id_set(&self) -> Option<String> {
+        self.het.map(HetPart::id_range).map(|ids| format!("{}-{}", ids.start(), ids.end()))
+    }
+
     pub(crate) fn task_label(&self) -> Option<Cell<'static>> {
         let part = self.array.as_ref()?;
         Some(match (self.only_task, &part.tasks) {
@@ -66,7 +76,12 @@ impl<'a> JobInfo<'a> {
     pub fn is_picked(&self, ids: &[JobRef], step: Option<StepId>) -> bool {
         let names_job = |id: &&JobRef| {
             let has_task = |tasks: &TaskSet| self.task().is_none_or(|task| tasks.contains(task));
-            [self.id, self.array_id()].contains(&id.id) && id.tasks.as_ref().is_none_or(has_task)
+            let is_component = |het: HetPart| {
+                het.leader == id.id && id.offset.is_none_or(|offset| offset == het.offset)
+            };
+            let is_whole = [self.id, self.array_id()].contains(&id.id) && id.offset.is_none();
+            (is_whole || self.het.is_some_and(is_component))
+                && id.tasks.as_ref().is_none_or(has_task)
         };
         ids.iter().all(|id| id.step.is_none())
             || ids.iter().filter(names_job).any(|id| id.step.is_none() || id.step == step)

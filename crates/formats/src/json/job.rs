@@ -24,6 +24,9 @@ pub fn job(view: &JobView, context: &ListingContext) -> Value {
 fn identity(job: JobInfo) -> Value {
     let (array, details, owner) = (job.array.as_ref(), &job.details, &job.owner);
     json!({
+        "het_job_id": number(job.het.map_or(0, |it| it.leader.0)),
+        "het_job_offset": number(job.het.map_or(0, |it| it.offset)),
+        "het_job_id_set": job.het_id_set().unwrap_or_default(),
         "job_id": job.id, "name": job.name, "cluster": job.context.config.cluster_name,
         "account": text(&job.ask.account), "qos": job.ask.qos, "partition": job.partition(),
         "association_id": job.run.as_ref().and_then(|run| run.association).unwrap_or_default(),
@@ -139,7 +142,6 @@ fn absent() -> Value {
         "cpu_frequency_minimum": unset(), "cpu_frequency_maximum": unset(),
         "cpu_frequency_governor": unset(), "cron": "", "delay_boot": number(0), "failed_node": "",
         "federation_origin": "", "federation_siblings_active": "", "federation_siblings_viable": "",
-        "het_job_id": number(0), "het_job_id_set": "", "het_job_offset": number(0),
         "job_size_str": [], "max_cpus": number(0), "mcs_label": "", "memory_update_delay": 0,
         "memory_update_margin": 0, "network": "", "tasks_per_board": number(0),
         "priority_by_partition": [],

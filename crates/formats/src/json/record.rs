@@ -58,7 +58,11 @@ pub fn job(job: JobInfo, steps: &[Step]) -> Value {
         "extra": text(&details.extra), "failed_node": "",
         "flags":
             run.iter().flat_map(|run| [started_by(run.backfilled), "START_RECEIVED"]).collect_vec(),
-        "group": context.group(job.owner.gid), "het": { "job_id": 0, "job_offset": unset() },
+        "group": context.group(job.owner.gid),
+        "het": {
+            "job_id": job.het.map_or(0, |it| it.leader.0),
+            "job_offset": job.het.map_or_else(unset, |it| number(it.offset)),
+        },
         "job_id": job.id, "name": job.name, "licenses": job.licenses(), "mcs": { "label": "" },
         "nodes": if run.is_some() { job.node_list() } else { "None assigned".into() },
         "oversubscribe": job.oversubscribe(), "partition": job.partition(),

@@ -26,10 +26,13 @@ fn heading(job: JobInfo) -> Record {
             .extend([("ArrayJobId", array.id.0.into()), ("ArrayTaskId", job.task_label().into())]);
         fields.extend(array.throttle.map(|tasks| ("ArrayTaskThrottle", tasks.into())));
     }
+    if let Some(het) = job.het {
+        fields.extend([("HetJobId", het.leader.0.into()), ("HetJobOffset", het.offset.into())]);
+    }
     fields.push(("JobName", (&job.job.name).into()));
     let mut record = Record(Vec::new());
     record.line(&fields);
-    record
+    record.and([record! { [job.het.is_some()] "HetJobIdSet" = job.het_id_set(); }])
 }
 
 fn standing(job: JobInfo, view: &JobView, details: bool) -> Record {
@@ -192,7 +195,7 @@ fn extras(job: JobInfo) -> Record {
 pub fn step(job: JobInfo, step: &Step) -> Record {
     let numbered = step.id != StepId::Batch;
     record! {
-        "StepId" = format!("{}.{}", job.label(), step.id), "UserId" = job.owner.uid.0,
+        "StepId" = job.step_label(step), "UserId" = job.owner.uid.0,
         "StartTime" = job.context.date(step.started, ""), "TimeLimit" = "UNLIMITED";
         "State" = status::of(job.state.status()).name, "Partition" = job.partition(),
         "NodeList" = hostlist::fold(&step.nodes);

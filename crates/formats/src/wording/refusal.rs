@@ -42,6 +42,7 @@ pub fn refusal(refusal: &Refusal) -> Cow<'static, str> {
         InvalidArray => "Invalid job array specification",
         InvalidDependency => "Job dependency problem",
         CircularDependency => "Circular job dependency",
+        OneComponent => "Operation not permitted on individual component of heterogeneous job",
         QueueFull => "Resource temporarily unavailable",
         InvalidAccount => "Invalid account or account/partition combination specified",
         InvalidQos => "Invalid qos specification",

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use slotline_model::{Basis, Estimate, Job, Moment, Reason, Seconds, Slot, Timestamp};
 
 use super::dependents::Ends;
+use super::het::{Arrivals, Component};
 use super::order::{Order, Subqueue, Turn};
 use super::{Goal, Lengths, Pass, estimating};
 use crate::fit::Placement;
@@ -55,7 +56,16 @@ pub(super) fn forecast_classes<'j, Q: Queue>(
     let mut forecaster = Forecaster { pass, lengths, expected: Vec::new(), ends };
     forecaster.add_holders(queue)?;
     if forecaster.add_queue(queue, classes)? {
-        waiting.iter().try_for_each(|job| forecaster.add_waiting(queue, job))?;
+        let leader = |job: &Job| job.het.map_or(job.id, |het| het.leader);
+        for jobs in waiting.chunk_by(|one, next| leader(one) == leader(next)) {
+            match jobs[0].het {
+                None => forecaster.add_waiting(queue, &jobs[0])?,
+                Some(het) if het.size as usize == jobs.len() => {
+                    forecaster.add_waiting_together(queue, jobs)?
+                }
+                Some(_) => {}
+            }
+        }
     }
     Ok(forecaster.expected)
 }
@@ -98,11 +108,21 @@ impl<'j> Forecaster<'j> {
         pass.put_short_first(queue, &subqueues, &mut order)?;
         let (depth, mut placed) = (estimating::depth(pass.planner.state) as usize, HashSet::new());
         let (mut without_slots, mut whole) = (Vec::new(), true);
+        let mut arrivals = Arrivals::default();
         while let Some(turn) = order.next(&self.pass.planner)? {
             let subqueue = &subqueues[turn.subqueue];
             self.pass.resume_before(Some((subqueue, turn.priority)));
             if placed.contains(&turn.entry.position.id) {
                 // It has gone into a better partition.
+            } else if subqueue.policy.job.het.is_some() && placed.len() < depth {
+                let (turn, now) =
+                    (self.pass.estimated(queue, subqueue, turn)?, self.pass.planner.state.now);
+                if let Some(components) = arrivals.note(&subqueues, turn) {
+                    self.place_together(components, now);
+                    placed.extend(components.iter().map(|it| it.turn.entry.position.id));
+                }
+            } else if subqueue.policy.job.het.is_some() {
+                whole = false;
             } else if self.pass.may_hold(subqueue, &turn) {
                 if self.add_turn(queue, subqueue, turn, true)? {
                     placed.insert(turn.entry.position.id);
@@ -164,13 +184,55 @@ impl<'j> Forecaster<'j> {
         Ok(())
     }
 
+    fn add_waiting_together<Q: Queue>(
+        &mut self,
+        queue: &Q,
+        jobs: &'j [Job],
+    ) -> Result<(), Q::Error> {
+        let (planner, now) = (&self.pass.planner, self.pass.planner.state.now);
+        let each = jobs.iter().map(|job| self.ends.as_ref()?.ready(job, now));
+        let ready = each.reduce(|last, next| Some(last?.later(next?))).flatten();
+        let Some(ready) = ready else { return Ok(()) };
+        let all_of = |job| Vec::from_iter(Subqueue::all_of(planner, None, job, Size::of(job)));
+        let (subqueues, mut components) = (Vec::from_iter(jobs.iter().map(all_of)), Vec::new());
+        for (job, subqueues) in jobs.iter().zip(&subqueues) {
+            let (entry, estimate) = (Entry::of(job), self.pass.estimate(queue, job)?);
+            let turn = Turn { subqueue: 0, entry, priority: 0, estimate };
+            components.push(Component { turn, subqueues });
+        }
+        self.pass.planner.bases.note(ready);
+        self.place_together(&components, ready.at);
+        Ok(())
+    }
+
+    /// Places the components of a heterogeneous job.
+    fn place_together(&mut self, components: &[Component<'_, 'j>], from: Timestamp) {
+        let choices = self.pass.choices(components);
+        let places = choices.and_then(|choices| self.pass.earliest_together(&choices, from));
+        for (it, mut placement) in places.into_iter().flatten() {
+            let estimate = self.estimate_to_plan_by(&it.demand, &it.turn);
+            estimate.into_iter().for_each(|estimate| shorten(&mut placement, estimate.likely));
+            let slot = self.pass.slot(it.turn.entry.position.id, it.subqueue.partition, &placement);
+            let reason = self.reason(&it.demand, it.subqueue);
+            self.pass.hold(it.subqueue, it.route, &it.turn, placement, reason, false);
+            self.pass.quota.take(it.route);
+            let expected = [Expected { slot, tasks: 1, estimate }];
+            self.ends.iter_mut().for_each(|ends| ends.note(it.subqueue.policy.job, &expected));
+            self.expected.extend(expected);
+        }
+    }
+
+    fn estimate_to_plan_by(&self, demand: &Demand, turn: &Turn) -> Option<Estimate> {
+        let by_limit = self.lengths == Lengths::Limits && demand.time.length().is_some();
+        turn.estimate.filter(|_| !by_limit)
+    }
+
     /// Places all of a record's tasks, as far as anything can be said of them.
     fn place(&mut self, subqueue: &Subqueue<'j>, turn: &Turn, mut from: Timestamp, holds: bool) {
         let Ok(route) = &subqueue.routes(&mut self.pass.planner).plain else { return };
         let Ok(demand) = subqueue.demand(&self.pass.planner, route, turn) else { return };
         let config = &self.pass.planner.state.cluster.config.scheduler;
-        let by_limit = self.lengths == Lengths::Limits && demand.time.length().is_some();
-        let estimate = turn.estimate.filter(|_| !by_limit);
+        let estimate = self.estimate_to_plan_by(&demand, turn);
         let (mut left, mut slots) = (turn.entry.count, 0);
         while left > 0 {
             let Some((placement, tasks)) = self.next_tasks(&demand, from, left, estimate) else {
@@ -231,9 +293,17 @@ impl<'j> Forecaster<'j> {
                 _ => tasks = 1,
             }
         }
-        if estimate.is_some() && start + of(tasks) <= placement.window.end {
-            (placement.window.end, placement.basis) = (start + of(tasks), Basis::Estimates);
+        if estimate.is_some() {
+            shorten(&mut placement, of(tasks));
         }
         Some((placement, tasks))
+    }
+}
+
+/// To an estimated length, unless it ends sooner.
+fn shorten(placement: &mut Placement, length: Seconds) {
+    if placement.window.start + length <= placement.window.end {
+        (placement.window.end, placement.basis) =
+            (placement.window.start + length, Basis::Estimates);
     }
 }

@@ -5,6 +5,7 @@ mod dependents;
 mod diagnosis;
 mod estimating;
 mod forecast;
+mod het;
 mod order;
 mod outlooks;
 mod overruns;
@@ -17,6 +18,7 @@ mod waiting;
 use std::collections::{HashMap, HashSet};
 
 pub use forecast::{Expected, forecast};
+use het::Arrivals;
 use order::{Line, Order, Precedence, Subqueue, Turn};
 pub use outlooks::{Depth, diagnose, outlooks, outlooks_of_entries, plan};
 use quota::Quota;
@@ -55,7 +57,7 @@ fn is_orderly(state: State, classes: &[Class]) -> bool {
     config.preempt.by.is_none()
         && config.scheduler.short_first.is_none()
         && !state.holders.iter().any(Job::is_suspended)
-        && !classes.iter().any(|class| class.first.promised)
+        && !classes.iter().any(|class| class.first.promised || class.first.het.is_some())
 }
 
 /// For how long a forecast has a job run if it has a limit. One with none runs for its likely time.
@@ -211,7 +213,9 @@ impl<'j> Pass<'j> {
         self.put_short_first(queue, &subqueues, &mut order)?;
         let mut startable: Vec<_> = (0..subqueues.len()).collect();
         let mut unexplained = startable.clone();
-        let mut focus_turns = focus.map_or(0, |job| job.ask.partitions.len());
+        // A component's turn may come only with another's.
+        let turns = |job: &Job| job.het.map_or(job.ask.partitions.len(), |_| usize::MAX);
+        let (mut focus_turns, mut arrivals) = (focus.map_or(0, turns), Arrivals::default());
         while let Some(turn) = order.next(&self.planner)? {
             let subqueue = &subqueues[turn.subqueue];
             let done = match self.goal {
@@ -237,7 +241,9 @@ impl<'j> Pass<'j> {
             }
             let turn = self.estimated(queue, subqueue, turn)?;
             self.planner.show_guards(subqueue.has_no_limit());
-            if self.take_turn(subqueue, &turn) == Skip::NoSmaller
+            if subqueue.policy.job.het.is_some() {
+                arrivals.note(&subqueues, turn).into_iter().for_each(|it| self.take_joint_turn(it));
+            } else if self.take_turn(subqueue, &turn) == Skip::NoSmaller
                 && !self.has_slots_to_trade(subqueue)
             {
                 order.rule_out(turn.subqueue, turn.entry.size);

@@ -91,11 +91,15 @@ pub fn diagnose<Q: Queue>(state: State, queue: &Q, job: &Job) -> Result<Diagnosi
     let mut pass = Pass::new(state, Goal::Focus);
     pass.run(queue, &classes, Some(job))?;
     let started = pass.decisions.list.iter().find_map(|it| starting(it, job.id));
-    let outlook = started.unwrap_or(Outlook {
-        priority: 0,
-        reason: Some(Reason::PartitionConfig),
-        slot: None,
-    });
+    let outlook = match started {
+        Some(outlook) => outlook,
+        // A component with no slot has the reason that it would have alone.
+        None if job.het.is_some() => {
+            let own = Vec::from_iter(Subqueue::all_of(&pass.planner, None, job, Size::of(job)));
+            pass.outlook_beyond_plan(&own, Entry::of(job))
+        }
+        None => Outlook { priority: 0, reason: Some(Reason::PartitionConfig), slot: None },
+    };
     Ok(match pass.diagnosis {
         Some(diagnosis) if outlook.reason.is_some() => diagnosis,
         other => Diagnosis {

@@ -156,6 +156,16 @@ impl<'s> Planner<'s> {
         self.holdings.len() - 1
     }
 
+    /// Takes back the holdings that `trial` enters, and the times at which they would have ended.
+    pub(crate) fn try_out<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> T {
+        let (count, ends) = (self.holdings.len(), self.timeline.ends.clone());
+        let result = trial(self);
+        (count..self.holdings.len()).for_each(|index| self.set_extent(index, Extent::Nothing));
+        self.holdings.truncate(count);
+        self.timeline.ends = ends;
+        result
+    }
+
     /// Enters all of a holding whose length rests on this `basis`.
     pub(crate) fn plan(&mut self, mut holding: Holding, basis: Basis) -> usize {
         holding.basis = basis.max(self.bases.moment(holding.window.start).basis);

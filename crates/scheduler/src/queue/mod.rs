@@ -11,8 +11,8 @@ use std::borrow::Cow;
 pub use in_memory::InMemory;
 use serde::Serialize;
 use slotline_model::{
-    Ask, ClassId, Config, Job, JobId, Mebibytes, Memory, PartitionAsk, PriorityConfig, RunTimes,
-    Seconds, Shape, TimeLimit, Timestamp, TresKind,
+    Ask, ClassId, Config, HetPart, Job, JobId, Mebibytes, Memory, PartitionAsk, PriorityConfig,
+    RunTimes, Seconds, Shape, TimeLimit, Timestamp, TresKind,
 };
 
 use crate::estimates::Peers;
@@ -111,6 +111,9 @@ pub struct ClassKey<'j> {
     /// Such a job may be planned for less than one that has a limit, so sizes would not compare.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     no_limit: bool,
+    /// Each component is a class, so that a pass has all their records at hand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    het: Option<HetPart>,
 }
 
 impl<'j> ClassKey<'j> {
@@ -143,6 +146,7 @@ impl<'j> ClassKey<'j> {
             throttled_array: job.array.as_ref().and_then(|it| Some((it.id, it.throttle?))),
             partition_asks: &job.partition_asks,
             no_limit: *time_limit == TimeLimit::Unlimited,
+            het: job.het,
         }
     }
 }

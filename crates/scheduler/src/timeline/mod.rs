@@ -49,7 +49,7 @@ pub(crate) struct Claim {
 pub(crate) struct Timeline {
     sums: Vec<Sum>,
     /// Every time at which a span has ended or would have, sorted.
-    ends: Vec<Timestamp>,
+    pub ends: Vec<Timestamp>,
     /// Capacities that later claims must keep to at some moments, even if their own are greater.
     guards: BTreeMap<Counter, Vec<(Timestamp, u64)>>,
 }

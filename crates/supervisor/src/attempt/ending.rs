@@ -49,7 +49,7 @@ impl Attempt {
     /// Once the last of the job's own processes is gone.
     pub(super) fn prepare_epilog(&mut self, handles: &Handles) -> Phase {
         self.close_steps(handles);
-        if self.claimed.job.is_batch() {
+        if self.claimed.job.runs_script() {
             self.claimed.job.exit = self.exit;
         }
         let hooks = Hooks::after(&self.claimed);

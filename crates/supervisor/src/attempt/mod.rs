@@ -221,7 +221,7 @@ impl Attempt {
             Phase::Prolog(_) | Phase::Epilog(_) => self.run_hooks(),
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
             Phase::Launch(_) => Some(self.launch(handles)),
-            Phase::Work if self.claimed.job.is_batch() && self.script.is_none() => {
+            Phase::Work if self.claimed.job.runs_script() && self.script.is_none() => {
                 let pause = self.pause_after_exit();
                 Some(pause.map_or(Phase::Terminating(now), |pause| Phase::Failed(now + pause)))
             }

@@ -6,7 +6,7 @@ use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::Channel;
 use slotline_controller::steps::{self, batch_step};
 use slotline_controller::{Error, may_enter};
-use slotline_model::Step;
+use slotline_model::{Step, StepId};
 use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::wake_pipe::WakePipe;
@@ -126,20 +126,27 @@ impl Attempt {
         let Some(ask) = connection.wanted() else { return };
         let (config, others) =
             (&self.claimed.config, self.connections.iter().filter_map(Connection::step));
+        let joins = ask.component.is_some_and(|offset| offset > 0);
+        let number = if joins { ask.least_number } else { self.next_step.max(ask.least_number) };
+        let siblings = others.clone().filter(|it| it.record.id == StepId::Numbered(number));
+        let place_beside = |taken: Vec<_>| placement::place(job, config, ask, &taken);
+        // The other components of its own step would never make room for it.
+        let is_hopeless = || {
+            let taken = siblings.clone().flat_map(RunningStep::held).collect();
+            siblings.clone().any(|it| it.record.component >= ask.component)
+                || matches!(place_beside(taken), Ok(None))
+        };
         let placed = match self.phase {
             Phase::Prolog(_) | Phase::Launch(_) => return,
             Phase::Work if job.is_suspended() => Ok(None),
-            Phase::Work => placement::place(
-                job,
-                config,
-                ask,
-                &Vec::from_iter(others.flat_map(RunningStep::held)),
-            ),
+            Phase::Work if joins && siblings.clone().next().is_none() => Err(StepRefusal::JobEnded),
+            Phase::Work if joins && is_hopeless() => Err(StepRefusal::TooManyCpus),
+            Phase::Work => place_beside(others.flat_map(RunningStep::held).collect()),
             _ => Err(StepRefusal::JobEnded),
         };
         let begun = placed.and_then(|shares| {
             let Some(shares) = shares else { return Ok(None) };
-            let record = placement::record(job, self.next_step, ask, &shares);
+            let record = placement::record(job, number, ask, &shares);
             let parts = shares.into_iter().map(|share| NodePart::new(job, config, ask, share));
             let parts = parts.collect::<Result<Vec<_>, _>>()?;
             match handles.controller.write_step(|tx| steps::begin_step(tx, &record)) {
@@ -154,7 +161,7 @@ impl Attempt {
         let connection = &mut self.connections[place];
         match begun {
             Ok(Some((record, parts))) => {
-                self.next_step += 1;
+                self.next_step = self.next_step.max(number.saturating_add(1));
                 connection.grant(
                     record,
                     parts,

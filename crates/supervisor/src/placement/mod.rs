@@ -152,6 +152,7 @@ pub(crate) fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]
         job: job.id,
         attempt: job.restarts,
         id: StepId::Numbered(number),
+        component: ask.component,
         started: host::now(),
         name: ask.name.chars().take(LONGEST_RECORDED).collect(),
         nodes: shares.iter().map(|share| share.node.clone()).collect(),

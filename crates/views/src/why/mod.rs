@@ -9,7 +9,7 @@ mod started;
 mod times;
 
 use slotline_formats::wording;
-use slotline_model::{JobEvent, JobState};
+use slotline_model::{HetPart, JobEvent, JobState};
 use slotline_protocol::Explanation;
 use slotline_syntax::job_ref;
 
@@ -79,6 +79,13 @@ impl<'e> Story<'e> {
             format!("{subject} is waiting. squeue says: {}.", wording::reason(job, Some(reason)))
                 .into(),
         ];
+        paragraphs.extend(job.het.map(|HetPart { leader, size, .. }| {
+            format!(
+                "It is one of the {size} components of heterogeneous job {leader}. None starts \
+                 until all can, so this one may be waiting for another: see squeue -j {leader}."
+            )
+            .into()
+        }));
         paragraphs.extend(self.shortages());
         if self.it.shortages.is_empty() {
             paragraphs.push(self.reason(reason));

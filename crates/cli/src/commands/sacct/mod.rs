@@ -26,7 +26,6 @@ use crate::flags::{self, Flags, Support, support};
 #[command(arg = support::verbose(), args = [
     arg!(-L --allclusters "There is one cluster"),
     arg!(--"use-local-uid" "All users are local"),
-    arg!(--"whole-hetjob" [WHETHER] "There are no heterogeneous jobs"),
 ].map(|arg| Support::Needless.mark(arg)), args = [
     arg!(-c --completion "There is no log of completions but the accounting records"),
     arg!(-f --file <FILE> "There is no log of completions but the accounting records"),

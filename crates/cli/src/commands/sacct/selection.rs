@@ -28,6 +28,10 @@ pub(super) struct Selection {
     /// Only jobs that ran under the associations with these ids
     #[arg(short = 'x', long, value_name = "IDS")]
     associations: Vec<String>,
+    /// List all of a heterogeneous job for the id of any component, or only that component
+    #[arg(long, value_name = "yes|no", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "yes", value_parser = clap::builder::BoolishValueParser::new())]
+    whole_hetjob: Option<bool>,
     /// Only jobs that asked for these features
     #[arg(short = 'C', long, value_name = "LIST")]
     constraints: Vec<String>,
@@ -164,6 +168,7 @@ impl Selection {
             until: bounded(&self.endtime).then_some(window.end),
             all_attempts: self.duplicates,
             steps: !self.allocations,
+            whole_het: self.whole_hetjob,
         };
         let gid = |name: &String| {
             users::gid_of(name)?

@@ -19,7 +19,7 @@ use slotline_syntax::{hostlist, signal};
 use crate::allocation::{self, Allocation, AllocationWait, CANCELLING_SIGNALS};
 use crate::connection::Connection;
 use crate::flags::{Flags, Support};
-use crate::job_options::{self, JobOptions, Submitter};
+use crate::job_options::{self, CommandLine, Components, JobOptions, Submitter};
 
 /// Hold resources while a command, or a shell, runs here
 #[derive(Parser)]
@@ -54,10 +54,12 @@ pub fn definition() -> Command {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
-    let (flags, options) = job_options::parse::<Salloc>(Submitter::Salloc, words)?;
+    let lines = CommandLine::<Salloc>::scan_components(Submitter::Salloc, words)?;
+    let (flags, components) = Components::read(lines, Vec::new())?;
+    let options = components.common();
     let submit = match flags.no_shell {
-        true => options.submit("no-shell", Payload::Detached),
-        false => options.submit("interactive", Payload::Leased),
+        true => components.submit("no-shell", Payload::Detached, |_| ()),
+        false => components.submit("interactive", Payload::Leased, |_| ()),
     };
     let mut connection = Connection::open(options.clusters.as_deref())?;
     let signals = allocation::listen_for(
@@ -82,7 +84,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         "Nodes {} are ready for job",
         hostlist::fold(allocation.job.nodes().iter().map(|it| &it.node))
     ));
-    let exit = match flags.start(&allocation, &options, &connection) {
+    let exit = match flags.start(&allocation, &components.leader, &connection) {
         Ok(child) => flags.wait_for_command(child, id, &mut connection, &signals),
         Err(early) => Exit::Code(stderr::report(early)),
     };
@@ -98,7 +100,7 @@ impl Salloc {
         options: &JobOptions,
         connection: &Connection,
     ) -> Result<Child, EarlyExit> {
-        let Allocation { job, config } = allocation;
+        let Allocation { job, config, components } = allocation;
         let mut variables = Variables::inherit(&options.context()?);
         connection
             .client
@@ -106,6 +108,7 @@ impl Salloc {
             .into_iter()
             .for_each(|it| variables.allocation(job, config, it));
         variables.memory(job.ask.memory);
+        variables.components(components, config);
         // The command runs on the node itself, so it too must keep to the job's GPUs.
         if let Some(grant) = job.nodes().first() {
             let indices = Vec::from_iter(grant.gpus());

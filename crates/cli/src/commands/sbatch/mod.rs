@@ -17,8 +17,8 @@ use self::receipt::receipt;
 use self::script::Script;
 use crate::connection::Connection;
 use crate::flags::remote::Remote;
-use crate::flags::{Flags, Scanned};
-use crate::job_options::{self, CommandLine, Submitter};
+use crate::flags::{Flags, Occurrence};
+use crate::job_options::{self, CommandLine, Components, Submitter};
 
 /// Submit a script to run when there is room for it
 #[derive(Parser)]
@@ -47,26 +47,31 @@ pub fn definition() -> Command {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
-    let line = CommandLine::<Sbatch>::scan(Submitter::Sbatch, words)?;
-    let (script, wrapped) = find_script(&line.scanned)?;
-    let directives = line.directives(if wrapped { Vec::new() } else { script.directives()? })?;
-    let layers = line.layers(&directives);
+    let lines = CommandLine::<Sbatch>::scan_components(Submitter::Sbatch, words)?;
+    let operands = &lines[lines.len() - 1].scanned.operands;
+    let (script, wrapped) = find_script(lines.iter().flat_map(|it| &it.scanned.flags), operands)?;
+    let directives = if wrapped { Vec::new() } else { script.directives()? };
+    let directives = lines[0].directives_by_component(directives)?;
+    let layers = lines[0].layers(&directives[0]);
     if let Some(remote) = Remote::named_in(layers.iter().flat_map(|(_, uses)| uses))? {
-        return forward::submit(&remote, &layers, &script, &line.scanned.operands);
+        if lines.len() > 1 {
+            return Err(EarlyExit::error("for another cluster, use #SBATCH hetjob and no colon"));
+        }
+        return forward::submit(&remote, &layers, &script, operands);
     }
-    let (flags, options) = line.finish(&directives)?;
+    let (flags, components) = Components::read(lines, directives)?;
+    let options = components.common();
     if flags.wrap.is_some() && !wrapped {
         return Err(EarlyExit::error("--wrap cannot be given in a #SBATCH line"));
     }
     script.point_out_strays(options.ignore_foreign);
 
-    let payload = Payload::Batch { script: script.text, context: options.context()? };
-    let submit = options.submit(&script.name, payload).map(|mut submit| {
-        submit.details.command = script.command;
+    let payload = Payload::Batch { script: script.text, context: components.leader.context()? };
+    let submit = components.submit(&script.name, payload, |submit| {
+        submit.details.command = script.command.clone();
         submit.details.arguments =
             flags.script.iter().skip(1).cloned().map(RawText::from).collect();
         submit.details.awaited = flags.wait;
-        submit
     });
     let mut connection = Connection::open(options.clusters.as_deref())?;
     if options.test_only {
@@ -93,19 +98,19 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
 }
 
 /// The script, and whether it came from `--wrap`.
-fn find_script(scanned: &Scanned) -> Result<(Script, bool), EarlyExit> {
-    let wrap = scanned.flags.iter().rfind(|given| given.flag == "wrap");
-    match (wrap.and_then(|given| given.value.as_ref()), scanned.operands.first()) {
+fn find_script<'a>(
+    flags: impl DoubleEndedIterator<Item = &'a Occurrence>,
+    operands: &[OsString],
+) -> Result<(Script, bool), EarlyExit> {
+    let wrap = flags.rev().find(|given| given.flag == "wrap");
+    match (wrap.and_then(|given| given.value.as_ref()), operands.first()) {
         (Some(_), Some(_)) => {
             Err(EarlyExit::error("Script arguments not permitted with --wrap option"))
         }
         (Some(command), None) => Ok((Script::wrapping(command), true)),
-        (None, Some(file)) if file == ":" => {
-            Err(EarlyExit::error("Heterogeneous jobs are not supported"))
-        }
         (None, Some(file)) => {
             let script = Script::from_file(file.as_ref());
-            Ok((script.inspect_err(|_| hint_at_run(&scanned.operands))?, false))
+            Ok((script.inspect_err(|_| hint_at_run(operands))?, false))
         }
         (None, None) => Ok((Script::from_standard_input()?, false)),
     }

@@ -77,7 +77,7 @@ struct Scancel {
     /// Only jobs with this label
     #[arg(long, value_name = "KEY")]
     wckey: Option<String>,
-    /// Jobs, tasks or steps, such as 7, 7_[1-3] or 7.0
+    /// Jobs, tasks or steps, such as 7, 7_[1-3], 7+1 or 7.0
     ids: Vec<String>,
 }
 
@@ -239,9 +239,11 @@ fn confirmed(
         let prompt =
             format!("{verb} job_id={label} name={} partition={partition} [y/n]? ", job.name);
         if output::prompt(prompt)?.is_some_and(|answer| answer.starts_with(['y', 'Y'])) {
-            let asked = filter.ids.iter().find(|id| [job.id, job.array_id()].contains(&id.id));
+            let (id, offset) =
+                job.het.map_or((job.array_id(), None), |het| (het.leader, Some(het.offset)));
+            let asked = filter.ids.iter().find(|it| [job.id, id].contains(&it.id));
             let tasks = job.array.as_ref().map(|part| part.tasks.to_set());
-            agreed.push(JobRef { id: job.array_id(), tasks, step: asked.and_then(|id| id.step) });
+            agreed.push(JobRef { id, tasks, offset, step: asked.and_then(|id| id.step) });
         }
     }
     Ok(agreed)

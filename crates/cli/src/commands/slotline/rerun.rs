@@ -146,6 +146,7 @@ fn check<'j>(
     }
     match failed {
         _ if stage.sample.owner.uid != users::current_uid() => refuse("is another user's"),
+        _ if stage.sample.het.is_some() => refuse("is heterogeneous: use scontrol requeue"),
         _ if !stage.sample.is_batch() => refuse("was started by srun or salloc, and has no script"),
         None if stage.counts.done == stage.counts.all() => refuse("has completed"),
         None => refuse("has nothing that has failed so far"),

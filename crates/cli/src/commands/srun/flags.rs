@@ -21,7 +21,6 @@ use crate::flags::{Flags, Support};
     arg!(-E --"preserve-env" "A step's variables describe the step"),
 ].map(|arg| Support::Warned.mark(arg)), args = [
     arg!(--epilog <PROGRAM> "Run it after srun"),
-    arg!(--"het-group" <GROUPS> "There are no heterogeneous jobs"),
     arg!(-Z --"no-allocate" "Every task runs in a job"),
     arg!(--prolog <PROGRAM> "Run it before srun"),
     arg!(--"task-epilog" <PROGRAM> "Wrap the command in a script"),
@@ -40,6 +39,9 @@ pub(super) struct Srun {
     /// Start an MPI launcher's daemons, which take none of the job's resources
     #[arg(long)]
     pub(super) external_launcher: bool,
+    /// Run in these components of a heterogeneous job, such as 0,2-3
+    #[arg(long, alias = "pack-group", value_name = "OFFSETS")]
+    pub(super) het_group: Option<String>,
     /// Give up unless the resources come at once, or within so many seconds
     #[arg(short = 'I', long, value_name = "SECONDS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "0")]
@@ -78,7 +80,7 @@ pub(super) struct Srun {
     /// End the tasks that are left so long after the first has ended
     #[arg(short = 'W', long, value_name = "SECONDS")]
     pub(super) wait: Option<u32>,
-    /// The program and its arguments
+    /// The program and its arguments. After a colon come the options and program of another component
     #[arg(trailing_var_arg = true)]
     pub(super) command: Vec<OsString>,
 }

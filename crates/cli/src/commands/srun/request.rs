@@ -4,20 +4,18 @@
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::{
-    BindAsk, CpuBind, GPU, GpuBind, Job, Memory, NodeDistribution, Shape, Sharing, TimeLimit,
+    BindAsk, CpuBind, GPU, GpuBind, Job, Memory, NodeDistribution, NodeRange, Shape, Sharing,
+    TimeLimit,
 };
 use slotline_protocol::supervisor::StepAsk;
 use slotline_syntax::binding;
 
+use super::component::Component;
 use super::flags::Srun;
 use crate::job_options::{self, JobOptions};
 
-pub(super) fn step(
-    flags: &Srun,
-    options: &JobOptions,
-    job: &Job,
-    name: &str,
-) -> Result<StepAsk, EarlyExit> {
+pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExit> {
+    let Component { flags, options, .. } = component;
     let (alone, given) = (flags.jobid.is_none(), options.shape()?);
     let mut shape = if alone { whole_job(given, job) } else { within(given, flags, options, job)? };
     shape.threads_per_core = threads_per_core(&shape, job)?;
@@ -32,7 +30,7 @@ pub(super) fn step(
     let exclusive = shape.sharing == Sharing::Exclusive && options.is_flag("exclusive");
     Ok(StepAsk {
         job: job.id,
-        name: named.unwrap_or(name).into(),
+        name: named.map_or_else(|| component.name(), String::from),
         exact: !alone
             && !flags.external_launcher
             && (flags.exact || exclusive || shape.cpus_per_task.is_some()),
@@ -40,7 +38,7 @@ pub(super) fn step(
         cyclic: options.distribution.nodes == NodeDistribution::Cyclic,
         distribution: options.distribution,
         node_of_task: options.node_of_task.clone(),
-        cpu_bind: None,
+        cpu_bind: component.cpu_bind.clone(),
         memory_bind: options.memory_bind.clone(),
         takes_memory: takes_memory(options, &shape),
         no_gpus: declines_gpus,
@@ -49,12 +47,42 @@ pub(super) fn step(
         shape,
         memory: options.request.memory,
         time_limit: options.request.time_limit.filter(|_| !alone).unwrap_or(TimeLimit::Unlimited),
+        least_number: 0,
+        component: None,
         ends_job: alone,
         confirms_output: true,
         context: options.context()?,
         work_dir: options.work_dir()?,
         submit_line: job_options::submit_line(),
     })
+}
+
+/// For a component of a step in an ordinary job. It takes only what it needs, and keeps off the
+/// nodes that are `taken` by those before it if the job has enough others.
+pub(super) fn beside<'a>(
+    mut ask: StepAsk,
+    offset: u32,
+    options: &JobOptions,
+    job: &Job,
+    taken: impl Iterator<Item = &'a String>,
+) -> StepAsk {
+    let shape = &mut ask.shape;
+    if options.is_inherited("ntasks") {
+        shape.tasks = None;
+    }
+    let width = shape.nodes.map_or(shape.required_nodes.len().max(1) as u32, |it| it.min);
+    if shape.tasks.is_none() {
+        shape.nodes.get_or_insert(NodeRange::exactly(width));
+    }
+    let taken = Vec::from_iter(taken.filter(|it| !shape.required_nodes.contains(it)).cloned());
+    let is_free = |name| !taken.contains(name) && !shape.excluded_nodes.contains(name);
+    let free = Vec::from_iter(job.nodes().iter().filter(|it| is_free(&it.node)));
+    let tasks = shape.tasks.unwrap_or(width.saturating_mul(shape.tasks_per_node.unwrap_or(1)));
+    let cpus = tasks.saturating_mul(shape.cpus_per_task.unwrap_or(1));
+    if free.len() >= width as usize && free.iter().map(|it| it.cpus).sum::<u32>() >= cpus {
+        shape.excluded_nodes.extend(taken);
+    }
+    StepAsk { component: Some(offset), exact: true, ..ask }
 }
 
 pub(super) fn cpu_bind(text: &str) -> Result<BindAsk<CpuBind>, EarlyExit> {

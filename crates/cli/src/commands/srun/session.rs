@@ -1,29 +1,27 @@
-//! A step from srun's side: launching its tasks, then relaying until it has ended.
+//! A step from srun's side: relaying until it has ended.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
 use slotline_model::{Exit, MpiType, Signal, TaskSet};
-use slotline_protocol::supervisor::{Launch, StepGrant, SupervisorReply, SupervisorRequest};
+use slotline_protocol::supervisor::{StepGrant, SupervisorReply, SupervisorRequest};
 use slotline_runtime::descriptors::{Interest, PollSet};
 use slotline_runtime::limits;
 use slotline_runtime::signals::{self, SignalFd};
 use slotline_runtime::terminal::{self, RawMode};
-use slotline_syntax::pattern::Writer;
 
 use super::flags::Srun;
 use super::input::InputRelay;
+use super::launch;
 use super::mpi::{self, MpiServers};
 use super::output::Flow;
-use super::programs::CommandLine;
+use super::part::Part;
 use super::streams::Streams;
 use crate::allocation::{Allocation, CANCELLING_SIGNALS};
-use crate::job_options::JobOptions;
 
 /// The signals that srun takes beside those that end it.
 pub(super) const RELAYED: [Signal; 6] = [
@@ -44,7 +42,8 @@ const READER_PATIENCE: Duration = Duration::from_secs(2);
 pub(super) struct Session<'a> {
     flags: &'a Srun,
     allocation: &'a Allocation,
-    channel: Channel,
+    links: Vec<Link>,
+    /// Of all its components together.
     grant: StepGrant,
     streams: Streams<'a>,
     mpi: MpiServers,
@@ -54,7 +53,6 @@ pub(super) struct Session<'a> {
     /// `--wait`: when the tasks that are left are ended.
     stragglers_end: Option<Instant>,
     cancelled: bool,
-    phase: Phase,
     /// Some input or output did not arrive.
     lost: bool,
     /// A signal has told srun itself to end.
@@ -63,16 +61,24 @@ pub(super) struct Session<'a> {
     patience_ends: Option<Instant>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The connection to the supervisor of one component.
+struct Link {
+    channel: Channel,
+    first_rank: u32,
+    phase: Phase,
+}
+
+/// A step is in the earliest of its components' phases.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     Running,
     /// The tasks have ended, and the supervisor waits to hear that their output has been written.
     Flushing,
     /// It has been told.
     Flushed,
-    Ended,
     /// The supervisor went before the step ended.
     Dropped,
+    Ended,
 }
 
 enum Event {
@@ -85,49 +91,26 @@ enum Event {
 
 impl<'a> Session<'a> {
     pub(super) fn launch(
-        mut channel: Channel,
-        grant: StepGrant,
-        commands: impl Iterator<Item = CommandLine>,
+        mut parts: Vec<Part>,
         mpi: Option<MpiType>,
         flags: &'a Srun,
-        options: &'a JobOptions,
         allocation: &'a Allocation,
     ) -> Result<Self, EarlyExit> {
         // Each task may take three descriptors here. What the tasks inherit has been read by now.
         limits::lift();
-        let (details, tasks) = (&options.request.details, grant.node_of_task.len() as u32);
-        let mode = allocation.config.execution.open_mode(details.open_mode);
-        let streams = Streams::new(flags, details, options.work_dir()?, mode, tasks);
-        let mut streams = streams.map_err(EarlyExit::error)?;
-        let mpi = MpiServers::start(mpi, format!("{}.{}", allocation.job.id, grant.id), tasks);
-        let mut mpi = mpi.map_err(|cause| EarlyExit::error(format_args!("--mpi: {cause}")))?;
-        for ((task, command), &node) in (0..).zip(commands).zip(&grant.node_of_task) {
-            let name = grant.nodes.get(node as usize).map(String::as_str);
-            let writer =
-                Writer { job: &allocation.job, step: grant.id, task, node: name, node_index: node };
-            let mut passed = Vec::from(streams.connect(&writer).map_err(EarlyExit::error)?);
-            let socket = mpi.next_socket().map_err(EarlyExit::error)?;
-            let launch = Launch {
-                task,
-                command,
-                terminal: flags.pty && task == 0,
-                channel: socket.is_some(),
-                variables: mpi.take_variables(task),
-            };
-            passed.extend(socket);
-            // A supervisor that has hung up is noticed by reading, which also gives its last word.
-            let _ = channel.send(
-                &SupervisorRequest::Launch(launch),
-                &passed.iter().map(AsFd::as_fd).collect_vec(),
-                None,
-            );
-        }
+        let (streams, mpi, grant) = launch::all(&mut parts, mpi, flags, allocation)?;
+        let link = |first_rank: &mut u32, Part { channel, grant, .. }| {
+            let link = Link { channel, first_rank: *first_rank, phase: Phase::Running };
+            *first_rank += grant.node_of_task.len() as u32;
+            Some(link)
+        };
+        let links = parts.into_iter().scan(0, link).collect();
         let (status, interrupted, stragglers_end, cancelled) = Default::default();
         let (lost, quitting, patience_ends) = Default::default();
         Ok(Self {
             flags,
             allocation,
-            channel,
+            links,
             grant,
             streams,
             mpi,
@@ -135,7 +118,6 @@ impl<'a> Session<'a> {
             interrupted,
             stragglers_end,
             cancelled,
-            phase: Phase::Running,
             lost,
             quitting,
             patience_ends,
@@ -146,11 +128,13 @@ impl<'a> Session<'a> {
     pub(super) fn run(mut self, signals: &SignalFd) -> Result<u8, EarlyExit> {
         self.streams.raw_mode = self.flags.pty.then(RawMode::enter).flatten();
         loop {
-            self.hear_supervisor();
-            match (self.settle_output(), self.phase) {
+            self.hear_supervisors();
+            match (self.settle_output(), self.phase()) {
                 (true, Phase::Flushing) => {
-                    self.tell(&SupervisorRequest::Flushed { lost: self.lost });
-                    self.phase = Phase::Flushed;
+                    for link in self.links.iter_mut().filter(|it| it.phase == Phase::Flushing) {
+                        link.channel.send_or_queue(&SupervisorRequest::Flushed { lost: self.lost });
+                        link.phase = Phase::Flushed;
+                    }
                 }
                 (true, Phase::Ended) => return Ok(self.status.max(self.lost.into())),
                 (true, Phase::Dropped) => return Err(EarlyExit::silent(1)),
@@ -160,40 +144,50 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn is_connected(&self) -> bool {
-        !matches!(self.phase, Phase::Ended | Phase::Dropped)
+    fn phase(&self) -> Phase {
+        self.links.iter().map(|link| link.phase).min().unwrap_or(Phase::Ended)
     }
 
     fn tell(&mut self, request: &SupervisorRequest) {
-        self.channel.send_or_queue(request);
+        let connected = self.links.iter_mut().filter(|link| link.phase < Phase::Dropped);
+        connected.for_each(|link| link.channel.send_or_queue(request));
     }
 
-    fn hear_supervisor(&mut self) {
-        let (mut exits, mut lines, was_connected) = (Vec::new(), Vec::new(), self.is_connected());
-        while self.is_connected() {
-            match self.channel.poll() {
-                Ok(None) => break,
-                Ok(Some(SupervisorReply::Exited { task, exit })) => exits.push((task, exit)),
-                Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
-                Ok(Some(SupervisorReply::Notice(line))) => self.streams.say(line),
-                Ok(Some(SupervisorReply::TasksEnded)) => self.phase = Phase::Flushing,
-                Ok(Some(SupervisorReply::Ended)) => self.phase = Phase::Ended,
-                _ => self.phase = Phase::Dropped,
+    fn hear_supervisors(&mut self) {
+        let (mut exits, mut lines, mut dropped) = (Vec::new(), Vec::new(), false);
+        for link in &mut self.links {
+            while link.phase < Phase::Dropped {
+                match link.channel.poll() {
+                    Ok(None) => break,
+                    Ok(Some(SupervisorReply::Exited { task, exit })) => {
+                        exits.push((link.first_rank + task, exit))
+                    }
+                    Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
+                    Ok(Some(SupervisorReply::Notice(line))) => self.streams.say(line),
+                    Ok(Some(SupervisorReply::TasksEnded)) => link.phase = Phase::Flushing,
+                    Ok(Some(SupervisorReply::Ended)) => link.phase = Phase::Ended,
+                    _ => (link.phase, dropped) = (Phase::Dropped, true),
+                }
             }
         }
         // A task's last words come before the news of its end.
         let exited: BTreeSet<u32> = exits.iter().map(|&(task, _)| task).collect();
         self.streams.pump_where(|task| !lines.is_empty() || exited.contains(&task));
+        let aborted = !lines.is_empty();
         lines.into_iter().for_each(|line| self.announce_abort(&line));
         self.note_exits(&exits);
-        if was_connected && self.phase == Phase::Dropped {
+        if dropped {
             self.streams.error("the job has ended under this step");
+        }
+        // A step's components are one program, and do not outlive each other's removal.
+        if (dropped || aborted) && self.links.len() > 1 {
+            self.tell(&SupervisorRequest::Cancel);
         }
     }
 
     /// Deals with output that cannot be written. True if none is left on its way.
     fn settle_output(&mut self) -> bool {
-        if self.phase != Phase::Running {
+        if self.phase() != Phase::Running {
             self.streams.drain();
             self.limit_patience();
         }
@@ -236,7 +230,7 @@ impl<'a> Session<'a> {
             self.pass_on(signal);
         }
         let late = self.stragglers_end.take_if(|time| *time <= Instant::now()).is_some();
-        if late && self.phase == Phase::Running {
+        if late && self.phase() == Phase::Running {
             self.streams.error("First task exited too long ago");
             self.cancel();
         }
@@ -244,13 +238,13 @@ impl<'a> Session<'a> {
 
     fn wait(&self, signals: &SignalFd) -> Vec<Event> {
         let (mut waiting, input) = (PollSet::default(), &self.streams.input);
-        if self.is_connected() {
-            waiting.add(&self.channel, self.channel.interest(), Event::Other);
+        for Link { channel, .. } in self.links.iter().filter(|it| it.phase < Phase::Dropped) {
+            waiting.add(channel, channel.interest(), Event::Other);
         }
         waiting.add(signals, Interest::Read, Event::Other);
         waiting.add(&self.streams.progress, Interest::Read, Event::Written);
         let source =
-            input.source.as_ref().filter(|_| input.needs_more() && self.phase == Phase::Running);
+            input.source.as_ref().filter(|_| input.needs_more() && self.phase() == Phase::Running);
         let behind = source.is_some() && terminal::in_background();
         if let Some(source) = source.filter(|_| !behind) {
             waiting.add(source, Interest::Read, Event::Input);
@@ -262,7 +256,7 @@ impl<'a> Session<'a> {
         for (place, relay) in outputs.filter(|(_, relay)| !relay.sink.is_full()) {
             waiting.add(&relay.source, Interest::Read, Event::Output(place));
             // No more is coming, so there is nothing to wait for.
-            at_once |= self.phase != Phase::Running;
+            at_once |= self.phase() != Phase::Running;
         }
         for (source, descriptor) in self.mpi.descriptors() {
             waiting.add_borrowed(descriptor, Interest::Read, Event::Mpi(source));
@@ -336,7 +330,7 @@ impl<'a> Session<'a> {
         match signal {
             // The write that caused it has failed, and that is reported.
             signals::FILE_TOO_LARGE => {}
-            _ if self.phase != Phase::Running => {
+            _ if self.phase() != Phase::Running => {
                 self.quitting |= CANCELLING_SIGNALS.contains(&signal)
             }
             signals::INTERRUPT if self.flags.disable_status || self.flags.pty => {

@@ -52,11 +52,21 @@ struct Route {
     eager: bool,
 }
 
+/// The files that a component of the step names.
+pub(super) struct Files<'a> {
+    pub(super) details: &'a Details,
+    pub(super) work_dir: RawText,
+    pub(super) mode: OpenMode,
+}
+
+impl Files<'_> {
+    fn path(&self, task: &Writer, pattern: &RawText) -> RawText {
+        self.work_dir.as_path().join(task.expand(pattern).as_path()).into()
+    }
+}
+
 pub(super) struct Streams<'a> {
     flags: &'a Srun,
-    details: &'a Details,
-    work_dir: RawText,
-    mode: OpenMode,
     tasks: u32,
     /// Each is opened, and truncated, once.
     files: BTreeMap<RawText, Rc<Sink>>,
@@ -71,19 +81,10 @@ pub(super) struct Streams<'a> {
 }
 
 impl<'a> Streams<'a> {
-    pub(super) fn new(
-        flags: &'a Srun,
-        details: &'a Details,
-        work_dir: RawText,
-        mode: OpenMode,
-        tasks: u32,
-    ) -> io::Result<Self> {
+    pub(super) fn new(flags: &'a Srun, tasks: u32) -> io::Result<Self> {
         let progress = Arc::new(Progress::new()?);
         Ok(Self {
             flags,
-            details,
-            work_dir,
-            mode,
             tasks,
             files: BTreeMap::new(),
             ours: own_sinks(&progress)?,
@@ -96,17 +97,17 @@ impl<'a> Streams<'a> {
     }
 
     /// A task's input, output and error.
-    pub(super) fn connect(&mut self, task: &Writer) -> io::Result<[OwnedFd; 3]> {
+    pub(super) fn connect(&mut self, task: &Writer, files: &Files) -> io::Result<[OwnedFd; 3]> {
         match (self.flags.pty, task.task) {
             (true, 0) => return self.open_terminal(),
             (true, _) => return Ok([null()?, null()?, null()?]),
             (false, _) => {}
         }
-        let output = Target::of(self.details.stdout.as_ref());
-        let error = Target::of(self.details.stderr.as_ref().or(self.details.stdout.as_ref()));
-        let sinks = [self.route(task, &output, 0)?, self.route(task, &error, 1)?];
+        let output = Target::of(files.details.stdout.as_ref());
+        let error = Target::of(files.details.stderr.as_ref().or(files.details.stdout.as_ref()));
+        let sinks = [self.route(task, files, &output, 0)?, self.route(task, files, &error, 1)?];
         let [output, error] = self.relays(task.task, sinks)?;
-        Ok([self.input(task)?, output, error])
+        Ok([self.input(task, files)?, output, error])
     }
 
     /// A line of srun's own. It takes its turn with the tasks' errors, and never waits for a reader.
@@ -144,10 +145,10 @@ impl<'a> Streams<'a> {
         self.outputs.retain_mut(|relay| relay.sink.is_full() || relay.pump() == Flow::Moved);
     }
 
-    fn input(&mut self, task: &Writer) -> io::Result<OwnedFd> {
-        match Target::of(self.details.stdin.as_ref()) {
+    fn input(&mut self, task: &Writer, files: &Files) -> io::Result<OwnedFd> {
+        match Target::of(files.details.stdin.as_ref()) {
             Target::File(pattern) => {
-                let path = self.path(task, &pattern);
+                let path = files.path(task, &pattern);
                 open_named(&path, || File::open(path.as_path())).map(Into::into)
             }
             Target::Ours(Some(only)) if only != task.task => null(),
@@ -166,11 +167,12 @@ impl<'a> Streams<'a> {
     fn route(
         &mut self,
         task: &Writer,
+        files: &Files,
         target: &Target,
         stream: usize,
     ) -> io::Result<Option<Route>> {
         let (sink, shared) = match target {
-            Target::File(pattern) => (self.create(self.path(task, pattern))?, false),
+            Target::File(pattern) => (self.create(files.path(task, pattern), files.mode)?, false),
             Target::Ours(Some(only)) if *only != task.task => return Ok(None),
             Target::Ours(only) => (self.ours[stream].clone(), only.is_none() && self.tasks > 1),
         };
@@ -224,15 +226,11 @@ impl<'a> Streams<'a> {
         Ok([device.try_clone()?, device.try_clone()?, device])
     }
 
-    fn path(&self, task: &Writer, pattern: &RawText) -> RawText {
-        self.work_dir.as_path().join(task.expand(pattern).as_path()).into()
-    }
-
-    fn create(&mut self, path: RawText) -> io::Result<Rc<Sink>> {
+    fn create(&mut self, path: RawText, mode: OpenMode) -> io::Result<Rc<Sink>> {
         if let Some(file) = self.files.get(&path) {
             return Ok(file.clone());
         }
-        let file = open_named(&path, || task::create(path.as_path(), self.mode))?;
+        let file = open_named(&path, || task::create(path.as_path(), mode))?;
         let sink = Sink::new(path.to_string(), file, &self.progress)?;
         Ok(self.files.entry(path).or_insert(Rc::new(sink)).clone())
     }

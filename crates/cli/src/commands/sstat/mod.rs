@@ -108,7 +108,7 @@ impl Sstat {
                 steps.truncate(1);
             }
             rows.extend(steps.into_iter().map(|step| Row {
-                label: format!("{}.{}", JobInfo::new(job, &context).label(), step.id),
+                label: format!("{}.{}", JobInfo::new(job, &context).label(), step.label()),
                 allocated: tres::write_by_name(context.tracked(&step.tres), context.scale),
                 scale: context.scale,
                 step,

@@ -7,8 +7,8 @@ mod spec;
 
 use itertools::Itertools;
 use slotline_model::{
-    Accounts, AdminLevel, Cluster, Job, JobId, JobState, Outcome, Outlook, ROOT_ACCOUNT, Reason,
-    Run, Seconds, Slot, Status, Timestamp,
+    Accounts, AdminLevel, Cluster, HetPart, Job, JobId, JobState, Outcome, Outlook, ROOT_ACCOUNT,
+    Reason, Run, Seconds, Slot, Status, Timestamp,
 };
 use slotline_scheduler::{
     Decisions, Diagnosis, JobPolicy, Machine, VirtualCluster, diagnose, eligibility, outlooks, plan,
@@ -57,6 +57,17 @@ impl Lab {
     /// They arrive one after another.
     pub(crate) fn submit_each(&mut self, specs: impl IntoIterator<Item = Spec>) {
         specs.into_iter().for_each(|spec| _ = self.submit(spec));
+    }
+
+    /// As the components of one heterogeneous job.
+    pub(crate) fn submit_together(&mut self, specs: impl IntoIterator<Item = Spec>) {
+        let specs = Vec::from_iter(specs);
+        let size = specs.len() as u32;
+        for (mut spec, offset) in specs.into_iter().zip(0..) {
+            spec.job.het = (size > 1).then_some(HetPart { leader: JobId(0), offset, size });
+            self.enqueue(spec);
+        }
+        self.settle();
     }
 
     /// With no pass after it.

@@ -6,6 +6,7 @@
 mod brute_force;
 mod estimates;
 mod gpus;
+mod het;
 mod scenario;
 
 use std::cmp::Reverse;

@@ -3,6 +3,7 @@
 mod backfill;
 mod estimates;
 mod gpus;
+mod het;
 mod limits;
 mod placement;
 mod preemption;

@@ -47,8 +47,14 @@ impl Export {
             .map_err(|error| EarlyExit::error(format_args!("cannot make {folder}: {error}")))?;
         let (mut waiting, mut staying) = (Vec::new(), Vec::new());
         for job in live.iter().map(|view| &view.job) {
-            let goes =
-                job.state.status() == Status::Pending && self.save_job(&mut connection, job)?;
+            let waits = job.state.status() == Status::Pending;
+            if waits && job.het.is_some() && !job.follows_leader() {
+                stderr::warning(format_args!(
+                    "job {} is heterogeneous, and is not exported",
+                    job.id
+                ));
+            }
+            let goes = waits && job.het.is_none() && self.save_job(&mut connection, job)?;
             if goes { &mut waiting } else { &mut staying }.push(job);
         }
         let exported = conf::export(&listing.config, &host::short_hostname());
