@@ -1,5 +1,5 @@
 complete -c sacct -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
-complete -c sacct -l yaml -d 'Use --json, which YAML parsers also read' -r
+complete -c sacct -l yaml -d 'Print the same as YAML' -r
 complete -c sacct -s A -l accounts -d 'Only jobs of these accounts' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c sacct -s x -l associations -d 'Only jobs that ran under the associations with these ids' -r
 complete -c sacct -l whole-hetjob -d 'List all of a heterogeneous job for the id of any component, or only that component' -r -f -a "true\t''

@@ -1,5 +1,5 @@
 complete -c sacctmgr -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
-complete -c sacctmgr -l yaml -d 'Use --json, which YAML parsers also read' -r
+complete -c sacctmgr -l yaml -d 'Print the same as YAML' -r
 complete -c sacctmgr -s n -l noheader -d 'Leave the header out'
 complete -c sacctmgr -s p -l parsable -d 'Put | after each value, instead of aligning them'
 complete -c sacctmgr -s P -l parsable2 -d 'Put | between the values, instead of aligning them'

@@ -1,5 +1,5 @@
 complete -c scontrol -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
-complete -c scontrol -l yaml -d 'Use --json, which YAML parsers also read' -r
+complete -c scontrol -l yaml -d 'Print the same as YAML' -r
 complete -c scontrol -s M -l clusters -d 'This cluster, or a real Slurm that clusters.conf names' -r
 complete -c scontrol -s u -l uid -d 'A request is made as whoever types it' -r
 complete -c scontrol -s a -l all -d 'Include hidden partitions and their jobs'

@@ -1,5 +1,5 @@
 complete -c squeue -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
-complete -c squeue -l yaml -d 'Use --json, which YAML parsers also read' -r
+complete -c squeue -l yaml -d 'Print the same as YAML' -r
 complete -c squeue -s M -l clusters -d 'This cluster, or a real Slurm that clusters.conf names' -r
 complete -c squeue -s o -l format -d 'Columns by letter, such as "%.10P %N"' -r
 complete -c squeue -s O -l Format -d 'Columns by name, such as Partition:.10,NodeList' -r

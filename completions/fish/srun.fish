@@ -1,10 +1,14 @@
 complete -c srun -l cpu-bind -d 'The CPUs of each task: threads, cores, sockets, ldoms, none, rank, map_cpu:LIST or mask_cpu:LIST' -r
+complete -c srun -l epilog -d 'Run this after the step, in place of SrunEpilog; none runs nothing' -r
 complete -c srun -l het-group -d 'Run in these components of a heterogeneous job, such as 0,2-3' -r
 complete -c srun -s I -l immediate -d 'Give up unless the resources come at once, or within so many seconds' -r
 complete -c srun -l jobid -d 'Run as a step of this job' -r -f -a "(slotline complete jobs 2>/dev/null)"
 complete -c srun -s K -l kill-on-bad-exit -d 'End all the tasks when one fails' -r
 complete -c srun -l mpi -d 'How MPI ranks find each other: pmix, pmi2 or none. Several tasks get both by default' -r
+complete -c srun -l prolog -d 'Run this before the step, in place of SrunProlog; none runs nothing' -r
 complete -c srun -s r -l relative -d 'Leave out so many of the job\'s first nodes' -r
+complete -c srun -l task-epilog -d 'Run this after each task, for up to 5 seconds' -r
+complete -c srun -l task-prolog -d 'Run this before each task, and obey the export, unset and print lines of its output' -r
 complete -c srun -s W -l wait -d 'End the tasks that are left so long after the first has ended' -r
 complete -c srun -l bcast -d 'The program is already on every node' -r
 complete -c srun -l bcast-exclude -d 'The program is already on every node' -r
@@ -14,10 +18,6 @@ complete -c srun -l send-libs -d 'The program is already on every node' -r
 complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
 complete -c srun -s T -l threads -d 'Tasks are started by one process' -r
 complete -c srun -l accel-bind -d 'Use --gpu-bind' -r
-complete -c srun -l epilog -d 'Run it after srun' -r
-complete -c srun -l prolog -d 'Run it before srun' -r
-complete -c srun -l task-epilog -d 'Wrap the command in a script' -r
-complete -c srun -l task-prolog -d 'Wrap the command in a script' -r
 complete -c srun -s A -l account -d 'Charge the job to this account' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c srun -s b -l begin -d 'Start no earlier than this, such as now+1hour or 2030-01-31T08:00' -r
 complete -c srun -s D -l chdir -d 'Run in this folder' -r

@@ -1,5 +1,5 @@
 complete -c sshare -l json -d 'Print JSON, in Slurm\'s schema v0.0.45' -r
-complete -c sshare -l yaml -d 'Use --json, which YAML parsers also read' -r
+complete -c sshare -l yaml -d 'Print the same as YAML' -r
 complete -c sshare -s A -l accounts -d 'Only these accounts' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c sshare -s M -l clusters -d 'This cluster, or a real Slurm that clusters.conf names' -r
 complete -c sshare -s o -l format -d 'Columns by name, such as Account,User%20,LevelFS' -r

@@ -29,7 +29,7 @@ parsers! { |bytes, text|
         DateFormat::new(Some(text), NOW).write(NOW),
     );
     "dependency" => round_trip(text, dependency::parse, |it| it.iter().map(dependency::write).collect());
-    "directives" => (directives::parse(bytes), directives::strays(bytes).count());
+    "directives" => (directives::parse(bytes), directives::strays(bytes).count(), slotline_syntax::pbs::parse(bytes));
     "dump" => dump::parse(text).count();
     "features" => features::parse(text).map(|it| it.features.met_by(&[]));
     "hostlist" => (

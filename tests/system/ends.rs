@@ -108,12 +108,14 @@ fn for_leftover(meanwhile: impl FnOnce(&Lab)) {
 #[test]
 fn a_task_that_cannot_be_killed_is_named_while_its_job_runs() {
     in_lab(|lab| {
-        add_to_default(lab, "UnkillableStepTimeout=1");
+        lab.script("report", "#!/bin/sh\necho $SLURM_JOB_ID.$SLURM_STEP_ID >${0%/*}/reported\n");
+        add_to_default(lab, "UnkillableStepTimeout=1\nUnkillableStepProgram=$PWD/report");
         lab.script("task", "#!/bin/sh\necho $$ >pid; exec sleep 999\n");
         lab.sh("sbatch --wrap 'srun ./task'");
         let _frozen = Frozen::new(lab);
         lab.sh("scancel 1.0");
         await_named(lab);
+        lab.sh("eventually 1.0 cat reported");
     });
 }
 

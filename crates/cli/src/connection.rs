@@ -1,14 +1,18 @@
 //! A command's connection to its cluster.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use slotline_controller::host::{Channel, Client};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
 use slotline_model::Job;
+use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 use slotline_protocol::{Call, DescribeCluster, Refusal};
 use slotline_runtime::logind;
 use slotline_syntax::items;
+
+const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Connection {
     pub(crate) client: Client,
@@ -43,6 +47,32 @@ impl Connection {
         if let Some(risk) = logind::logout_risk(shared) {
             let (consequence, remedy) = (risk.consequence(), risk.remedy(shared));
             stderr::warning(format_args!("{consequence}. To prevent that: {remedy}"));
+        }
+    }
+
+    /// One question to a job's supervisor. None if the job no longer has one.
+    pub(crate) fn ask_supervisor(
+        &self,
+        job: &Job,
+        request: &SupervisorRequest,
+    ) -> Result<Option<SupervisorReply>, Refusal> {
+        if job.supervisor().is_none() || job.ended.is_some() {
+            return Ok(None);
+        }
+        let deadline = Some(Instant::now() + SUPERVISOR_TIMEOUT);
+        let reply = self.to_supervisor(job).and_then(|mut channel| {
+            // A supervisor that hangs up has first said why.
+            let sent = channel.send(request, &[], deadline);
+            channel.receive(deadline).map_err(|error| sent.err().unwrap_or(error))
+        });
+        match reply {
+            Ok(SupervisorReply::Refused(StepRefusal::JobEnded)) => Ok(None),
+            Ok(SupervisorReply::Refused(_)) => Err(Refusal::Denied),
+            Ok(reply) => Ok(Some(reply)),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(Refusal::Denied),
+            Err(error) => {
+                Err(Refusal::Fault(format!("cannot ask the supervisor of job {}: {error}", job.id)))
+            }
         }
     }
 

@@ -10,6 +10,8 @@ use slotline_model::{
 use slotline_store::Document;
 use slotline_syntax::date;
 
+use crate::hooks::HookMarks;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Clock {
@@ -37,6 +39,8 @@ pub(crate) struct Clock {
     /// From the last probe of the GPUs until one that finds them lacking may be repeated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus_resting: Option<Range<Timestamp>>,
+    #[serde(skip_serializing_if = "HookMarks::is_empty")]
+    pub hooks: HookMarks,
 }
 
 impl Document for Clock {

@@ -11,6 +11,7 @@ pub mod config;
 mod cpu_ids;
 mod error;
 pub mod gpus;
+mod hooks;
 pub mod host;
 mod jobs;
 mod listing;

@@ -12,7 +12,7 @@ use crate::jobs::{
     accrual, arrays, deferral, dependencies, het, lifecycle, notices, records, shutdown,
 };
 use crate::transaction::Transaction;
-use crate::{gpus, reservations, usage_reset};
+use crate::{gpus, hooks, reservations, usage_reset};
 
 /// Makes a pass if anything has changed since the last, or its time has come.
 pub fn schedule(tx: &mut Transaction) -> Result<()> {
@@ -37,7 +37,12 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
         }
         let probe_at = if tx.awaits_probe { Some(tx.now) } else { gpus::next_retry_for_queue(tx)? };
         tx.awaits_probe = probe_at.is_some_and(|time| time <= tx.now);
-        let wake_at = wake_at.into_iter().chain(probe_at).chain(tx.store.next_wake()?).min();
+        let wake_at = wake_at
+            .into_iter()
+            .chain(probe_at)
+            .chain(hooks::run_due(tx)?)
+            .chain(tx.store.next_wake()?)
+            .min();
         // All that is due has been done, so a time that has come would only spin the watcher.
         let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
         tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;

@@ -12,6 +12,7 @@ use slotline_scheduler::State;
 
 use crate::clock::Clock;
 use crate::error::Result;
+use crate::hooks::HookRun;
 
 pub struct Transaction<'t> {
     pub(crate) store: &'t slotline_store::Transaction<'t>,
@@ -67,6 +68,7 @@ pub(crate) struct Effects {
     pub awaited: Vec<JobId>,
     pub mail: Vec<(Job, MailEvent)>,
     pub notices: Vec<Notice>,
+    pub hooks: Vec<HookRun>,
 }
 
 /// A batch job, or the last task of an array, has ended, and `Notify` is set.

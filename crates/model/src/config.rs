@@ -327,6 +327,7 @@ pub struct Execution {
     pub job_prolog: Vec<String>,
     pub job_epilog: Vec<String>,
     pub script_timeout: Option<Seconds>,
+    pub hooks: crate::Hooks,
     /// The soft limits that jobs do not take from their submitter.
     pub unpropagated_limits: Vec<String>,
     /// How often a job's processes are measured, if at all before they end.
@@ -379,6 +380,7 @@ impl Default for Execution {
             job_prolog: Vec::new(),
             job_epilog: Vec::new(),
             script_timeout: None,
+            hooks: crate::Hooks::default(),
             unpropagated_limits: Vec::new(),
             sample_period: Some(Seconds(30)),
             over_memory_kill: false,

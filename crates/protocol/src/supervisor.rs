@@ -6,8 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 use slotline_model::{
-    BindAsk, Context, CpuBind, Distribution, Exit, GpuBind, Job, JobId, Memory, MemoryBind,
-    RawText, Shape, Signal, Step, StepId, TimeLimit,
+    BindAsk, Context, CpuBind, Distribution, Exit, GpuBind, HookPair, Job, JobId, Memory,
+    MemoryBind, RawText, Shape, Signal, Step, StepId, TimeLimit,
 };
 
 use crate::Recipients;
@@ -32,6 +32,10 @@ pub enum SupervisorRequest {
     Measure(JobId),
     /// From a watcher that is leaving: take its place. Asks for [`SupervisorReply::Watching`].
     Watch,
+    /// Asks for [`SupervisorReply::Processes`].
+    ListProcesses(JobId),
+    /// A line for whoever reads the job's standard error. Asks for [`SupervisorReply::Notified`].
+    Notify(JobId, String),
 }
 
 /// Something to tell a job's supervisor that its record does not hold.
@@ -90,12 +94,15 @@ pub struct StepAsk {
     /// It will answer [`SupervisorReply::TasksEnded`]. An srun of an earlier release does not.
     #[serde(default)]
     pub confirms_output: bool,
+    /// `--task-prolog` and `--task-epilog`.
+    #[serde(default)]
+    pub task_hooks: HookPair,
     pub context: Context,
     pub work_dir: RawText,
     pub submit_line: RawText,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Launch {
     pub task: u32,
     pub command: Vec<RawText>,
@@ -128,6 +135,10 @@ pub enum SupervisorReply {
     /// The running steps, with what they have used so far.
     Measured(Vec<Step>),
     Watching,
+    Processes(Vec<StepProcess>),
+    Notified {
+        heard: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -150,4 +161,19 @@ pub enum StepRefusal {
     Gres,
     /// Its tasks cannot be bound as it asks, for this reason.
     Binding(String),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct StepProcess {
+    pub step: StepId,
+    /// None for what a task has started.
+    pub task: Option<TaskIds>,
+    pub pid: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct TaskIds {
+    /// Among the tasks on its node.
+    pub local: u32,
+    pub global: u32,
 }

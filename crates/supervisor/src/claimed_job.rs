@@ -17,7 +17,7 @@ use slotline_model::{
 use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Mark;
-use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task};
+use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task, TaskHooks};
 use slotline_runtime::{signals, users};
 use slotline_syntax::pattern::{self, Writer};
 
@@ -27,6 +27,7 @@ use crate::job_cgroup::JobCgroup;
 use crate::job_processes::{JobProcesses, SCRIPT_SERIAL};
 use crate::node_names::NodeNames;
 use crate::step_cgroup::StepCgroup;
+use crate::task_hooks;
 
 /// The longest that a job may go unmeasured where that is what enforces its memory.
 const ENFORCING_PERIOD: Duration = Duration::from_secs(1);
@@ -49,6 +50,7 @@ pub(crate) struct ClaimedJob {
 pub(crate) struct Program<'a> {
     pub command: Vec<OsString>,
     pub variables: Variables,
+    pub hooks: TaskHooks<'a>,
     pub context: &'a Context,
     pub work_dir: &'a Path,
     pub serial: u64,
@@ -124,15 +126,19 @@ impl ClaimedJob {
         let mut limits = context.limits.clone();
         limits.retain(|limit| !self.config.execution.unpropagated_limits.contains(&limit.name));
         self.node_names.export(&mut program.variables);
+        // An epilog is told the id of the task that it follows.
+        let pid_variable =
+            matches!(program.hooks, TaskHooks::Prologs(_)).then_some("SLURM_TASK_PID");
         let task = Task {
             command: program.command,
             environment: program.variables.0,
+            hooks: program.hooks,
             login: login.map(|login| LoginShell {
                 user: owner.name.clone(),
                 login,
                 commands: commands(),
             }),
-            pid_variable: Some("SLURM_TASK_PID"),
+            pid_variable,
             work_dir: program.work_dir,
             umask: context.umask,
             limits: &limits,
@@ -155,30 +161,55 @@ impl ClaimedJob {
         &self,
         handles: &Handles,
     ) -> Option<io::Result<(u32, task::StartStatus)>> {
-        let ((text, context), job) = (self.batch.as_ref()?, &self.job);
+        let (text, _) = self.batch.as_ref()?;
+        let arguments = self.job.arguments().map(|word| word.as_os_str().to_owned());
+        let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
+        let command = match script {
+            Ok(script) => [script.into()].into_iter().chain(arguments).collect(),
+            Err(error) => return Some(Err(error)),
+        };
+        let prologs = task_hooks::prologs(&self.config.execution, None);
+        self.start_as_script(command, prologs, self.files(), None, handles)
+    }
+
+    /// Starts the `TaskEpilog` of a batch script that has ended, if there is one.
+    pub(crate) fn start_script_epilog(&self, script_pid: u32, handles: &Handles) -> Option<u32> {
+        let epilogs = task_hooks::epilogs(&self.config.execution, None)?;
+        let started =
+            self.start_as_script(Vec::new(), epilogs, Streams::Null, Some(script_pid), handles)?;
+        Some(started.or_log(format_args!("start the TaskEpilog of job {}", self.job.id))?.0)
+    }
+
+    fn start_as_script(
+        &self,
+        command: Vec<OsString>,
+        hooks: TaskHooks,
+        streams: Streams,
+        ended_pid: Option<u32>,
+        handles: &Handles,
+    ) -> Option<io::Result<(u32, task::StartStatus)>> {
+        let ((_, context), job) = (self.batch.as_ref()?, &self.job);
         let first = job.nodes().first()?;
         let mut variables = Variables::inherit(context);
         variables.allocation(job, &self.config, &handles.controller.state_dir);
         variables.components(&self.components, &self.config);
         variables.batch(job, &self.config, first);
+        variables.offer("SLURM_TASK_PID", ended_pid);
         variables.gpus(&self.visible_gpus(first, &Vec::from_iter(first.gpus())));
         let is_bound = self.config.execution.affinity.enabled;
         let cpus =
             is_bound.then(|| NodeGrant::host_cpus_used(job.nodes(), &self.config, &job.ask.shape));
-        let arguments = job.arguments().map(|word| word.as_os_str().to_owned());
-        let script = self.credentials().and_then(|owner| handles.write_script(text, owner));
-        Some(script.and_then(|script| {
-            self.start(Program {
-                command: [script.into()].into_iter().chain(arguments).collect(),
-                variables,
-                context,
-                work_dir: job.details.work_dir.as_path(),
-                serial: SCRIPT_SERIAL,
-                cgroup: &self.cgroup.script,
-                binding: &Binding { cpus: cpus.unwrap_or_default(), memory: None },
-                streams: self.files(),
-                channel: None,
-            })
+        Some(self.start(Program {
+            command,
+            variables,
+            hooks,
+            context,
+            work_dir: job.details.work_dir.as_path(),
+            serial: SCRIPT_SERIAL,
+            cgroup: &self.cgroup.script,
+            binding: &Binding { cpus: cpus.unwrap_or_default(), memory: None },
+            streams,
+            channel: None,
         }))
     }
 

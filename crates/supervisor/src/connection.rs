@@ -144,6 +144,26 @@ impl Connection {
         ours
     }
 
+    /// Starts the epilogs of the task that a process was, or says how they ended. It comes before
+    /// [`note_exit`](Self::note_exit). True if some have been started.
+    pub(crate) fn follow_exit(
+        &mut self,
+        pid: u32,
+        exit: Exit,
+        claimed: &ClaimedJob,
+        handles: &Handles,
+    ) -> bool {
+        let Some(step) = self.step_mut() else { return false };
+        if let Some(task) = step.task_of(pid) {
+            return step.start_epilogs(task.global, pid, claimed, handles);
+        }
+        if step.note_epilog_exit(pid).is_some() && exit != Exit::SUCCESS {
+            let text = format!("TaskEpilog failed status={}", exit.status());
+            self.tell(&SupervisorReply::Notice(error_line(&text)));
+        }
+        false
+    }
+
     /// The whole job is being ended, and the signals are the job's to send.
     pub(crate) fn tell_of_end(&mut self, claimed: &ClaimedJob, outcome: Outcome) {
         if let Some(step) = self.step_mut() {

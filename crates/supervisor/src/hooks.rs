@@ -10,7 +10,7 @@ use slotline_controller::host::environment;
 use slotline_model::{Exit, JobId};
 use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
-use slotline_runtime::task::{Streams, Task};
+use slotline_runtime::task::{Streams, Task, TaskHooks};
 
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
@@ -152,6 +152,7 @@ impl Hook {
         let task = Task {
             command: vec![self.program.clone().into()],
             environment,
+            hooks: TaskHooks::default(),
             login: None,
             pid_variable: None,
             work_dir: Path::new("/"),

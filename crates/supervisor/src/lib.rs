@@ -26,6 +26,7 @@ mod step;
 mod step_cgroup;
 mod supervisor;
 mod survivors;
+mod task_hooks;
 mod watcher;
 
 use slotline_controller::host::{SupervisorArgs, log};

@@ -1,5 +1,6 @@
 //! A step that has been granted, and its tasks.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -9,7 +10,7 @@ use slotline_controller::attempts::AttemptEvent;
 use slotline_controller::host::VisibleGpus;
 use slotline_controller::host::environment::{self, TaskPlace, Variables};
 use slotline_model::{Config, Exit, Mebibytes, NodeGrant, Outcome, Signal, Step, Timestamp};
-use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant};
+use slotline_protocol::supervisor::{Launch, StepAsk, StepGrant, TaskIds};
 use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
 use slotline_runtime::task::{CHANNEL, Streams};
@@ -22,9 +23,9 @@ use crate::handles::Handles;
 use crate::job_processes::JobProcesses;
 use crate::meter::{self, Meter};
 use crate::node_part::NodePart;
-use crate::placement;
 use crate::step_cgroup::StepCgroup;
 use crate::survivors::Survivors;
+use crate::{placement, task_hooks};
 
 pub(crate) struct RunningStep {
     pub record: Step,
@@ -36,6 +37,8 @@ pub(crate) struct RunningStep {
     /// The serial of its first task's mark.
     first_serial: u64,
     tasks: Vec<(Progress, Meter)>,
+    /// The tasks whose epilogs run, by the process that runs them.
+    epilogs: BTreeMap<u32, u32>,
     /// Its time limit, on the job's clock.
     ends_at: Option<Duration>,
     kill_at: Option<Instant>,
@@ -82,6 +85,7 @@ impl RunningStep {
                 .time_limit
                 .length()
                 .map(|limit| clock.used().saturating_add(duration(limit))),
+            epilogs: BTreeMap::new(),
             kill_at: None,
             survivors: Survivors::new(record.job, &claimed.config),
             monotonic_epoch: host::monotonic_epoch(),
@@ -136,6 +140,7 @@ impl RunningStep {
         let program = Program {
             command: launch.command.iter().map(|word| word.as_os_str().into()).collect(),
             variables: self.variables(&launch, claimed, handles),
+            hooks: task_hooks::prologs(&claimed.config.execution, Some(&self.ask.task_hooks)),
             context: &self.ask.context,
             work_dir: self.ask.work_dir.as_path(),
             serial: self.serial_of(launch.task),
@@ -160,6 +165,58 @@ impl RunningStep {
         let task = self.tasks.iter().position(|task| task.0 == Progress::Process(pid))?;
         self.tasks[task].0 = Progress::Exited(exit);
         Some(task as u32)
+    }
+
+    /// For a task that has ended. True if it has epilogs, which the step then waits for.
+    pub(crate) fn start_epilogs(
+        &mut self,
+        task: u32,
+        task_pid: u32,
+        claimed: &ClaimedJob,
+        handles: &Handles,
+    ) -> bool {
+        let execution = &claimed.config.execution;
+        let Some(hooks) = task_hooks::epilogs(execution, Some(&self.ask.task_hooks)) else {
+            return false;
+        };
+        let ((part, nth), unbound) = (self.place_of(task), Binding::default());
+        let mut variables = self.variables(&Launch { task, ..Launch::default() }, claimed, handles);
+        variables.set("SLURM_TASK_PID", task_pid);
+        let started = claimed.start(Program {
+            command: Vec::new(),
+            variables,
+            hooks,
+            context: &self.ask.context,
+            work_dir: self.ask.work_dir.as_path(),
+            serial: self.serial_of(task),
+            cgroup: &self.cgroup,
+            binding: part.bindings.0.get(nth).unwrap_or(&unbound),
+            streams: Streams::Null,
+            channel: None,
+        });
+        let Some((pid, _)) = started.or_log(format_args!(
+            "start a task epilog of step {}.{}",
+            self.record.job, self.record.id
+        )) else {
+            return false;
+        };
+        self.epilogs.insert(pid, task);
+        // A task that took SIGKILL has used the step's `KillWait` up.
+        let now = Instant::now();
+        self.kill_at =
+            self.kill_at.map(|at| if at <= now { now + duration(execution.kill_wait) } else { at });
+        true
+    }
+
+    /// The task whose epilogs the process ran, if it did.
+    pub(crate) fn note_epilog_exit(&mut self, pid: u32) -> Option<u32> {
+        self.epilogs.remove(&pid)
+    }
+
+    /// The task that a process is, with its place on its node.
+    pub(crate) fn task_of(&self, pid: u32) -> Option<TaskIds> {
+        let global = self.tasks.iter().position(|task| task.0 == Progress::Process(pid))? as u32;
+        Some(TaskIds { local: self.place_of(global).1 as u32, global })
     }
 
     pub(crate) fn serial_of(&self, task: u32) -> u64 {
@@ -199,7 +256,7 @@ impl RunningStep {
         self.processes.signal_tasks(signal, |serial| self.serials().contains(&serial));
     }
 
-    fn serials(&self) -> Range<u64> {
+    pub(crate) fn serials(&self) -> Range<u64> {
         self.first_serial..self.serial_of(self.record.tasks)
     }
 
@@ -227,7 +284,12 @@ impl RunningStep {
     pub(crate) fn sweep(&mut self) -> Option<AttemptEvent> {
         self.kill_at.filter(|&time| time <= Instant::now())?;
         let killed = self.processes.kill_tasks(|serial| self.serials().contains(&serial));
-        self.survivors.check(&killed)
+        match self.survivors.check(&killed)? {
+            AttemptEvent::Unkillable(names) => {
+                Some(AttemptEvent::UnkillableStep(self.record.id, names))
+            }
+            other => Some(other),
+        }
     }
 
     /// True, once, when its time is up.
@@ -240,11 +302,12 @@ impl RunningStep {
     }
 
     pub(crate) fn is_done(&self, more_may_come: bool) -> bool {
-        self.tasks.iter().all(|task| match task.0 {
-            Progress::Unlaunched => !more_may_come,
-            Progress::Process(_) => false,
-            Progress::Exited(_) => true,
-        })
+        self.epilogs.is_empty()
+            && self.tasks.iter().all(|task| match task.0 {
+                Progress::Unlaunched => !more_may_come,
+                Progress::Process(_) => false,
+                Progress::Exited(_) => true,
+            })
     }
 
     pub(crate) fn has_failed(&self) -> bool {

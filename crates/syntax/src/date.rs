@@ -217,6 +217,11 @@ pub fn write(moment: Timestamp) -> String {
     DateFormat::Standard.write(moment)
 }
 
+/// As `ctime` does.
+pub fn write_in_full(moment: Timestamp) -> String {
+    local(moment).map_or_else(|| write(moment), |it| it.format("%a %b %d %T %Y").to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -18,7 +18,7 @@ pub struct UnmatchedQuote {
 pub enum Stray {
     Indented,
     AfterFirstCommand,
-    /// `#PBS` or `#BSUB`.
+    /// `#BSUB`.
     Foreign,
 }
 
@@ -54,9 +54,18 @@ pub fn split(line: &[u8]) -> Result<Vec<RawText>, char> {
 
 /// The words of all the directives, as one command line.
 pub fn parse(script: &[u8]) -> Result<Vec<RawText>, UnmatchedQuote> {
+    marked(script, MARK, false)
+}
+
+/// The words of the lines that start with `mark`, in the header or else `anywhere`.
+pub(crate) fn marked(
+    script: &[u8],
+    mark: &[u8],
+    anywhere: bool,
+) -> Result<Vec<RawText>, UnmatchedQuote> {
     let mut words = Vec::new();
-    for (line, text, _) in lines(script).take_while(|&(_, _, in_header)| in_header) {
-        let Some(text) = text.strip_prefix(MARK).map(<[u8]>::trim_ascii_start) else { continue };
+    for (line, text, _) in lines(script).take_while(|&(_, _, in_header)| in_header || anywhere) {
+        let Some(text) = text.strip_prefix(mark).map(<[u8]>::trim_ascii_start) else { continue };
         let unmatched =
             |quote| UnmatchedQuote { line, quote, text: String::from_utf8_lossy(text).into() };
         words.extend(split(text).map_err(unmatched)?);
@@ -70,9 +79,7 @@ pub fn strays(script: &[u8]) -> impl Iterator<Item = (usize, Stray)> {
         let stray = match (line.starts_with(MARK), in_header) {
             (true, false) => Stray::AfterFirstCommand,
             (false, true) if line.trim_ascii_start().starts_with(MARK) => Stray::Indented,
-            (false, true) if line.starts_with(b"#PBS") || line.starts_with(b"#BSUB") => {
-                Stray::Foreign
-            }
+            (false, true) if line.starts_with(b"#BSUB") => Stray::Foreign,
             _ => return None,
         };
         Some((number, stray))

@@ -20,6 +20,7 @@ pub mod mail;
 pub mod mpi;
 pub mod multi_prog;
 pub mod pattern;
+pub mod pbs;
 pub mod signal;
 pub mod size;
 pub mod status;

@@ -6,20 +6,21 @@ use std::time::Duration;
 use clap::Args;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::info::ListingContext;
-use slotline_formats::json::SCHEMA;
+use slotline_formats::json::{SCHEMA, Syntax};
 use slotline_formats::output::Output;
 use slotline_formats::table::Style;
 
-use super::support::Support;
-
 /// The flags that ask for structured output.
 #[derive(Args, Clone, Debug, Default)]
-#[command(arg = Support::Refused.mark(clap::arg!(--yaml [SCHEMA] "Use --json, which YAML parsers also read")))]
 pub(crate) struct JsonFlags {
     /// Print JSON, in Slurm's schema v0.0.45
     #[arg(long, value_name = "SCHEMA", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = SCHEMA, value_parser = known_schema)]
     json: Option<()>,
+    /// Print the same as YAML
+    #[arg(long, value_name = "SCHEMA", num_args = 0..=1, require_equals = true, overrides_with = "json")]
+    #[arg(default_missing_value = SCHEMA, value_parser = known_schema)]
+    yaml: Option<()>,
 }
 
 fn known_schema(name: &str) -> Result<(), String> {
@@ -28,8 +29,17 @@ fn known_schema(name: &str) -> Result<(), String> {
 }
 
 impl JsonFlags {
+    /// In either syntax.
     pub(crate) fn is_json(&self) -> bool {
-        self.json.is_some()
+        self.json.is_some() || self.is_yaml()
+    }
+
+    pub(crate) fn is_yaml(&self) -> bool {
+        self.yaml.is_some()
+    }
+
+    pub(crate) fn syntax(&self) -> Syntax {
+        if self.is_yaml() { Syntax::Yaml } else { Syntax::Json }
     }
 }
 

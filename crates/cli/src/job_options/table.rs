@@ -122,6 +122,7 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "hint" = "HINT", "With nomultithread or compute_bound, use one thread of each core"
         => job.request.shape.threads_per_core = given.hint()?;
     "hold" -'H', "Submit the job held, until scontrol release" => job.request.hold = true;
+    "ignore-pbs" for Sbatch, "Pass over the script's #PBS and #BSUB lines" => job.ignore_foreign = true;
     "input" -'i' = "PATTERN" for Sbatch Srun, "Read standard input from this file"
         => job.request.details.stdin = Some(given.file(job.submitter));
     "job-name" -'J' = "NAME", "Name the job" => job.name = given.filled();
@@ -208,7 +209,6 @@ const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
     "get-user-env" = "[MODE]" for Salloc, "The command runs in this environment";
     "gres-flags" = "FLAGS", "CPUs near a job's GPUs are always preferred, and enforce-binding is warned of"
         => given.gres_flags();
-    "ignore-pbs" for Sbatch, "#PBS and #BSUB lines are never read" => job.ignore_foreign = true;
     "network" = "TYPE", "There is no network between nodes";
     "no-kill" -'k' = "[off]", "Nodes do not fail one at a time";
     "resv-ports" = "[COUNT]", "There is no network between nodes";

@@ -45,7 +45,8 @@ impl AfterCommit {
         let config = &tx.cluster().config;
         let mails = effects.mail.iter().filter_map(|(job, event)| mail::about(job, *event, config));
         let notices = effects.notices.iter().filter_map(|notice| notice.message(config));
-        after_commit.messages = mails.chain(notices).collect();
+        let hooks = effects.hooks.into_iter().map(|hook| Message::of_hook(hook, config));
+        after_commit.messages = mails.chain(notices).chain(hooks).collect();
         Ok(after_commit)
     }
 

@@ -4,13 +4,14 @@
 use serde::{Deserialize, Serialize};
 use slotline_model::{
     AfterEnd, Consumption, Context, Disposition, Exit, Hold, Job, JobEvent, JobId, JobState,
-    MailEvent, Outcome, RawText, Refusal, Signal, Step, SupervisorInfo, Work,
+    MailEvent, Outcome, RawText, Refusal, Signal, Step, StepId, SupervisorInfo, Work,
 };
 use slotline_protocol::ReleaseAllocation;
 use slotline_scheduler::transitions;
 
 use crate::authority::Caller;
 use crate::error::Result;
+use crate::hooks;
 use crate::jobs::{lifecycle, notices, records, shutdown};
 use crate::transaction::Transaction;
 use crate::{authority, nodes, steps};
@@ -62,6 +63,8 @@ pub enum AttemptEvent {
     },
     /// These of its processes have outlasted SIGKILL.
     Unkillable(String),
+    /// The same, of a step that is being ended alone.
+    UnkillableStep(StepId, String),
     EpilogFailed(String),
     /// The last of its processes is gone.
     Finished(Box<Ending>),
@@ -85,7 +88,10 @@ pub fn record(tx: &mut Transaction, id: JobId, event: AttemptEvent) -> Result<()
         AttemptEvent::ShutDown { launched } => {
             while_claimed(tx, id, |tx, job| shutdown::interrupt(tx, job, launched))
         }
-        AttemptEvent::Unkillable(processes) => drain_for_unkillable(tx, id, &processes),
+        AttemptEvent::Unkillable(processes) => drain_for_unkillable(tx, id, None, &processes),
+        AttemptEvent::UnkillableStep(step, processes) => {
+            drain_for_unkillable(tx, id, Some(step), &processes)
+        }
         AttemptEvent::EpilogFailed(node) => nodes::drain(tx, &node, "Epilog error"),
         AttemptEvent::Finished(ending) => finish(tx, id, *ending),
         AttemptEvent::Lost => lose(tx, id),
@@ -177,9 +183,15 @@ fn close_unfinished_steps(tx: &Transaction, job: &Job) -> Result<()> {
 }
 
 /// The job keeps its resources for as long as the processes last.
-fn drain_for_unkillable(tx: &mut Transaction, id: JobId, processes: &str) -> Result<()> {
+fn drain_for_unkillable(
+    tx: &mut Transaction,
+    id: JobId,
+    step: Option<StepId>,
+    processes: &str,
+) -> Result<()> {
     let reason = format!("{KILL_TASK_FAILED} (JobId={id}: {processes})");
     while_claimed(tx, id, |tx, job| {
+        hooks::report_unkillable(tx, &job, step)?;
         job.nodes().iter().try_for_each(|grant| nodes::drain(tx, &grant.node, &reason))
     })
 }

@@ -1,10 +1,11 @@
-//! `--json`, in the schema of Slurm 26.05. A key for something that Slotline lacks has the value
+//! `--json` and `--yaml`, in the schema of Slurm 26.05. A key for something that Slotline lacks has the value
 //! that Slurm gives it when it is unset, so that clients which require it still work.
 
 pub mod accounts;
 pub mod cluster;
 pub mod job;
 pub mod record;
+mod yaml;
 
 use serde_json::{Map, Value, json};
 use slotline_model::Identity;
@@ -20,14 +21,25 @@ use crate::table::Cell;
 
 pub const SCHEMA: &str = "v0.0.45";
 
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    Json,
+    Yaml,
+}
+
 /// Prints a document: these keys, and those that every document has.
 pub fn print<'k>(
+    syntax: Syntax,
     context: &ListingContext,
     body: impl IntoIterator<Item = (&'k str, Value)>,
 ) -> Result<(), EarlyExit> {
     let tail = [("meta", meta(context)), ("errors", json!([])), ("warnings", json!([]))];
     let keys = body.into_iter().chain(tail).map(|(key, value)| (key.to_owned(), value));
-    print_line(format_args!("{:#}", Value::Object(keys.collect::<Map<_, _>>())))
+    let document = Value::Object(keys.collect::<Map<_, _>>());
+    match syntax {
+        Syntax::Json => print_line(format_args!("{document:#}")),
+        Syntax::Yaml => print_line(yaml::write(&document)),
+    }
 }
 
 fn meta(context: &ListingContext) -> Value {

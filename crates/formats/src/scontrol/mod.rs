@@ -3,4 +3,5 @@
 pub mod assoc_mgr;
 pub mod cluster;
 pub mod job;
+pub mod processes;
 pub mod record;

@@ -29,6 +29,7 @@ impl Task<'_> {
     pub(super) fn start_directly(&self) -> Option<(u32, StartStatus)> {
         let plain = self.user.is_none()
             && self.attributes.is_none()
+            && self.hooks.is_empty()
             && self.login.is_none()
             && self.channel.is_none()
             && self.mounts.is_none()

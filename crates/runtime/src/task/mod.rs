@@ -4,6 +4,7 @@
 //! privileges. So no path of theirs is opened with the supervisor's rights, or can stall it.
 
 mod direct;
+mod hooks;
 mod login;
 mod program;
 
@@ -30,6 +31,7 @@ use crate::processes::Mark;
 use crate::{attributes, cgroup, limits, signals, sockets, terminal, yielding};
 
 pub use crate::exec::Environment;
+pub use hooks::{TaskHook, TaskHooks};
 pub use login::LoginShell;
 
 /// The descriptor that a task finds its [`Task::channel`] on.
@@ -43,6 +45,7 @@ pub struct Task<'a> {
     /// The program, which is looked for on the task's own `PATH`, and its arguments.
     pub command: Vec<OsString>,
     pub environment: Environment,
+    pub hooks: TaskHooks<'a>,
     /// Lay the environment over the one that this shell sets up.
     pub login: Option<LoginShell>,
     /// A variable to hold the task's process id.
@@ -246,6 +249,9 @@ impl Task<'_> {
             self.environment.insert(name.into(), std::process::id().to_string().into());
         }
         limits::apply(self.limits);
+        if let Some(status) = self.run_hooks() {
+            return status;
+        }
         let (subject, error) = program::execute(&self.command, &self.environment);
         self.complain(&format!("execve(): {subject}"), &error);
         error.raw_os_error().unwrap_or(1)

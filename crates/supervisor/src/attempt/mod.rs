@@ -4,11 +4,13 @@
 //! written never keeps a job alive past its limit.
 
 mod ending;
+mod inspection;
 mod limits;
 mod rebinding;
 mod requests;
 mod shutdown;
 mod signalling;
+mod task_epilogs;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
@@ -61,6 +63,8 @@ pub(crate) struct Attempt {
     claimed: ClaimedJob,
     phase: Phase,
     script: Option<(u32, task::StartStatus)>,
+    /// The process that runs its `TaskEpilog`, with the script's error stream.
+    script_epilog: Option<(u32, task::StartStatus)>,
     exit: Exit,
     /// The script has exited, and no event says so yet.
     exit_unreported: bool,
@@ -99,6 +103,7 @@ impl Attempt {
         Self {
             phase: Phase::Prolog(Hooks::before(&claimed)),
             script: None,
+            script_epilog: None,
             exit: Exit::SUCCESS,
             exit_unreported: false,
             sent_sigterm: false,
@@ -132,7 +137,7 @@ impl Attempt {
     /// Does all that is due, and gives what is to be recorded.
     pub(crate) fn advance(&mut self, handles: &Handles) -> Vec<AttemptEvent> {
         loop {
-            let children = self.reap();
+            let children = self.reap(handles);
             self.serve_connections(handles);
             self.watch_lease();
             self.watch_clock();
@@ -221,6 +226,7 @@ impl Attempt {
             Phase::Prolog(_) | Phase::Epilog(_) => self.run_hooks(),
             Phase::Launch(time) if *time > now || self.claimed.job.is_suspended() => None,
             Phase::Launch(_) => Some(self.launch(handles)),
+            Phase::Work if self.script_epilog.is_some() => None,
             Phase::Work if self.claimed.job.runs_script() && self.script.is_none() => {
                 let pause = self.pause_after_exit();
                 Some(pause.map_or(Phase::Terminating(now), |pause| Phase::Failed(now + pause)))
@@ -284,7 +290,7 @@ impl Attempt {
     }
 
     /// Collects the processes that have ended. Says whether any is left.
-    fn reap(&mut self) -> Children {
+    fn reap(&mut self, handles: &Handles) -> Children {
         loop {
             let (pid, signalled) = match children::poll() {
                 Children::Ended { pid, signalled } => (pid, signalled),
@@ -313,7 +319,9 @@ impl Attempt {
                     // It was killed while it still looked like a supervisor, and nothing has run.
                     (self.phase, self.exit_unreported) = (Phase::Launch(Instant::now()), false);
                 }
+                self.start_script_epilog(pid, status, handles);
             }
+            self.follow_exit(pid, exit, handles);
             if let Phase::Prolog(hooks) | Phase::Epilog(hooks) = &mut self.phase {
                 hooks.note_exit(pid, exit, self.claimed.job.id);
             } else if !self.connections.iter_mut().any(|it| it.note_exit(pid, serial, exit, used))

@@ -94,6 +94,14 @@ impl Attempt {
                 let steps = self.measure();
                 self.connections[place].tell(&SupervisorReply::Measured(steps));
             }
+            SupervisorRequest::ListProcesses(job) if job == id => {
+                let processes = self.step_processes();
+                self.connections[place].tell(&SupervisorReply::Processes(processes));
+            }
+            SupervisorRequest::Notify(job, text) if job == id => {
+                let heard = self.notify(&text);
+                self.connections[place].tell(&SupervisorReply::Notified { heard });
+            }
             _ => connection.tell(&SupervisorReply::Refused(StepRefusal::JobEnded)),
         }
     }

@@ -1,6 +1,6 @@
 //! Keys whose value is a list of options. An option works, is listed as needless, or is warned of.
 
-use slotline_model::{SchedulerConfig, TresKind, Unit};
+use slotline_model::{CheckedState, SchedulerConfig, TresKind, Unit};
 
 use super::draft::Draft;
 use super::value::{self, number, positive, seconds};
@@ -30,6 +30,26 @@ fn options(list: &str) -> impl Iterator<Item = (String, &str)> {
 
 fn unsupported(draft: &mut Draft, key: &str, option: &str) {
     draft.ignore(&format!("{key}={option}"), "Slotline has no such option");
+}
+
+pub(super) fn checked_states(draft: &mut Draft, list: &str) -> Applied {
+    for (name, _) in options(list) {
+        let state = match &*name {
+            "any" => CheckedState::Any,
+            "alloc" => CheckedState::Allocated,
+            "mixed" => CheckedState::Mixed,
+            "idle" => CheckedState::Idle,
+            "nondrained_idle" => CheckedState::IdleInService,
+            // It spreads the load over a cluster's hosts.
+            "cycle" => continue,
+            _ => {
+                unsupported(draft, "HealthCheckNodeState", &name);
+                continue;
+            }
+        };
+        draft.config.execution.hooks.health_check.node_states.push(state);
+    }
+    Ok(())
 }
 
 pub(super) fn scheduler(draft: &mut Draft, list: &str) -> Applied {

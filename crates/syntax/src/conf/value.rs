@@ -76,6 +76,12 @@ pub(super) fn script(scripts: &mut Vec<String>, path: &str) -> Read<()> {
     Ok(())
 }
 
+pub(super) fn program<T: for<'t> From<&'t str>>(path: &str) -> Read<Option<T>> {
+    let mut named = Vec::new();
+    script(&mut named, path)?;
+    Ok(named.pop().map(|path| T::from(&path)))
+}
+
 pub(super) fn seconds(text: &str) -> Read<Seconds> {
     number::<u32>(text).map(|count| Seconds(count.into()))
 }

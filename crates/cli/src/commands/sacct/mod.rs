@@ -140,7 +140,7 @@ impl Sacct {
         }
         if self.json.is_json() {
             let jobs = jobs.map(|row| json::record::job(row.job, row.steps)).collect();
-            return json::print(&context, [("jobs", jobs)]);
+            return json::print(self.json.syntax(), &context, [("jobs", jobs)]);
         }
         let (format, style) = (self.format(), self.table.style(self.delimiter.as_deref()));
         let layout = Layout::ruled(&format, &sacct::all(), style).map_err(|name| {

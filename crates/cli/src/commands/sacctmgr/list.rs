@@ -262,6 +262,6 @@ impl Session<'_> {
                 return Err(EarlyExit::unsupported("--json", "Problems are listed as text"));
             }
         };
-        json::print(&context, [(key, items.into())])
+        json::print(self.flags.json.syntax(), &context, [(key, items.into())])
     }
 }

@@ -51,13 +51,17 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let operands = &lines[lines.len() - 1].scanned.operands;
     let (script, wrapped) = find_script(lines.iter().flat_map(|it| &it.scanned.flags), operands)?;
     let directives = if wrapped { Vec::new() } else { script.directives()? };
-    let directives = lines[0].directives_by_component(directives)?;
+    let mut directives = lines[0].directives_by_component(directives)?;
     let layers = lines[0].layers(&directives[0]);
     if let Some(remote) = Remote::named_in(layers.iter().flat_map(|(_, uses)| uses))? {
         if lines.len() > 1 {
             return Err(EarlyExit::error("for another cluster, use #SBATCH hetjob and no colon"));
         }
         return forward::submit(&remote, &layers, &script, operands);
+    }
+    if !wrapped && !layers.iter().flat_map(|(_, uses)| uses).any(|it| it.flag == "ignore-pbs") {
+        // As in Slurm, they outrank `#SBATCH` lines.
+        directives[0].flags.extend(lines[0].directives(script.pbs_directives()?)?.flags);
     }
     let (flags, components) = Components::read(lines, directives)?;
     let options = components.common();

@@ -11,6 +11,7 @@ use slotline_formats::stderr;
 use slotline_model::RawText;
 use slotline_protocol::MAX_SCRIPT_BYTES;
 use slotline_syntax::directives::{self, Stray};
+use slotline_syntax::pbs;
 
 use crate::files;
 
@@ -68,6 +69,15 @@ impl Script {
         Ok(words.iter().map(|word| word.as_os_str().into()).collect())
     }
 
+    /// The options that its `#PBS` lines stand for.
+    pub(super) fn pbs_directives(&self) -> Result<Vec<OsString>, EarlyExit> {
+        let translation = pbs::parse(self.text.as_bytes()).map_err(EarlyExit::error)?;
+        for words in translation.ignored {
+            stderr::warning(format_args!("{}: #PBS {words} is ignored", self.label));
+        }
+        Ok(translation.options.into_iter().map(OsString::from).collect())
+    }
+
     /// Points out the lines that look like directives and are not read as any.
     pub(super) fn point_out_strays(&self, ignore_foreign: bool) {
         for (line, stray) in directives::strays(self.text.as_bytes()) {
@@ -78,7 +88,7 @@ impl Script {
                     stderr::hint(about("a #SBATCH line after the first command is ignored"));
                 }
                 Stray::Foreign if ignore_foreign => {}
-                Stray::Foreign => stderr::warning(about("#PBS and #BSUB lines are ignored")),
+                Stray::Foreign => stderr::warning(about("#BSUB lines are ignored")),
             }
         }
     }

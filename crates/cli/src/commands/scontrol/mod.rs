@@ -2,6 +2,7 @@
 
 mod change;
 mod jobs;
+mod processes;
 mod show;
 
 use std::ffi::OsString;
@@ -32,6 +33,9 @@ Commands:
   top JOBS                 Put jobs ahead of their owner's others
   why JOB                  Say why a job waits and what would help, or why it ended
   wait_job JOB             Return once the job runs
+  notify JOB MESSAGE       Write a line to the standard error of a job's script or srun
+  listpids [JOB[.STEP]]    List the processes of jobs
+  pidinfo PID              Say which job a process belongs to, and when that ends
   write batch_script JOB [FILE|-]
   write config [FILE]
   reconfigure              Load slurm.conf again, undoing changes made by hand
@@ -111,6 +115,9 @@ impl Scontrol {
             "top" => self.act(keyword, words, Action::Top),
             "why" => self.why(keyword, words),
             "wait_job" => self.wait_job(words),
+            "notify" => self.notify(keyword, words),
+            "listpids" => self.list_pids(keyword, words),
+            "pidinfo" => self.pid_info(keyword, words),
             "write" => self.write(words),
             "completing" => self.completing(),
             "reconfigure" => self.reconfigure(),
@@ -131,8 +138,7 @@ impl Scontrol {
                 Err(EarlyExit::unsupported(keyword, "Nodes are logical"))
             },
             "cluster" => Err(EarlyExit::unsupported(keyword, "Use --clusters")),
-            "notify" | "listpids" | "listjobs" | "liststeps" | "pidinfo" | "errnumstr"
-            | "fsdampeningfactor" => Err(EarlyExit::unsupported(keyword, "Slotline lacks it")),
+            "listjobs" | "liststeps" | "errnumstr" | "fsdampeningfactor" => Err(EarlyExit::unsupported(keyword, "Slotline lacks it")),
             _ => Err(keyword::invalid(keyword)),
         }
     }
@@ -141,6 +147,9 @@ impl Scontrol {
         let [job] = words else {
             return Err(EarlyExit::error(format_args!("{keyword} takes one job")));
         };
+        if self.json.is_yaml() {
+            return Err(EarlyExit::unsupported("why --yaml", "Use --json"));
+        }
         Why { job: job.clone(), json: self.json.is_json() }.ask(&mut self.connection()?)
     }
 

@@ -126,7 +126,7 @@ impl Sinfo {
         if self.reservation {
             let each =
                 cluster.reservations.iter().map(|it| json::cluster::reservation(it, context));
-            return json::print(context, [("reservations", each.collect())]);
+            return json::print(self.json.syntax(), context, [("reservations", each.collect())]);
         }
         let telling = "Partition,StateComplete,Features,Gres,GresUsed,Reason,Reservation,\
                        AllocMem,CPUs,Memory";
@@ -136,7 +136,11 @@ impl Sinfo {
             let total = cluster.partition_totals.get(line.place()?)?;
             Some(json::cluster::group(&line.nodes, line.partition, total, context))
         };
-        json::print(context, [("sinfo", lines.iter().filter_map(item).collect())])
+        json::print(
+            self.json.syntax(),
+            context,
+            [("sinfo", lines.iter().filter_map(item).collect())],
+        )
     }
 
     /// A row for each partition that is listed, with those of its nodes that are.

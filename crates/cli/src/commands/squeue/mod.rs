@@ -134,7 +134,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             let (columns, rows) = (squeue::of_steps(), listing.step_rows(&filter.ids));
             if flags.json.is_json() {
                 let steps = rows.iter().map(|row| json::job::step(row.job, row.step)).collect();
-                return json::print(&listing.context, [("steps", steps)]);
+                return json::print(flags.json.syntax(), &listing.context, [("steps", steps)]);
             }
             let (layout, order) = (flags.layout(&columns), flags.order(&columns)?);
             flags.print(out, &listing.context, &layout, order.apply(&rows));
@@ -143,7 +143,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             let jobs = jobs.iter().map(|view| json::job::job(view, &context)).collect();
             let times =
                 ["last_backfill", "last_update"].map(|key| (key, json::moment(context.now)));
-            json::print(&context, [("jobs", jobs)].into_iter().chain(times))?;
+            json::print(flags.json.syntax(), &context, [("jobs", jobs)].into_iter().chain(times))?;
         } else {
             let columns = squeue::of_jobs();
             let (layout, order) = (flags.layout(&columns), flags.order(&columns)?);

@@ -20,11 +20,7 @@ use crate::flags::{Flags, Support};
     arg!(--"accel-bind" <TYPE> "Use --gpu-bind"),
     arg!(-E --"preserve-env" "A step's variables describe the step"),
 ].map(|arg| Support::Warned.mark(arg)), args = [
-    arg!(--epilog <PROGRAM> "Run it after srun"),
     arg!(-Z --"no-allocate" "Every task runs in a job"),
-    arg!(--prolog <PROGRAM> "Run it before srun"),
-    arg!(--"task-epilog" <PROGRAM> "Wrap the command in a script"),
-    arg!(--"task-prolog" <PROGRAM> "Wrap the command in a script"),
 ].map(|arg| Support::Refused.mark(arg)))]
 pub(super) struct Srun {
     /// The CPUs of each task: threads, cores, sockets, ldoms, none, rank, map_cpu:LIST or mask_cpu:LIST
@@ -33,6 +29,9 @@ pub(super) struct Srun {
     /// Pass Ctrl-C on to the tasks at once
     #[arg(short = 'X', long)]
     pub(super) disable_status: bool,
+    /// Run this after the step, in place of SrunEpilog; none runs nothing
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) epilog: Option<OsString>,
     /// Take only the CPUs that the tasks need, so that other steps can have the rest
     #[arg(long)]
     pub(super) exact: bool,
@@ -65,6 +64,9 @@ pub(super) struct Srun {
     /// Share CPUs, memory and GPUs with the job's other steps
     #[arg(long)]
     pub(super) overlap: bool,
+    /// Run this before the step, in place of SrunProlog; none runs nothing
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) prolog: Option<OsString>,
     /// Give the first task a terminal
     #[arg(long)]
     pub(super) pty: bool,
@@ -74,6 +76,12 @@ pub(super) struct Srun {
     /// Leave out so many of the job's first nodes
     #[arg(short, long, value_name = "COUNT")]
     pub(super) relative: Option<usize>,
+    /// Run this after each task, for up to 5 seconds
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) task_epilog: Option<OsString>,
+    /// Run this before each task, and obey the export, unset and print lines of its output
+    #[arg(long, value_name = "PROGRAM")]
+    pub(super) task_prolog: Option<OsString>,
     /// Pass output on as it is written
     #[arg(short, long)]
     pub(super) unbuffered: bool,
@@ -89,6 +97,7 @@ impl Flags for Srun {
     const VARIABLES: &[(&str, &str)] = &[
         ("SLURM_CPU_BIND", "cpu-bind"),
         ("SLURM_DISABLE_STATUS", "disable-status"),
+        ("SLURM_EPILOG", "epilog"),
         ("SLURM_EXACT", "exact"),
         ("SLURM_IMMEDIATE", "immediate"),
         ("SLURM_JOBID", "jobid"),
@@ -97,6 +106,9 @@ impl Flags for Srun {
         ("SLURM_LABELIO", "label"),
         ("SLURM_MPI_TYPE", "mpi"),
         ("SLURM_OVERLAP", "overlap"),
+        ("SLURM_PROLOG", "prolog"),
+        ("SLURM_TASK_EPILOG", "task-epilog"),
+        ("SLURM_TASK_PROLOG", "task-prolog"),
         ("SLURM_UNBUFFEREDIO", "unbuffered"),
         ("SLURM_WAIT", "wait"),
     ];

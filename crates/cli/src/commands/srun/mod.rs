@@ -5,6 +5,7 @@
 
 mod component;
 mod flags;
+mod hooks;
 mod input;
 mod launch;
 mod mpi;
@@ -27,6 +28,7 @@ use slotline_model::{Exit, JobId, MpiType};
 
 use self::component::Component;
 use self::flags::Srun;
+use self::hooks::SrunHooks;
 use self::session::Session;
 use crate::allocation::{self, AllocationWait, CANCELLING_SIGNALS};
 use crate::connection::Connection;
@@ -73,8 +75,16 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         }
     };
     let mpi = mpi.or(allocation.config.execution.mpi);
-    let outcome = part::open_all(&components, &allocation, &mut connection, &signals)
-        .and_then(|parts| Session::launch(parts, mpi, flags, &allocation)?.run(&signals));
+    let outcome =
+        part::open_all(&components, &allocation, &mut connection, &signals).and_then(|parts| {
+            let (allocation, grant) = (&allocation, parts[0].grant.clone());
+            let hooks = SrunHooks { flags, allocation, connection: &connection, grant };
+            hooks.run_prolog()?;
+            let status =
+                Session::launch(parts, mpi, flags, allocation).and_then(|it| it.run(&signals));
+            hooks.run_epilog();
+            status
+        });
     // A step that is the whole of its job has ended it.
     if flags.jobid.is_none() && (outcome.is_err() || last > 0) {
         let status = outcome.as_ref().map_or_else(|exit| exit.status, |&status| status);

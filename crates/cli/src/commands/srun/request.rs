@@ -12,6 +12,7 @@ use slotline_syntax::binding;
 
 use super::component::Component;
 use super::flags::Srun;
+use super::hooks;
 use crate::job_options::{self, JobOptions};
 
 pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExit> {
@@ -51,6 +52,7 @@ pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExi
         component: None,
         ends_job: alone,
         confirms_output: true,
+        task_hooks: hooks::of_tasks(flags),
         context: options.context()?,
         work_dir: options.work_dir()?,
         submit_line: job_options::submit_line(),

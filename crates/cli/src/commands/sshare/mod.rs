@@ -83,6 +83,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             json::accounts::share(row.association, row.standing, row.load, &view.accounts, &context)
         });
         return json::print(
+            flags.json.syntax(),
             &context,
             [("shares", serde_json::json!({ "shares": shares.collect_vec(), "total_shares": 0 }))],
         );

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io;
-use std::time::{Duration, Instant};
 
 use clap::{Command, Parser, arg};
 use slotline_formats::exit::EarlyExit;
@@ -13,15 +12,13 @@ use slotline_formats::sstat::{self, Row};
 use slotline_formats::stderr;
 use slotline_formats::table::{Column, Layout};
 use slotline_model::{Job, JobRef, Step, StepId};
-use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
+use slotline_protocol::supervisor::{SupervisorReply, SupervisorRequest};
 use slotline_protocol::{JobFilter, ListJobs};
 use slotline_syntax::tres;
 
 use crate::connection::Connection;
 use crate::flags::output::TableFlags;
 use crate::flags::{self, Flags, Support, support};
-
-const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Show what the running steps of jobs have used so far
 #[derive(Parser)]
@@ -124,15 +121,9 @@ impl Sstat {
 
 /// Asks the job's supervisor. An error is why it gave no figures.
 pub(crate) fn measure(connection: &Connection, job: &Job) -> io::Result<Vec<Step>> {
-    if job.supervisor().is_none() {
-        return Ok(Vec::new());
-    }
-    let deadline = Some(Instant::now() + TIMEOUT);
-    let mut channel = connection.to_supervisor(job)?;
-    channel.send(&SupervisorRequest::Measure(job.id), &[], deadline)?;
-    match channel.receive(deadline)? {
-        SupervisorReply::Measured(steps) => Ok(steps),
-        SupervisorReply::Refused(StepRefusal::JobEnded) => Ok(Vec::new()),
-        _ => Err(io::Error::other("the job's supervisor refused to measure it")),
+    let reply = connection.ask_supervisor(job, &SupervisorRequest::Measure(job.id));
+    match reply.map_err(io::Error::other)? {
+        Some(SupervisorReply::Measured(steps)) => Ok(steps),
+        _ => Ok(Vec::new()),
     }
 }

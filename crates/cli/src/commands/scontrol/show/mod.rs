@@ -77,6 +77,7 @@ impl Scontrol {
             let key = format!("{}s", what.rsplit(' ').next().unwrap_or(what).to_lowercase());
             let items = items.iter().map(json).collect();
             return json::print(
+                self.json.syntax(),
                 context,
                 [(&*key, items), ("last_update", json::moment(context.now))],
             );
@@ -225,6 +226,7 @@ impl Scontrol {
             let items =
                 picked.map(|name| json::cluster::license(name, &context, &cluster)).collect();
             return json::print(
+                self.json.syntax(),
                 &context,
                 [("licenses", items), ("last_update", json::moment(context.now))],
             );
