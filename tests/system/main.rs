@@ -16,6 +16,7 @@ mod estimates;
 mod events;
 mod faults;
 mod gpus;
+mod growth;
 mod harness;
 #[path = "../lab/mod.rs"]
 mod lab;

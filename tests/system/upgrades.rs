@@ -132,7 +132,7 @@ fn a_job_still_runs_steps_after_an_upgrade() {
         let format = upgrade(lab);
         lab.sh("touch go; eventually 1 eval 'cat handed-* | grep -c Finished'");
         set_format(lab, format);
-        lab.sh("touch migrated; eventually 4 eval 'sacct -nP -o state | grep -c ED$'");
+        lab.sh("touch migrated; eventually 4 eval 'sacct -nP -o state | grep -cE \"COMPLETED|FAILED\"'");
         assert_eq!(
             lab.sh("sacct -nP -o jobid,jobname,state,exitcode; sacct -nXP -o derivedexitcode"),
             "1|wrap|COMPLETED|0:0\n1.batch|batch|COMPLETED|0:0\n1.0|gate|COMPLETED|0:0\n\

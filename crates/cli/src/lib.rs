@@ -7,6 +7,7 @@ pub mod commands;
 mod connection;
 mod files;
 pub mod flags;
+mod history_pages;
 mod job_options;
 mod keyword;
 pub mod program;

@@ -30,6 +30,9 @@ pub(crate) struct Clock {
     /// A live job or a supervisor may have others.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mixed: bool,
+    /// So many kinds of job waited at the last pass that submissions share the next.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub crowded: bool,
     /// Of the jobs that are held until a process comes that can start them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deferred: Vec<AttributesId>,

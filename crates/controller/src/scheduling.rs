@@ -14,19 +14,22 @@ use crate::jobs::{
 use crate::transaction::Transaction;
 use crate::{gpus, hooks, reservations, usage_reset};
 
+/// With more, a pass takes longer than all the rest of a submission.
+const MANY_CLASSES: usize = 32;
+
 /// Makes a pass if anything has changed since the last, or its time has come.
 pub fn schedule(tx: &mut Transaction) -> Result<()> {
     tx.actor = None;
     if tx.unscheduled || tx.is_due() || !tx.unaligned.is_empty() {
         catch_up(tx)?;
-        let mut wake_at = None;
+        let (mut wake_at, mut crowded) = (None, false);
         tx.unscheduled = true;
         while tx.unscheduled {
             het::align(tx)?;
             dependencies::tell_dependents(tx)?;
             accrual::let_jobs_accrue(tx)?;
             let decisions = decide(tx)?;
-            tx.awaits_probe = false;
+            (tx.awaits_probe, crowded) = (false, decisions.classes > MANY_CLASSES);
             (tx.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
             let moved = carry_out_all(tx, &decisions.list)?;
             // With only a probe to wait for, another pass would decide the same again.
@@ -45,9 +48,21 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             .min();
         // All that is due has been done, so a time that has come would only spin the watcher.
         let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
-        tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;
+        tx.set_clock(Clock { wake_at, crowded, ..tx.clock.clone() })?;
     }
     Ok(())
+}
+
+/// For a new job that no command waits to see start. Where a pass is costly, it is left to the
+/// watcher, which makes one within a second for all that have come.
+pub(crate) fn schedule_soon(tx: &mut Transaction) -> Result<()> {
+    if tx.clock.crowded && tx.changes.is_empty() {
+        let soon = tx.now + Seconds(1);
+        let wake_at = Some(tx.clock.wake_at.map_or(soon, |time| time.min(soon)));
+        tx.unscheduled = false;
+        tx.set_clock(Clock { wake_at, ..tx.clock.clone() })?;
+    }
+    schedule(tx)
 }
 
 /// Makes a pass although nothing has changed.

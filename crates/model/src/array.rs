@@ -3,14 +3,21 @@
 
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::JobId;
 
 /// Task indices, as sorted ranges that neither overlap nor touch.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Vec<(u32, u32)>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Vec<Span>")]
 pub struct TaskSet(Vec<(u32, u32)>);
+
+/// As stored: the first index, the last and any stride, so that `1-99999:2` is three numbers.
+#[derive(Serialize, Deserialize)]
+struct Span(u32, u32, #[serde(default, skip_serializing_if = "Option::is_none")] Option<u32>);
+
+/// More than the largest array can have.
+const MAX_RANGES: usize = 1 << 22;
 
 impl TaskSet {
     pub fn from_ranges(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Self {
@@ -78,9 +85,40 @@ impl TaskSet {
     }
 }
 
-impl From<Vec<(u32, u32)>> for TaskSet {
-    fn from(ranges: Vec<(u32, u32)>) -> Self {
-        Self::from_ranges(ranges.into_iter().map(|(first, last)| first..=last))
+impl Serialize for TaskSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut spans = Vec::<Span>::new();
+        for &(first, last) in &self.0 {
+            match spans.last_mut().filter(|_| first == last) {
+                Some(Span(start, end, stride @ None)) if start == end => {
+                    (*stride, *end) = (Some(first - *end), first);
+                }
+                Some(Span(_, end, Some(stride))) if first - *end == *stride => *end = first,
+                _ => spans.push(Span(first, last, None)),
+            }
+        }
+        spans.serialize(serializer)
+    }
+}
+
+impl TryFrom<Vec<Span>> for TaskSet {
+    type Error = &'static str;
+
+    fn try_from(spans: Vec<Span>) -> Result<Self, Self::Error> {
+        let mut ranges = Vec::with_capacity(spans.len());
+        for Span(first, last, stride) in spans {
+            match stride.filter(|&stride| stride > 1) {
+                None => ranges.push(first..=last),
+                Some(stride) => {
+                    let tasks = (first..=last).step_by(stride as usize).take(MAX_RANGES + 1);
+                    ranges.extend(tasks.map(|task| task..=task));
+                }
+            }
+            if ranges.len() > MAX_RANGES {
+                return Err("an array has too many tasks");
+            }
+        }
+        Ok(Self::from_ranges(ranges))
     }
 }
 
@@ -163,6 +201,13 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_stride_is_stored_as_one() {
+        let odd = TaskSet::from_iter((1..100_000).step_by(2));
+        assert_eq!(serde_json::to_string(&odd).unwrap(), "[[1,99999,2]]");
+        assert!(serde_json::from_str::<TaskSet>("[[0,4000000000,2]]").is_err());
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -175,6 +220,8 @@ mod tests {
             prop_assert_eq!(set(&left).without(&set(&right)), set(&(&left - &right)));
             prop_assert_eq!(set(&left).intersection(&set(&right)), set(&(&left & &right)));
             prop_assert_eq!(set(&left).len(), left.len() as u64);
+            let stored = serde_json::to_string(&set(&left)).unwrap();
+            prop_assert_eq!(serde_json::from_str::<TaskSet>(&stored).unwrap(), set(&left));
             for &task in &right {
                 prop_assert_eq!(set(&left).contains(task), left.contains(&task));
             }

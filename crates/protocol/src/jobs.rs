@@ -183,6 +183,30 @@ pub struct ListHistory {
     #[serde(default)]
     pub whole_het: Option<bool>,
     pub steps: bool,
+    #[serde(default)]
+    pub page: Page,
+}
+
+/// A long history is read in parts, each in a transaction of its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum Page {
+    #[default]
+    All,
+    /// The answer says what is left.
+    First,
+    Next(Unread),
+}
+
+impl Page {
+    pub const RECORDS: usize = 250;
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unread {
+    /// In order. Not all need pass the filter.
+    pub ids: Vec<JobId>,
+    /// When those were listed. A task that has since left a shared record has a higher id.
+    pub newest: JobId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,6 +215,8 @@ pub struct History {
     pub records: Vec<JobRecord>,
     /// The ids of the QOSes, by name.
     pub qos_ids: Vec<(String, u32)>,
+    #[serde(default)]
+    pub unread: Unread,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

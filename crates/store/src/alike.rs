@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use slotline_model::{ClassId, Job, Timestamp};
-use slotline_scheduler::Entry;
+use slotline_scheduler::{Entry, Queue};
 
 use crate::{Result, Transaction, digest, queue};
 
@@ -27,7 +27,8 @@ pub(crate) fn id(job: &Job, class: Option<ClassId>) -> Result<Option<i64>> {
 }
 
 impl Transaction<'_> {
-    /// The jobs of [`jobs_since`](Self::jobs_since): those that are listed from the index, and the others.
+    /// The jobs of [`jobs_since`](Self::jobs_since): those that are listed from the index, and the
+    /// others, without any long texts.
     pub fn summary_since(&self, since: Timestamp) -> Result<(Vec<AlikeJobs>, Vec<Job>)> {
         let (mut by_likeness, mut summarized) = (BTreeMap::<i64, Vec<_>>::new(), Vec::new());
         let sql = "SELECT since, id, seconds, memory, count, ticket, family, name
@@ -47,6 +48,7 @@ impl Transaction<'_> {
         summarized.sort_unstable();
         let mut rest = self.ids_since(since)?;
         rest.retain(|id| summarized.binary_search(id).is_err());
-        Ok((alike_jobs, self.jobs_by_id(rest)?))
+        let others = rest.into_iter().filter_map(|id| self.record(id).transpose());
+        Ok((alike_jobs, others.map(|job| Ok(job?.into_owned())).collect::<Result<_>>()?))
     }
 }

@@ -1,18 +1,38 @@
 //! Who waits on whom, so that a job's start or end touches only the jobs that care.
 
-use slotline_model::JobId;
+use slotline_model::{JobId, TaskSet};
 
 use crate::{Result, Transaction};
 
+/// What a dependent is to hear of before all of its target has ended.
+#[derive(Clone, Copy)]
+pub enum Interest {
+    Nothing,
+    EndOfTask(u32),
+    EachStartAndEnd,
+}
+
 impl Transaction<'_> {
-    pub fn add_dependent(&self, target: JobId, job: JobId) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO dependents VALUES (?, ?)", [target.0, job.0]).map(drop)
+    /// A job with two interests in one target hears of everything.
+    pub fn add_dependent(&self, target: JobId, job: JobId, interest: Interest) -> Result<()> {
+        let task = match interest {
+            Interest::Nothing => Some(-1),
+            Interest::EndOfTask(task) => Some(i64::from(task)),
+            Interest::EachStartAndEnd => None,
+        };
+        let sql = "INSERT INTO dependents VALUES (?, ?, ?3)
+                   ON CONFLICT DO UPDATE SET task = NULL WHERE task != ?3 OR task NOT NULL AND ?3 IS NULL";
+        self.run(sql, (target.0, job.0, task)).map(drop)
     }
 
-    /// The jobs that wait on `target`, and perhaps some that no longer do.
-    pub fn dependents(&self, target: JobId) -> Result<Vec<JobId>> {
-        let sql = "SELECT job FROM dependents WHERE target = ?";
-        self.rows(sql, [target.0], |row| Ok(JobId(row.get(0)?)))
+    /// The jobs that wait on `target`, and perhaps some that no longer do. Until it `is_over`, only
+    /// those that have an interest in a start or in these ends.
+    pub fn dependents(&self, target: JobId, is_over: bool, ended: &TaskSet) -> Result<Vec<JobId>> {
+        let sql = "SELECT job FROM dependents
+                   WHERE target = ? AND (? OR task IS NULL OR task BETWEEN ? AND ?)";
+        self.rows(sql, (target.0, is_over, ended.first(), ended.last()), |row| {
+            Ok(JobId(row.get(0)?))
+        })
     }
 
     pub fn has_dependents(&self, target: JobId) -> Result<bool> {

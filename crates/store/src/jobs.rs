@@ -5,17 +5,17 @@ use slotline_model::{HetPart, Job, JobId, TaskSet, Timestamp, Uid};
 use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
-use crate::transaction::{Counted, record};
+use crate::transaction::Counted;
 use crate::{Result, Transaction, alike, run_times, tallies};
 
 // An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
 // one of these changes, so as to undo it alone.
 const INSERT: &str =
-    "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const UPDATE: &str = "
     UPDATE OR FAIL jobs SET array = ?2, task = ?3, ended = ?4, holding = ?5, wake = ?6, tally = ?7,
         count = ?8, class = ?9, since = ?10, ticket = ?11, seconds = ?12, memory = ?13,
-        record = ?14, family = ?15, name = ?16
+        record = ?14, family = ?15, name = ?16, long_texts = ?17
     WHERE id = ?1";
 
 /// Where the controller wants to find a job again.
@@ -34,7 +34,7 @@ impl Transaction<'_> {
         let (seconds, memory) = stored_size(entry.size);
         let class = filing.class.as_ref().map(class_id).transpose()?;
         let family = alike::id(job, class)?;
-        let stored = self.take_stored(job.id)?;
+        let ((record, long_texts), stored) = (self.encode(job)?, self.take_stored(job.id)?);
         let sql = if stored.is_some() { UPDATE } else { INSERT };
         let (tally_was, count_was, was_holding) = stored.unwrap_or_default();
         match job.run.as_ref().filter(|_| job.state.holds_resources()) {
@@ -60,19 +60,20 @@ impl Transaction<'_> {
                 entry.position.ticket,
                 seconds,
                 memory,
-                serde_json::to_string(job)?,
+                record,
                 family,
-                family.map(|_| &job.name),
+                job.ended.is_none().then_some(&job.name),
+                long_texts,
             ],
         )
         .map(drop)
     }
 
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
-        let sql = "SELECT record, tally, count, holding FROM jobs WHERE id = ?";
+        let sql = "SELECT record, long_texts, tally, count, holding FROM jobs WHERE id = ?";
         let mut found = self.rows(sql, [id.0], |row| {
-            self.last_read.set(Some((id, (row.get(1)?, row.get(2)?, row.get(3)?))));
-            record(row)
+            self.last_read.set(Some((id, (row.get(2)?, row.get(3)?, row.get(4)?))));
+            self.decode(row)
         })?;
         Ok(found.pop())
     }
@@ -146,14 +147,14 @@ impl Transaction<'_> {
 
     /// Every record of an array.
     pub fn array(&self, id: JobId) -> Result<Vec<Job>> {
-        self.records("SELECT record FROM jobs WHERE array = ? ORDER BY task", [id.0])
+        self.jobs("SELECT record, long_texts FROM jobs WHERE array = ? ORDER BY task", [id.0])
     }
 
     /// Every record of an array, or a plain job's own, one at a time.
     pub fn each_record(&self, id: JobId, mut take: impl FnMut(Job)) -> Result<()> {
-        let sql = "SELECT record FROM jobs INDEXED BY by_task WHERE array = ?1 AND array NOT NULL
-                   UNION ALL SELECT record FROM jobs WHERE id = ?1 AND array IS NULL";
-        self.rows(sql, [id.0], |row| record(row).map(&mut take)).map(drop)
+        let sql = "SELECT record, long_texts FROM jobs INDEXED BY by_task WHERE array = ?1 AND array NOT NULL
+                   UNION ALL SELECT record, long_texts FROM jobs WHERE id = ?1 AND array IS NULL";
+        self.rows(sql, [id.0], |row| self.decode(row).map(&mut take)).map(drop)
     }
 
     /// Of the array that a job is of. A plain job is task 0.
@@ -177,19 +178,20 @@ impl Transaction<'_> {
 
     /// The latest first.
     pub fn last_ended(&self, since: Timestamp, most: u32) -> Result<Vec<Job>> {
-        let sql = "SELECT record FROM jobs WHERE ended >= ? ORDER BY ended DESC LIMIT ?";
-        self.records(sql, (since.0, most))
+        let sql =
+            "SELECT record, long_texts FROM jobs WHERE ended >= ? ORDER BY ended DESC LIMIT ?";
+        self.jobs(sql, (since.0, most))
     }
 
     /// The records of an array's tasks from `first` to `last` that have one to themselves.
     pub fn tasks(&self, array: JobId, first: u32, last: u32) -> Result<Vec<Job>> {
-        let sql = "SELECT record FROM jobs WHERE array = ? AND task BETWEEN ? AND ?";
-        self.records(sql, [array.0, first, last])
+        let sql = "SELECT record, long_texts FROM jobs WHERE array = ? AND task BETWEEN ? AND ?";
+        self.jobs(sql, [array.0, first, last])
     }
 
     /// The records of an array that several tasks share.
     pub fn shared_records(&self, array: JobId) -> Result<Vec<Job>> {
-        self.records("SELECT record FROM jobs WHERE array = ? AND task IS NULL", [array.0])
+        self.jobs("SELECT record, long_texts FROM jobs WHERE array = ? AND task IS NULL", [array.0])
     }
 
     /// The records of an array that wait, and how many tasks each stands for.
@@ -209,7 +211,7 @@ impl Transaction<'_> {
     pub fn live_namesake(&self, job: &Job) -> Result<Option<JobId>> {
         let sql = "SELECT id FROM jobs INDEXED BY by_end
                    WHERE ended IS NULL AND coalesce(array, id) < ?
-                     AND record ->> '$.name' = ? AND record ->> '$.owner.uid' = ?
+                     AND coalesce(name, record ->> '$.name') = ? AND record ->> '$.owner.uid' = ?
                    ORDER BY array DESC, id DESC LIMIT 1";
         Ok(self.value(sql, (job.array_id().0, &job.name, job.owner.uid.0))?.map(JobId))
     }

@@ -26,7 +26,8 @@ impl Transaction<'_> {
         delete("successors WHERE job")?;
         let purged = delete("jobs WHERE id")?;
         if purged > 0 {
-            let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob";
+            let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob
+                        UNION ALL SELECT long_texts FROM jobs WHERE long_texts NOT NULL";
             self.run(&format!("DELETE FROM blobs WHERE id NOT IN ({used})"), [])?;
         }
         Ok(purged)

@@ -58,8 +58,9 @@ impl Transaction<'_> {
 
     /// The first job of a class that an accrue limit keeps from ageing.
     pub fn first_not_accruing(&self, class: ClassId) -> Result<Option<Job>> {
-        let sql = "SELECT record FROM jobs WHERE class = ? AND since = ? ORDER BY ticket LIMIT 1";
-        Ok(self.records(sql, [class.0, Timestamp::NEVER.0])?.pop())
+        let sql = "SELECT record, long_texts FROM jobs
+                   WHERE class = ? AND since = ? ORDER BY ticket LIMIT 1";
+        Ok(self.jobs(sql, [class.0, Timestamp::NEVER.0])?.pop())
     }
 }
 

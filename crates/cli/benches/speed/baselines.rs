@@ -16,8 +16,10 @@ pub(crate) struct Baselines {
     pub xargs_rate: f64,
     /// None if task-spooler is not installed.
     pub spooler: Option<Spooler>,
+    pub pueue: Option<Spooler>,
 }
 
+/// A queue that has a daemon, and knows nothing of resources.
 pub(crate) struct Spooler {
     pub start: f64,
     pub rate: f64,
@@ -35,12 +37,13 @@ impl Baselines {
             let mut xargs = Command::new("xargs");
             output(xargs.args(["-a", "lines", "-P", &CPUS.to_string(), "-I{}", "sh", "-c", job]));
         });
-        Self { floor: spawn + sync, xargs_rate, spooler: Spooler::measure(folder, jobs) }
+        let (spooler, pueue) = (Spooler::task_spooler(folder, jobs), Spooler::pueue(folder, jobs));
+        Self { floor: spawn + sync, xargs_rate, spooler, pueue }
     }
 }
 
 impl Spooler {
-    fn measure(folder: &Path, jobs: u32) -> Option<Self> {
+    fn task_spooler(folder: &Path, jobs: u32) -> Option<Self> {
         // Its clients stay behind to run their jobs, so their output cannot be waited for.
         let tsp = |words: &[&str]| {
             let mut tsp = Command::new("tsp");
@@ -52,33 +55,51 @@ impl Spooler {
         };
         // Where task-spooler is not installed, there is no such baseline.
         tsp(&["-S", &CPUS.to_string()]).status().ok()?;
-        let queue = |job: &str| tsp(&["sh", "-c", job]);
-        let start = timing::start(folder, queue, || std::thread::sleep(Duration::from_millis(20)));
+        let figures = Self::measure(folder, jobs, |job| tsp(&["sh", "-c", job]));
+        tsp(&["-K"]).status().unwrap();
+        Some(figures)
+    }
+
+    fn pueue(folder: &Path, jobs: u32) -> Option<Self> {
+        let command = |name, words: &[&str]| {
+            let mut command = Command::new(name);
+            command.args(words).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+            command.env("HOME", folder).stdout(Stdio::null()).stderr(Stdio::null());
+            command
+        };
+        let mut daemon = command("pueued", &[]).spawn().ok()?;
+        let slots = CPUS.to_string();
+        timing::wait_until(|| command("pueue", &["parallel", &slots]).status().unwrap().success());
+        // It runs few jobs a second.
+        let figures = Self::measure(folder, jobs / 5, |job| command("pueue", &["add", job]));
+        daemon.kill().and_then(|()| daemon.wait()).unwrap();
+        Some(figures)
+    }
+
+    fn measure(folder: &Path, jobs: u32, queue: impl Fn(&str) -> Command) -> Self {
+        let start = timing::start(folder, &queue, || std::thread::sleep(Duration::from_millis(20)));
         let each =
             |job: &str| (0..jobs).for_each(|_| assert!(queue(job).status().unwrap().success()));
-        let rate = timing::rate(folder, jobs, each);
-        tsp(&["-K"]).status().unwrap();
-        Some(Self { start, rate })
+        Self { start, rate: timing::rate(folder, jobs, each) }
     }
 }
 
 impl fmt::Display for Baselines {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "The floor is {:.2} ms. xargs runs {:.0} jobs a second. ",
-            self.floor * 1e3,
-            self.xargs_rate
-        )?;
-        match self.spooler {
-            Some(Spooler { start, rate }) => {
-                write!(
-                    f,
-                    "task-spooler starts a job in {:.1} ms, and runs {rate:.0} a second.",
-                    start * 1e3
-                )
+        let (floor, rate) = (self.floor * 1e3, self.xargs_rate);
+        write!(f, "The floor is {floor:.2} ms. xargs runs {rate:.0} jobs a second.")?;
+        for (name, peer) in [("task-spooler", &self.spooler), ("pueue", &self.pueue)] {
+            match peer {
+                Some(Spooler { start, rate }) => {
+                    let start = start * 1e3;
+                    write!(
+                        f,
+                        " {name} starts a job in {start:.1} ms, and runs {rate:.0} a second."
+                    )?
+                }
+                None => write!(f, " {name} is not installed.")?,
             }
-            None => write!(f, "task-spooler is not installed."),
         }
+        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! A throwaway cluster of one node: Slotline's, or a real Slurm's with the same policy.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -27,24 +29,57 @@ MaxArraySize=1000001
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 ";
 
+pub(crate) fn node() -> String {
+    format!("NodeName=n1 CPUs={CPUS} RealMemory=16000")
+}
+
+fn built() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_sbatch")).parent().unwrap()
+}
+
 pub(crate) struct Cluster {
     pub folder: PathBuf,
     /// Where its commands are.
     commands: PathBuf,
+    /// Of a shared one.
+    socket: Option<PathBuf>,
 }
 
 impl Cluster {
-    fn configured(folder: &Path, commands: &Path, host_keys: &str, node: &str) -> Self {
+    fn configured(folder: &Path, commands: &Path, site: &str) -> Self {
         fs::create_dir_all(folder).unwrap();
         let state = folder.join("state");
-        let node = format!("NodeName=n1 CPUs={CPUS} RealMemory=16000 {node}");
-        let text = format!("{host_keys}StateSaveLocation={}\n{node}\n{POLICY}", state.display());
+        let text = format!("{site}\nStateSaveLocation={}\n{POLICY}", state.display());
         fs::write(folder.join("slurm.conf"), text).unwrap();
-        Self { folder: folder.into(), commands: commands.into() }
+        Self { folder: folder.into(), commands: commands.into(), socket: None }
     }
 
     pub(crate) fn slotline(folder: &Path) -> Self {
-        Self::configured(folder, Path::new(env!("CARGO_BIN_EXE_sbatch")).parent().unwrap(), "", "")
+        Self::configured(folder, built(), &node())
+    }
+
+    /// A thread stands in for systemd's socket activation. It needs root, and a mount namespace in
+    /// which to put its folder and the commands where every user can reach them.
+    pub(crate) fn shared(folder: &Path, site: &str) -> Self {
+        let (place, commands) = (Path::new("/mnt"), Path::new("/mnt/bin"));
+        fs::create_dir_all(folder.join("bin")).unwrap();
+        fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
+        for (source, target) in [(folder, place), (built(), commands)] {
+            output(Command::new("mount").arg("--bind").args([source, target]));
+        }
+        let socket = place.join("socket");
+        let listener = UnixListener::bind(&socket).unwrap();
+        fs::set_permissions(&socket, Permissions::from_mode(0o666)).unwrap();
+        let cluster = Self { socket: Some(socket), ..Self::configured(place, commands, site) };
+        let mut serve = cluster.command("slotline", &["serve"]);
+        std::thread::spawn(move || {
+            for connection in listener.incoming() {
+                let mut server = serve.stdin(OwnedFd::from(connection.unwrap())).spawn().unwrap();
+                serve.stdin(Stdio::null());
+                std::thread::spawn(move || server.wait());
+            }
+        });
+        cluster
     }
 
     /// None unless Debian's slurmctld, slurmd and munge are installed.
@@ -58,8 +93,8 @@ impl Cluster {
              SlurmdSpoolDir={at}/spool\nSlurmctldPidFile={at}/ctld.pid\nSlurmdPidFile={at}/d.pid\n\
              SlurmdParameters=config_overrides\nProctrackType=proctrack/linuxproc\nMailProg=/bin/true\n"
         );
-        let node = format!("NodeHostname={host} NodeAddr=127.0.0.1");
-        let cluster = Self::configured(folder, Path::new("/usr/bin"), &host_keys, &node);
+        let site = format!("{host_keys}{} NodeHostname={host} NodeAddr=127.0.0.1", node());
+        let cluster = Self::configured(folder, Path::new("/usr/bin"), &site);
         // Slurm resolves no name while 127.0.0.1 is the only address.
         output(
             Command::new("sh").args(["-c", "ip link set lo up && ip addr add 127.0.0.2/8 dev lo"]),
@@ -86,6 +121,7 @@ impl Cluster {
         let mut command = Command::new(self.commands.join(name));
         command.args(words).current_dir(&self.folder).env_clear().env("PATH", "/usr/bin:/bin");
         command.env("SLURM_CONF", self.folder.join("slurm.conf"));
+        command.envs(self.socket.iter().map(|socket| ("SLOTLINE_SOCKET", socket)));
         command
     }
 

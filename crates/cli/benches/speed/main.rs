@@ -1,5 +1,5 @@
 //! Times the commands from outside, as ratios to what the same host does with less: one process
-//! and one synced write, xargs, and task-spooler. Debian's Slurm is timed too where it is installed.
+//! and one synced write, xargs, task-spooler and pueue. Debian's Slurm is timed too where it is installed.
 //!
 //! `cargo bench --bench speed -- --help` has the options. It all runs in PID and network namespaces
 //! of its own, so nothing that it starts outlives it.
@@ -8,6 +8,7 @@
 
 mod baselines;
 mod cluster;
+mod mixed;
 mod parts;
 mod timing;
 
@@ -20,6 +21,7 @@ use slotline_runtime::users;
 
 use self::baselines::Baselines;
 use self::cluster::Cluster;
+use self::mixed::Mixed;
 use self::parts::Figures;
 
 #[derive(Parser)]
@@ -36,6 +38,9 @@ struct Options {
     /// Leave Slurm out, which takes most of the time
     #[arg(long)]
     no_slurm: bool,
+    /// Leave out shared mode and the mixed queue, which need root
+    #[arg(long)]
+    no_shared: bool,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -63,8 +68,9 @@ fn enter() -> ExitCode {
     // The shell is the first process, and reaps orphans.
     unshare.args(["bash", "-c", r#""$@" & wait $!"#, "-"]).arg(std::env::current_exe().unwrap());
     unshare.args(std::env::args_os().skip(1)).arg("--inside").arg(folder.path());
-    // Slurm's daemons need the real root.
+    // Slurm's daemons and other users need the real root.
     unshare.args((!root && !Options::parse().no_slurm).then_some("--no-slurm"));
+    unshare.args((!root && !Options::parse().no_shared).then_some("--no-shared"));
     // Cargo's would lengthen the start of every process, and so flatter each ratio.
     unshare.env_remove("LD_LIBRARY_PATH");
     let status = unshare.current_dir(&folder).status().unwrap();
@@ -82,18 +88,35 @@ fn report(options: &Options, folder: &Path) {
     let slurm = slurm
         .map(|cluster| (cluster.run("sinfo", &["--version"]), Figures::measure(&cluster, options)));
 
+    let shared = (!options.no_shared).then(|| {
+        let figures =
+            Figures::measure(&Cluster::shared(&folder.join("shared"), &cluster::node()), options);
+        (figures, Mixed::measure(&folder.join("mixed"), options.depth))
+    });
+
     let peer = slurm.as_ref().map_or("Slurm", |(version, _)| version);
-    println!("\n| Figure | Slotline | {peer} |\n| --- | --- | --- |");
-    let theirs = slurm.as_ref().map(|(_, figures)| rows(figures, &base, options.depth));
+    println!("\n| Figure | Slotline | Shared | {peer} |\n| --- | --- | --- | --- |");
+    let others = [shared.as_ref().map(|it| &it.0), slurm.as_ref().map(|it| &it.1)];
+    let others = others.map(|figures| figures.map(|it| rows(it, &base, options.depth)));
     for (place, (name, value)) in rows(&ours, &base, options.depth).into_iter().enumerate() {
-        let peer = theirs.as_ref().map_or("not run", |rows| &rows[place].1);
-        println!("| {name} | {value} | {peer} |");
+        let [shared, peer] =
+            others.each_ref().map(|it| it.as_ref().map_or("not run", |it| &it[place].1));
+        println!("| {name} | {value} | {shared} | {peer} |");
+    }
+    if let Some((_, it)) = shared {
+        let row = |name: &str, seconds: f64, other: f64| {
+            println!("| {name} | | {:.2} ({:.1} ms) | |", seconds / other, seconds * 1e3);
+        };
+        let depth = options.depth;
+        row(&format!("sbatch with {depth} mixed ÷ with few"), it.deep_submit, it.submit);
+        row(&format!("`squeue` of {depth} mixed ÷ floor"), it.list_all, base.floor);
+        row(&format!("Cancelling {depth} mixed ÷ floor"), it.cancel_all, base.floor);
     }
     let history = options.history;
-    println!("| Submitting {} tasks ÷ one job | {array:.2} | |", parts::LARGE_ARRAY);
-    println!("| sbatch with {history} finished ÷ with none | {submit:.2} | |");
-    println!("| squeue with {history} finished ÷ with none | {list:.2} | |");
-    println!("| A supervisor's private memory | {memory} KiB | |");
+    println!("| Submitting {} tasks ÷ one job | {array:.2} | | |", parts::LARGE_ARRAY);
+    println!("| sbatch with {history} finished ÷ with none | {submit:.2} | | |");
+    println!("| squeue with {history} finished ÷ with none | {list:.2} | | |");
+    println!("| A supervisor's private memory | {memory} KiB | | |");
     println!("\n{base}");
 }
 

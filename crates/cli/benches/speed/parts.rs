@@ -101,7 +101,8 @@ pub(crate) fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
          UPDATE one SET ended = ended - 86400, record = json_set(record, '$.ended', ended - 86400);
          CREATE TEMP TABLE ids AS WITH RECURSIVE ids(n) AS
              (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n <= {finished}) SELECT n FROM ids;
-         INSERT INTO jobs (id, record, {0}) SELECT n, json_set(record, '$.id', n), {0} FROM ids, one;
+         INSERT INTO jobs (id, ticket, record, {0})
+             SELECT n, n << 31, json_set(record, '$.id', n), {0} FROM ids, one;
          INSERT INTO steps SELECT n, attempt, step, json_set(record, '$.job', n) FROM ids, steps;
          PRAGMA wal_checkpoint(TRUNCATE);",
         other_columns(&store)
@@ -112,8 +113,8 @@ pub(crate) fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
     [submit, timing::ratio(100, || old.run("squeue", &[]), || new.run("squeue", &[]))]
 }
 
-/// Those of the table of jobs beside its id and its record.
+/// Those of the table of jobs that do not hold its id.
 fn other_columns(store: &Connection) -> String {
-    let names = "SELECT group_concat(name) FROM pragma_table_info('jobs') WHERE name NOT IN ('id', 'record')";
+    let names = "SELECT group_concat(name) FROM pragma_table_info('jobs') WHERE name NOT IN ('id', 'ticket', 'record')";
     store.query_row(names, [], |row| row.get(0)).unwrap()
 }

@@ -68,5 +68,7 @@ pub(crate) fn start(folder: &Path, submission: impl Fn(&str) -> Command, settle:
         settle();
         seconds
     };
-    median((0..15).map(sample).collect())
+    let typical = median((0..15).map(sample).collect());
+    fs::remove_file(fifo).unwrap();
+    typical
 }

@@ -1,6 +1,6 @@
 //! Taking tasks out of the record that they share.
 
-use slotline_model::{Job, TaskSet, Tasks};
+use slotline_model::{Job, JobId, TaskSet, Tasks};
 
 use crate::error::Result;
 use crate::jobs::{records, subscriptions};
@@ -8,13 +8,19 @@ use crate::transaction::Transaction;
 
 /// A record for each of these tasks, each already saved.
 pub(crate) fn detach_each(tx: &mut Transaction, shared: Job, tasks: &TaskSet) -> Result<Vec<Job>> {
-    let mut detached = Vec::new();
+    let rest = shared.shared_tasks().map(|all| all.without(tasks)).filter(|it| !it.is_empty());
+    let (shared, mut detached) = (shared.with_tasks(Tasks::One(0)), Vec::new());
     for task in tasks.iter() {
-        records::with_job(tx, shared.id, |tx, rest| {
-            detached.push(detach(tx, rest, Tasks::One(task))?);
-            detached.last().map_or(Ok(()), |job| records::save(tx, job.clone()))
-        })?;
+        let mut job = shared.clone().with_tasks(Tasks::One(task));
+        // The last keeps the array's id.
+        if rest.is_some() || tasks.last() != Some(task) {
+            job.id = records::next_job_id(tx)?;
+            inherit(tx, &job, shared.id)?;
+        }
+        records::save(tx, job.clone())?;
+        detached.push(job);
     }
+    rest.map(|rest| records::save(tx, shared.with_tasks(Tasks::Many(rest)))).transpose()?;
     Ok(detached)
 }
 
@@ -26,10 +32,14 @@ pub(crate) fn detach(tx: &mut Transaction, shared: Job, tasks: Tasks) -> Result<
     Ok(detached)
 }
 
-/// Saves what is left of a record, and gives the tasks that were split off its past and its
-/// subscriptions.
+/// Saves what is left of a record once these tasks have been split off.
 pub(crate) fn part(tx: &mut Transaction, detached: &Job, rest: Job) -> Result<()> {
-    tx.store.copy_job_events(rest.id, detached.id)?;
-    subscriptions::subscribe(tx, detached)?;
+    inherit(tx, detached, rest.id)?;
     records::save(tx, rest)
+}
+
+/// Gives tasks the past and the subscriptions of the record that they leave.
+fn inherit(tx: &Transaction, detached: &Job, shared: JobId) -> Result<()> {
+    tx.store.copy_job_events(shared, detached.id)?;
+    subscriptions::subscribe(tx, detached)
 }

@@ -1,16 +1,27 @@
 //! Dependencies. Each clause keeps its progress, so a pass need not look at any.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::RangeInclusive;
 
 use slotline_model::{
     Clause, Condition, Dependency, Exit, Job, JobId, JobState, MailEvent, Outcome, Progress,
     Refusal, Seconds, Signal, Target, TaskSet, Timestamp,
 };
 use slotline_protocol::MAX_DEPENDENCIES;
+use slotline_store::Interest;
 
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::jobs::{arrays, lifecycle, notices, records, subscriptions};
-use crate::transaction::{JobChange, Transaction};
+use crate::transaction::Transaction;
+
+/// What has happened to each job or array that others wait on, since they were last told.
+pub(crate) type News = BTreeMap<JobId, TargetNews>;
+
+pub(crate) struct TargetNews {
+    ended_tasks: TaskSet,
+    /// Whether all of it has succeeded, once all of it has ended.
+    succeeded: Option<bool>,
+}
 
 /// Checks a new dependency, and says of each bare id whether it is a job's or an array's.
 pub(crate) fn resolve_dependency(
@@ -57,12 +68,12 @@ pub(crate) fn check_for_circle(tx: &Transaction, job: &Job) -> Result<()> {
     Ok(())
 }
 
-/// Brings a pending job's dependency up to date, and saves it. After a `change`, only the
+/// Brings a pending job's dependency up to date, and saves it. With `news`, only the
 /// clauses that it bears on are looked at.
-pub(crate) fn reconsider(tx: &mut Transaction, job: Job, change: Option<&JobChange>) -> Result<()> {
-    let (id, paired) = (job.id, paired_tasks(tx, &job, change)?);
+pub(crate) fn reconsider(tx: &mut Transaction, job: Job, news: Option<&News>) -> Result<()> {
+    let (id, paired) = (job.id, paired_tasks(tx, &job, news)?);
     if paired.is_empty() {
-        return judge(tx, job, change);
+        return judge(tx, job, news);
     }
     records::save(tx, job.clone())?;
     subscriptions::subscribe(tx, &job)?;
@@ -70,34 +81,56 @@ pub(crate) fn reconsider(tx: &mut Transaction, job: Job, change: Option<&JobChan
         judge(tx, task, None)?;
     }
     records::with_job(tx, id, |tx, rest| {
-        if rest.shared_tasks().is_some() { judge(tx, rest, change) } else { Ok(()) }
+        if rest.shared_tasks().is_some() { judge(tx, rest, news) } else { Ok(()) }
     })
 }
 
+/// Each dependent is read and written once, however many of its targets have changed.
 pub(crate) fn tell_dependents(tx: &mut Transaction) -> Result<()> {
-    while let Some(change) = tx.changes.pop_front() {
-        for id in tx.store.dependents(change.target)? {
-            tx.store.remove_dependent(change.target, id)?;
-            if let Some(job) = tx.store.job(id)?.filter(|job| job.state == JobState::Pending) {
-                reconsider(tx, job, Some(&change))?;
+    while !tx.changes.is_empty() {
+        let (news, mut dependents) = (take_news(tx)?, BTreeSet::new());
+        for (&target, TargetNews { ended_tasks, succeeded }) in &news {
+            for id in tx.store.dependents(target, succeeded.is_some(), ended_tasks)? {
+                succeeded.map(|_| tx.store.remove_dependent(target, id)).transpose()?;
+                dependents.insert(id);
+            }
+        }
+        for id in dependents {
+            let waits = |job: &Job| {
+                job.state == JobState::Pending && job.dependency_progress() == Progress::Open
+            };
+            if let Some(job) = tx.store.job(id)?.filter(waits) {
+                reconsider(tx, job, Some(&news))?;
             }
         }
     }
     Ok(())
 }
 
-fn judge(tx: &mut Transaction, mut job: Job, change: Option<&JobChange>) -> Result<()> {
+fn take_news(tx: &mut Transaction) -> Result<News> {
+    let mut ended = BTreeMap::<JobId, Vec<RangeInclusive<u32>>>::new();
+    for change in std::mem::take(&mut tx.changes) {
+        ended.entry(change.target).or_default().extend(change.ended_tasks.ranges());
+    }
+    let news = |(id, ranges)| {
+        let is_array =
+            tx.store.job(id)?.is_some_and(|it| it.array.is_some() && it.array_id() == id);
+        let succeeded =
+            all_succeeded(tx, if is_array { Target::Array(id) } else { Target::Job(id) })?;
+        Ok((id, TargetNews { ended_tasks: TaskSet::from_ranges(ranges), succeeded }))
+    };
+    ended.into_iter().map(news).collect()
+}
+
+fn judge(tx: &mut Transaction, mut job: Job, news: Option<&News>) -> Result<()> {
     let Some(mut dependency) = job.dependency.take_if(|it| it.progress() == Progress::Open) else {
         return records::save(tx, job);
     };
-    job.dependency_due.take_if(|_| change.is_none());
-    let concerned = |clause: &&mut Clause| {
-        let target = clause.condition.target().map(Target::id);
-        clause.progress == Progress::Open
-            && change.zip(target).is_none_or(|(change, id)| change.target == id)
-    };
-    for clause in dependency.clauses.iter_mut().filter(concerned) {
-        clause.progress = progress(tx, &mut job, clause.condition)?;
+    job.dependency_due.take_if(|_| news.is_none());
+    for clause in dependency.clauses.iter_mut().filter(|it| it.progress == Progress::Open) {
+        if news.is_none_or(|news| bears_on(news, &job, clause.condition)) {
+            clause.progress = progress(tx, &mut job, clause.condition, news)?;
+        }
     }
     let progress = dependency.progress();
     job.dependency = Some(dependency);
@@ -110,11 +143,27 @@ fn judge(tx: &mut Transaction, mut job: Job, change: Option<&JobChange>) -> Resu
     records::save(tx, job)
 }
 
+fn bears_on(news: &News, job: &Job, condition: Condition) -> bool {
+    let Some(target) = condition.target() else { return true };
+    news.get(&target.id()).is_some_and(|it| match subscriptions::interest(job, condition) {
+        _ if it.succeeded.is_some() => true,
+        Interest::EndOfTask(task) => it.ended_tasks.contains(task),
+        Interest::EachStartAndEnd => true,
+        Interest::Nothing => false,
+    })
+}
+
 /// Where a clause stands. One that is open is subscribed to what it waits for.
-fn progress(tx: &Transaction, job: &mut Job, condition: Condition) -> Result<Progress> {
+fn progress(
+    tx: &Transaction,
+    job: &mut Job,
+    condition: Condition,
+    news: Option<&News>,
+) -> Result<Progress> {
     let verdict = |met| if met { Progress::Met } else { Progress::Failed };
-    let all_well = |target| {
-        Ok::<_, Error>(records_if_ended(tx, target)?.map(|it| it.iter().all(Job::succeeded)))
+    let all_well = |target| match (target, news.and_then(|news| news.get(&Target::id(target)))) {
+        (Target::Array(_), Some(known)) => Ok(known.succeeded),
+        _ => all_succeeded(tx, target),
     };
     let (progress, awaited) = match condition {
         Condition::Singleton => {
@@ -134,7 +183,7 @@ fn progress(tx: &Transaction, job: &mut Job, condition: Condition) -> Result<Pro
         }
     };
     if let (None, Some(awaited)) = (progress, awaited) {
-        tx.store.add_dependent(awaited, job.id)?;
+        tx.store.add_dependent(awaited, job.id, subscriptions::interest(job, condition))?;
     }
     Ok(progress.unwrap_or(Progress::Open))
 }
@@ -173,14 +222,13 @@ fn counterpart(tx: &Transaction, job: &Job, target: Target) -> Result<Target> {
 }
 
 /// The tasks of a shared record whose counterparts under `aftercorr` have ended.
-fn paired_tasks(tx: &Transaction, job: &Job, change: Option<&JobChange>) -> Result<TaskSet> {
+fn paired_tasks(tx: &Transaction, job: &Job, news: Option<&News>) -> Result<TaskSet> {
     let Some(own) = job.shared_tasks() else { return Ok(TaskSet::default()) };
     let mut ended = Vec::new();
     for clause in subscriptions::open_clauses(job) {
-        match (clause.condition, change) {
-            (Condition::AfterCorr(target), Some(change)) if target.id() == change.target => {
-                ended.extend(change.ended_tasks.ranges())
-            }
+        match (clause.condition, news) {
+            (Condition::AfterCorr(target), Some(news)) => ended
+                .extend(news.get(&target.id()).into_iter().flat_map(|it| it.ended_tasks.ranges())),
             (Condition::AfterCorr(target), None) => {
                 let over = tx.store.array(target.id())?.into_iter().filter(|it| it.ended.is_some());
                 for array in over.filter_map(|it| it.array) {
@@ -193,11 +241,19 @@ fn paired_tasks(tx: &Transaction, job: &Job, change: Option<&JobChange>) -> Resu
     Ok(own.intersection(&TaskSet::from_ranges(ended)))
 }
 
-fn records_if_ended(tx: &Transaction, target: Target) -> Result<Option<Vec<Job>>> {
-    if matches!(target, Target::Array(id) if tx.store.array_is_live(id)?) {
-        return Ok(None);
+/// None until all of the target has ended.
+fn all_succeeded(tx: &Transaction, target: Target) -> Result<Option<bool>> {
+    let (mut ended, mut succeeded) = (true, true);
+    let mut count = |job: Job| {
+        ended &= job.ended.is_some();
+        succeeded &= job.succeeded();
+    };
+    match target {
+        Target::Array(id) if tx.store.array_is_live(id)? => return Ok(None),
+        Target::Array(id) => tx.store.each_record(id, count)?,
+        _ => records(tx, target)?.into_iter().for_each(&mut count),
     }
-    Ok(Some(records(tx, target)?).filter(|all| all.iter().all(|job| job.ended.is_some())))
+    Ok(ended.then_some(succeeded))
 }
 
 fn records(tx: &Transaction, target: Target) -> Result<Vec<Job>> {

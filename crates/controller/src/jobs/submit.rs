@@ -37,7 +37,10 @@ pub(crate) fn submit(
         (follower.details.awaited, follower.details.mail_events) = (false, Vec::new());
         enqueue(tx, caller, follower, work, part(offset))?;
     }
-    scheduling::schedule(tx)?;
+    match work {
+        Work::Batch { .. } if !immediate => scheduling::schedule_soon(tx)?,
+        _ => scheduling::schedule(tx)?,
+    }
     let job = tx.store.job(id)?.ok_or(Refusal::UnknownJob)?;
     require(!immediate || job.run.is_some(), Refusal::NodesBusy)?;
     Ok(Submitted { job, tasks, cluster_name: tx.cluster.config.cluster_name.clone() })

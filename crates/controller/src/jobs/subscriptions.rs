@@ -1,16 +1,34 @@
 //! Who is to hear of whose start or end, so that either costs only as much as it has dependents.
 
 use slotline_model::{Clause, Condition, Job, JobId, Progress, Target};
+use slotline_store::Interest;
 
 use crate::error::Result;
 use crate::transaction::{JobChange, Transaction};
 
 pub(crate) fn subscribe(tx: &Transaction, job: &Job) -> Result<()> {
-    let singleton = open_clauses(job).any(|it| it.condition == Condition::Singleton);
-    let namesake = if singleton { tx.store.live_namesake(job)? } else { None };
-    open_targets(job)
-        .chain(namesake)
-        .try_for_each(|target| Ok(tx.store.add_dependent(target, job.id)?))
+    for &Clause { condition, .. } in open_clauses(job) {
+        let awaited = match condition.target() {
+            Some(target) => Some(target.id()),
+            None => tx.store.live_namesake(job)?,
+        };
+        awaited
+            .map(|it| tx.store.add_dependent(it, job.id, interest(job, condition)))
+            .transpose()?;
+    }
+    Ok(())
+}
+
+pub(super) fn interest(job: &Job, condition: Condition) -> Interest {
+    match (condition, condition.target()) {
+        (Condition::After(..) | Condition::Singleton, _) => Interest::EachStartAndEnd,
+        (Condition::AfterCorr(_), Some(Target::Array(_))) if job.array.is_some() => {
+            job.task().map_or(Interest::EachStartAndEnd, Interest::EndOfTask)
+        }
+        (Condition::AfterCorr(_), _) => Interest::EachStartAndEnd,
+        (_, Some(Target::Task(_, task))) => Interest::EndOfTask(task),
+        _ => Interest::Nothing,
+    }
 }
 
 pub(crate) fn publish(tx: &mut Transaction, job: &Job) -> Result<()> {

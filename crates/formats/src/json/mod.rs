@@ -4,9 +4,11 @@
 pub mod accounts;
 pub mod cluster;
 pub mod job;
+mod long_list;
 pub mod record;
 mod yaml;
 
+pub use long_list::LongList;
 use serde_json::{Map, Value, json};
 use slotline_model::Identity;
 use slotline_model::{Exit, Mebibytes, Memory, TimeLimit, Timestamp, Tres, TresKind};
@@ -33,13 +35,17 @@ pub fn print<'k>(
     context: &ListingContext,
     body: impl IntoIterator<Item = (&'k str, Value)>,
 ) -> Result<(), EarlyExit> {
-    let tail = [("meta", meta(context)), ("errors", json!([])), ("warnings", json!([]))];
-    let keys = body.into_iter().chain(tail).map(|(key, value)| (key.to_owned(), value));
+    let keys =
+        body.into_iter().chain(common_keys(context)).map(|(key, value)| (key.to_owned(), value));
     let document = Value::Object(keys.collect::<Map<_, _>>());
     match syntax {
         Syntax::Json => print_line(format_args!("{document:#}")),
         Syntax::Yaml => print_line(yaml::write(&document)),
     }
+}
+
+fn common_keys(context: &ListingContext) -> [(&'static str, Value); 3] {
+    [("meta", meta(context)), ("errors", json!([])), ("warnings", json!([]))]
 }
 
 fn meta(context: &ListingContext) -> Value {

@@ -3,10 +3,17 @@
 
 use serde_json::Value;
 
+pub(super) const START: &str = "%YAML 1.1\n---";
+pub(super) const END: &str = "\n...";
+
 pub(super) fn write(document: &Value) -> String {
-    let mut text = String::from("%YAML 1.1\n---");
-    write_value(&mut text, document, 0);
-    text + "\n..."
+    [START, &part(document, 0), END].concat()
+}
+
+pub(super) fn part(value: &Value, depth: usize) -> String {
+    let mut text = String::new();
+    write_value(&mut text, value, depth);
+    text
 }
 
 fn write_value(text: &mut String, value: &Value, depth: usize) {

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use slotline_model::{Accounts, Job, ROOT_ACCOUNT, Seconds, Timestamp, TresKind};
-use slotline_protocol::JobRecord;
 
 use super::conditions::Conditions;
 use super::kind::ReportKind;
@@ -15,31 +14,26 @@ pub struct Usage<'a> {
     pub(super) context: &'a ListingContext,
     accounts: &'a Accounts,
     conditions: &'a Conditions,
-    charges: Vec<Charge<'a>>,
-    /// The part of the period in which the cluster existed.
-    open: Seconds,
+    used: BTreeMap<Payer, Amounts>,
+    founded: Timestamp,
 }
 
-/// A job, and how many of its seconds fall in the period.
+/// All that a report can group jobs by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Payer {
+    account: String,
+    user: String,
+    qos: String,
+    key: String,
+}
+
+/// Each resource times the seconds of the period for which it was held.
+type Amounts = BTreeMap<TresKind, f64>;
+
 #[derive(Clone, Copy)]
 struct Charge<'a> {
-    job: &'a Job,
-    seconds: f64,
-}
-
-impl<'a> Charge<'a> {
-    /// A job with no account is charged to the cluster's root.
-    fn account(self) -> &'a str {
-        self.job.ask.account.as_deref().unwrap_or(ROOT_ACCOUNT)
-    }
-
-    fn user(self) -> &'a str {
-        &self.job.owner.name
-    }
-
-    fn key(self) -> &'a str {
-        self.job.details.wckey.as_deref().unwrap_or("*")
-    }
+    payer: &'a Payer,
+    amounts: &'a Amounts,
 }
 
 #[derive(Default)]
@@ -54,40 +48,58 @@ pub struct Line<'a> {
 impl Line<'_> {
     /// The resource times the seconds that it was held.
     pub(super) fn used(&self, kind: &TresKind) -> f64 {
-        let held = |it: &Charge| {
-            it.job.run.as_ref().map_or(0, |run| run.tres.get(kind)) as f64 * it.seconds
-        };
-        self.charges.iter().map(held).fold(0.0, |sum, part| sum + part)
+        self.charges.iter().filter_map(|it| it.amounts.get(kind)).fold(0.0, |sum, part| sum + part)
     }
 }
 
 impl<'a> Usage<'a> {
     pub fn new(
         context: &'a ListingContext,
-        records: &'a [JobRecord],
         accounts: &'a Accounts,
         conditions: &'a Conditions,
         founded: Timestamp,
     ) -> Self {
-        let (period, now) = (&conditions.period, context.now);
-        let ours = conditions.clusters.is_empty()
-            || conditions.clusters.contains(&context.config.cluster_name);
-        let within = |start: Timestamp, end: Timestamp| match ours {
+        Self { context, accounts, conditions, used: BTreeMap::new(), founded }
+    }
+
+    /// When a job was suspended is not kept, so that time is taken off evenly.
+    pub fn add(&mut self, job: &Job) {
+        let Some(run) = &job.run else { return };
+        let (now, start) = (self.context.now, run.started);
+        let end = job.ended.unwrap_or(now);
+        let active = job.elapsed(now).0 as f64 / (end - start).0.max(1) as f64;
+        let seconds = self.within(start, end).0 as f64 * active;
+        let account = job.ask.account.as_deref().unwrap_or(ROOT_ACCOUNT);
+        if seconds > 0.0 && self.conditions.admits(job, self.accounts.ancestry(account)) {
+            let payer = Payer {
+                account: account.into(),
+                user: job.owner.name.clone(),
+                qos: job.ask.qos.clone(),
+                key: job.details.wckey.as_deref().unwrap_or("*").into(),
+            };
+            let amounts = self.used.entry(payer).or_default();
+            for (kind, count) in run.tres.iter() {
+                *amounts.entry(kind.to_owned()).or_default() += count as f64 * seconds;
+            }
+        }
+    }
+
+    /// How much of this span the report covers.
+    fn within(&self, start: Timestamp, end: Timestamp) -> Seconds {
+        let Conditions { period, clusters, .. } = self.conditions;
+        match clusters.is_empty() || clusters.contains(&self.context.config.cluster_name) {
             true => (end.min(period.end) - start.max(period.start)).max(Seconds::ZERO),
             false => Seconds::ZERO,
-        };
-        // When it was suspended is not kept, so that time is taken off evenly.
-        let charge = |job: &'a Job| {
-            let (start, end) = (job.started()?, job.ended.unwrap_or(now));
-            let active = job.elapsed(now).0 as f64 / (end - start).0.max(1) as f64;
-            Some(Charge { job, seconds: within(start, end).0 as f64 * active })
-        };
-        let wanted = |it: &Charge<'a>| {
-            it.seconds > 0.0 && conditions.admits(it.job, accounts.ancestry(it.account()))
-        };
-        let charges =
-            records.iter().filter_map(|record| charge(&record.job)).filter(wanted).collect();
-        Self { context, accounts, conditions, charges, open: within(founded, now) }
+        }
+    }
+
+    /// The part of the period in which the cluster existed.
+    fn open(&self) -> Seconds {
+        self.within(self.founded, self.context.now)
+    }
+
+    fn charges(&self) -> impl Iterator<Item = Charge<'_>> {
+        self.used.iter().map(|(payer, amounts)| Charge { payer, amounts })
     }
 
     /// How much of a resource the cluster has now.
@@ -104,27 +116,33 @@ impl<'a> Usage<'a> {
     }
 
     pub(super) fn offered(&self, kind: &TresKind) -> f64 {
-        self.capacity(kind) as f64 * self.open.0 as f64
+        self.capacity(kind) as f64 * self.open().0 as f64
     }
 
     /// Those that go by user have the heaviest use of `kind` first.
-    pub fn lines(&self, report: ReportKind, kind: &TresKind) -> Vec<Line<'a>> {
+    pub fn lines(&'a self, report: ReportKind, kind: &TresKind) -> Vec<Line<'a>> {
         let ranked = |mut lines: Vec<Line<'a>>| {
             lines.sort_by(|one, other| other.used(kind).total_cmp(&one.used(kind)));
             lines
         };
-        let whole = Line { charges: self.charges.clone(), ..Line::default() };
+        let whole = Line { charges: self.charges().collect(), ..Line::default() };
         match report {
-            ReportKind::Utilization => Vec::from_iter((self.open > Seconds::ZERO).then_some(whole)),
-            ReportKind::AccountByUser => self.by_account(),
-            ReportKind::AccountByQos => self.grouped(|it| (it.account(), None, &it.job.ask.qos)),
-            ReportKind::UserByAccount => {
-                ranked(self.grouped(|it| (it.account(), Some(it.user()), "")))
+            ReportKind::Utilization => {
+                Vec::from_iter((self.open() > Seconds::ZERO).then_some(whole))
             }
-            ReportKind::UserByKey => ranked(self.grouped(|it| ("", Some(it.user()), it.key()))),
+            ReportKind::AccountByUser => self.by_account(),
+            ReportKind::AccountByQos => {
+                self.grouped(|it| (&*it.payer.account, None, &it.payer.qos))
+            }
+            ReportKind::UserByAccount => {
+                ranked(self.grouped(|it| (&*it.payer.account, Some(&*it.payer.user), "")))
+            }
+            ReportKind::UserByKey => {
+                ranked(self.grouped(|it| ("", Some(&*it.payer.user), &*it.payer.key)))
+            }
             ReportKind::KeyByUser => {
-                let mut lines = self.grouped(|it| ("", None, it.key()));
-                lines.extend(self.grouped(|it| ("", Some(it.user()), it.key())));
+                let mut lines = self.grouped(|it| ("", None, &*it.payer.key));
+                lines.extend(self.grouped(|it| ("", Some(&*it.payer.user), &*it.payer.key)));
                 lines.into_iter().sorted_by_key(|line| line.label).collect()
             }
             ReportKind::Top => {
@@ -135,10 +153,10 @@ impl<'a> Usage<'a> {
 
     /// A line for each account, user and label that `key` gives.
     fn grouped(
-        &self,
+        &'a self,
         key: impl Fn(Charge<'a>) -> (&'a str, Option<&'a str>, &'a str),
     ) -> Vec<Line<'a>> {
-        let groups = self.charges.iter().copied().into_group_map_by(|&it| key(it));
+        let groups = self.charges().into_group_map_by(|&it| key(it));
         let line = |((account, user, label), charges): ((&str, _, _), _)| Line {
             account: account.into(),
             user,
@@ -148,25 +166,25 @@ impl<'a> Usage<'a> {
         groups.into_iter().sorted_by_key(|group| group.0).map(line).collect()
     }
 
-    fn by_user(&self) -> Vec<Line<'a>> {
+    fn by_user(&'a self) -> Vec<Line<'a>> {
         let mut lines = self.grouped(|it| {
-            (if self.conditions.group { "" } else { it.account() }, Some(it.user()), "")
+            (if self.conditions.group { "" } else { &*it.payer.account }, Some(&*it.payer.user), "")
         });
         for line in &mut lines {
-            line.account = line.charges.iter().map(|it| it.account()).unique().join(", ");
+            line.account = line.charges.iter().map(|it| &*it.payer.account).unique().join(", ");
         }
         lines
     }
 
     /// Each account with all that is below it, and then its users. An account that is not in the
     /// tree, or is no longer, stands under the root.
-    fn by_account(&self) -> Vec<Line<'a>> {
+    fn by_account(&'a self) -> Vec<Line<'a>> {
         let mut tree = BTreeMap::<(Vec<&str>, Option<&str>), Vec<Charge>>::new();
         let named: BTreeSet<_> = self.conditions.accounts.iter().map(String::as_str).collect();
-        for &charge in &self.charges {
+        for charge in self.charges() {
             let mut path = self
                 .accounts
-                .ancestry(charge.account())
+                .ancestry(&charge.payer.account)
                 .chain([ROOT_ACCOUNT])
                 .dedup()
                 .collect_vec();
@@ -179,7 +197,7 @@ impl<'a> Usage<'a> {
             for depth in (1..=path.len()).filter(|_| self.conditions.users.is_empty()) {
                 tree.entry((path[..depth].into(), None)).or_default().push(charge);
             }
-            tree.entry((path, Some(charge.user()))).or_default().push(charge);
+            tree.entry((path, Some(&charge.payer.user))).or_default().push(charge);
         }
         let line = |((path, user), charges): ((Vec<&str>, Option<&'a str>), _)| {
             let indent =

@@ -35,6 +35,12 @@ CREATE TABLE sweeps (array INTEGER, task INTEGER, body TEXT NOT NULL, PRIMARY KE
 CREATE TABLE successors (job INTEGER, successor INTEGER, PRIMARY KEY (job, successor)) WITHOUT ROWID;
 INSERT INTO successors SELECT target, job FROM dependents;
 
+-- The blob that has the long texts of an array's record.
+ALTER TABLE jobs ADD COLUMN long_texts INTEGER;
+
+-- What a dependent waits for: the end of this task, -1 for the end of all, or null for any change.
+ALTER TABLE dependents ADD COLUMN task INTEGER;
+
 -- A waiting job is counted in all of its partitions, and not only the first.
 UPDATE jobs
     SET tally = json_set(tally, '$[4]',

@@ -14,6 +14,10 @@ const OWN_KEYS: [&str; 1] = ["Notify"];
 const OWN_WORDS: [&str; 5] =
     ["ignore_gpu_processes", "no_estimates", "no_yield", "python_unbuffered", "short_first"];
 
+/// Names that Slurm now refuses, with their successors.
+const DROPPED: [(&str, &str); 2] =
+    [("select/cons_res", "select/cons_tres"), ("max_job_bf=", "bf_max_job_test=")];
+
 pub struct Exported {
     pub slurm_conf: String,
     pub cgroup_conf: Option<String>,
@@ -41,13 +45,10 @@ pub fn export(config: &Config, host: &str) -> Exported {
                 {
                     IDLE
                 }
-                // Slurm has dropped the first, which its successor does all of.
-                ("SelectType", "select/cons_res") => {
-                    kept.push("select/cons_tres");
-                    continue;
-                }
                 _ => {
-                    kept.push(word);
+                    kept.push(
+                        DROPPED.iter().fold(word.to_owned(), |it, (old, new)| it.replace(old, new)),
+                    );
                     continue;
                 }
             };

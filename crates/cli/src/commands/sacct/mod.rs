@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use clap::{Command, Parser, arg};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::info::{JobInfo, ListingContext};
+use slotline_formats::json::LongList;
 use slotline_formats::output::Output;
 use slotline_formats::sacct::{self, Row, RowOptions};
 use slotline_formats::table::{Column, Layout};
@@ -19,6 +20,7 @@ use self::selection::Selection;
 use crate::connection::Connection;
 use crate::flags::output::{JsonFlags, TableFlags};
 use crate::flags::{self, Flags, Support, support};
+use crate::history_pages::HistoryPages;
 
 /// List jobs and steps, past and present, with what they used
 #[derive(Parser)]
@@ -125,30 +127,36 @@ impl Sacct {
     fn list(&self, out: &mut Output) -> Result<(), EarlyExit> {
         let query = self.selection.query()?;
         let mut connection = Connection::open(self.clusters.as_deref())?;
-        let history = connection.call(query.request.clone())?;
+        let (history, mut pages) = HistoryPages::open(&mut connection, query.request.clone())?;
         let mut context = ListingContext::new(history.header).unconverted(self.noconvert);
         context.scale = self.units.map_or(context.scale, Scale::To);
         let window = self.truncate.then(|| query.window.clone());
         let options =
             RowOptions { qos_ids: history.qos_ids, window, expand_patterns: self.expand_patterns };
-        let own_row = |record| job_row(record, &context, &options);
-        let jobs = history.records.iter().map(own_row).filter(|row| query.admits(row));
-        if self.batch_script || self.env_vars {
-            return jobs
-                .into_iter()
-                .try_for_each(|row| self.print_contents(out, &mut connection, row.job));
+        let mut document = self.json.is_json().then(|| LongList::new(self.json.syntax(), "jobs"));
+        let mut header = !self.table.noheader;
+        while let Some(records) = pages.next(&mut connection)? {
+            let jobs = records.iter().map(|record| job_row(record, &context, &options));
+            let mut jobs = jobs.filter(|row| query.admits(row));
+            if self.batch_script || self.env_vars {
+                document = None;
+                jobs.try_for_each(|row| self.print_contents(out, &mut connection, row.job))?;
+            } else if let Some(list) = &mut document {
+                jobs.for_each(|row| list.add(out, json::record::job(row.job, row.steps)));
+            } else {
+                let rows = Vec::from_iter(jobs.flat_map(|row| self.rows(row, &query.ids)));
+                self.layout()?.table(out, std::mem::take(&mut header), &rows);
+            }
+            out.print()?;
         }
-        if self.json.is_json() {
-            let jobs = jobs.map(|row| json::record::job(row.job, row.steps)).collect();
-            return json::print(self.json.syntax(), &context, [("jobs", jobs)]);
-        }
-        let (format, style) = (self.format(), self.table.style(self.delimiter.as_deref()));
-        let layout = Layout::ruled(&format, &sacct::all(), style).map_err(|name| {
-            EarlyExit::error(format_args!("Invalid field requested: \"{name}\""))
-        })?;
-        let rows: Vec<_> = jobs.flat_map(|row| self.rows(row, &query.ids)).collect();
-        layout.table(out, !self.table.noheader, &rows);
+        document.into_iter().for_each(|list| list.end(out, &context));
         Ok(())
+    }
+
+    fn layout<'r>(&self) -> Result<Layout<Row<'r>>, EarlyExit> {
+        let style = self.table.style(self.delimiter.as_deref());
+        Layout::ruled(&self.format(), &sacct::all(), style)
+            .map_err(|name| EarlyExit::error(format_args!("Invalid field requested: \"{name}\"")))
     }
 
     fn print_contents(

@@ -169,6 +169,7 @@ impl Selection {
             all_attempts: self.duplicates,
             steps: !self.allocations,
             whole_het: self.whole_hetjob,
+            ..ListHistory::default()
         };
         let gid = |name: &String| {
             users::gid_of(name)?

@@ -23,6 +23,7 @@ use slotline_syntax::{items, tres};
 use crate::connection::Connection;
 use crate::flags::output::TableFlags;
 use crate::flags::{self, Flags, Support, support};
+use crate::history_pages::HistoryPages;
 use crate::keyword::{self, by_keyword};
 
 const COMMANDS: &str = "\
@@ -139,16 +140,15 @@ impl Sreport {
         let (mut connection, period) =
             (Connection::open(self.clusters.as_deref())?, &conditions.period);
         let (from, until) = (Some(period.start), Some(period.end));
-        let history = connection.call(ListHistory {
-            from,
-            until,
-            all_attempts: true,
-            ..Default::default()
-        })?;
+        let request = ListHistory { from, until, all_attempts: true, ..Default::default() };
+        let (history, mut pages) = HistoryPages::open(&mut connection, request)?;
         let (cluster, accounts) =
             (connection.call(DescribeCluster)?, connection.call(DescribeAccounts)?.accounts);
         let context = ListingContext::new(history.header);
-        let usage = Usage::new(&context, &history.records, &accounts, conditions, cluster.founded);
+        let mut usage = Usage::new(&context, &accounts, conditions, cluster.founded);
+        while let Some(records) = pages.next(&mut connection)? {
+            records.iter().for_each(|record| usage.add(&record.job));
+        }
         let kinds = self.kinds(&context)?;
         let lines = usage.lines(report, kinds.first().unwrap_or(&TresKind::Cpu));
         let rows = lines.iter().cartesian_product(&kinds);
