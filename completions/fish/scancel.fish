@@ -6,7 +6,7 @@ complete -c scancel -s p -l partition -d 'Only jobs in this partition' -r -f -a 
 complete -c scancel -s q -l qos -d 'Only jobs under this QOS' -r -f -a "(slotline complete qoses 2>/dev/null)"
 complete -c scancel -s R -l reservation -d 'Only jobs in this reservation' -r -f -a "(slotline complete reservations 2>/dev/null)"
 complete -c scancel -s s -l signal -d 'Send this signal, instead of cancelling' -r
-complete -c scancel -s t -l state -d 'Only jobs that are PENDING, RUNNING or SUSPENDED' -r
+complete -c scancel -s t -l state -d 'Only jobs in this state, such as PENDING, RUNNING or SUSPENDED' -r
 complete -c scancel -s u -l user -d 'Only jobs of this user' -r
 complete -c scancel -l wckey -d 'Only jobs with this label' -r
 complete -c scancel -l sibling -d 'There is one cluster' -r

@@ -1,6 +1,6 @@
 //! The records of a job's steps.
 
-use slotline_model::{Exit, Job, Outcome, Refusal, Step, Tres};
+use slotline_model::{Exit, Job, Outcome, Refusal, Step, StepId, Tres, Uid};
 
 use crate::error::{Result, require};
 use crate::jobs::records;
@@ -15,7 +15,8 @@ pub fn begin_step(tx: &mut Transaction, step: &Step) -> Result<()> {
 
 /// Gives a step its end and its outcome, where it has none. Its job may have ended meanwhile.
 pub fn end_step(tx: &mut Transaction, step: Step) -> Result<()> {
-    close_step(tx, step.clone())?;
+    let cancelled = tx.store.step(&step)?.and_then(|stored| stored.outcome);
+    close_step(tx, Step { outcome: step.outcome.or(cancelled), ..step.clone() })?;
     if step.exit == Exit::SUCCESS {
         return Ok(());
     }
@@ -29,6 +30,14 @@ pub fn end_step(tx: &mut Transaction, step: Step) -> Result<()> {
     };
     let derived_exit = std::cmp::max_by_key(job.derived_exit, step.exit, |&exit| badness(exit));
     records::save(tx, Job { derived_exit, ..job })
+}
+
+/// Notes who has cancelled a numbered step. Its supervisor is not told that.
+pub(crate) fn note_cancellation(tx: &Transaction, job: &Job, id: StepId, by: Uid) -> Result<()> {
+    let outcome = Some(Outcome::Cancelled(Some(by)));
+    let mut named =
+        tx.store.open_steps(job)?.into_iter().filter(|it| it.id == id && id != StepId::Batch);
+    Ok(named.try_for_each(|step| tx.store.put_step(&Step { outcome, ..step }))?)
 }
 
 pub(crate) fn close_steps(tx: &Transaction, job: &Job, close: impl Fn(Step) -> Step) -> Result<()> {

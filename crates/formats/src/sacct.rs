@@ -66,6 +66,18 @@ impl<'a> Row<'a> {
         self.step.map_or_else(|| job.to_string(), |step| format!("{job}.{}", step.label()))
     }
 
+    /// A job that names no limit, and has no `DefaultTime`, has its partition's only once it starts.
+    fn limit(&self, known: impl Into<Cell<'a>>) -> Cell<'a> {
+        let (job, config) = (self.job, &self.job.context.config);
+        let partition = job.partitions().first().and_then(|name| config.partition(name));
+        let open = partition
+            .is_some_and(|it| it.default_time.is_none() && it.max_time == job.ask.time_limit);
+        match job.run.is_none() && open && job.request().time_limit.is_none() {
+            true => self.own("Partition_Limit"),
+            false => self.own(known),
+        }
+    }
+
     fn allocated(&self) -> Option<&'a Tres> {
         self.step.map(|step| &step.tres).or(self.run().map(|run| &run.tres))
     }
@@ -236,9 +248,9 @@ pub fn all<'a>() -> Vec<Column<Row<'a>>> {
         "Suspended" in 10 => time::write(r.suspended());
         "SystemComment" in 15 => "";
         "SystemCPU" in 10 => r.cpu_time(|used| used.system_micros);
-        "Timelimit" in 10 => r.own(time::write_limit(r.job.ask.time_limit));
+        "Timelimit" in 10 => r.limit(time::write_limit(r.job.ask.time_limit));
         "TimelimitRaw" in 10
-            => r.own(Cell::or(r.job.ask.time_limit.length().map(Seconds::minutes), "UNLIMITED"));
+            => r.limit(Cell::or(r.job.ask.time_limit.length().map(Seconds::minutes), "UNLIMITED"));
         "TotalCPU" in 10 => r.cpu_time(|used| used.user_micros + used.system_micros);
         "UID" in 6 => r.own(r.job.owner.uid.0);
         "User" in 9 => r.own(&r.job.owner.name);

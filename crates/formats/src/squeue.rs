@@ -75,7 +75,7 @@ impl<'a> JobRow<'a> {
     }
 
     fn status(&self) -> &'static status::Words {
-        status::of(self.job.state.status())
+        status::of(self.job.status())
     }
 
     fn date(&self, moment: impl Into<Option<Timestamp>>) -> Cell<'static> {
@@ -97,7 +97,7 @@ impl<'a> JobRow<'a> {
 
     fn nodes_or_reason(&self) -> String {
         use Status::{Deadline, Failed, OutOfMemory, Pending, Timeout};
-        match self.status().status {
+        match self.job.state.status() {
             Pending | Failed | Timeout | Deadline | OutOfMemory => {
                 ["(", &self.reason(), ")"].concat()
             }
@@ -204,7 +204,7 @@ pub fn of_jobs<'a>() -> Vec<Column<JobRow<'a>>> {
             => Cell::ranked(format!("{:.14}", fraction(r.priority)), r.priority);
         "PriorityLong" % 'Q' as "PRIORITY" => r.priority;
         "Profile" as "PROFILE" => "NotSet";
-        "QOS" % 'q' => &r.job.ask.qos;
+        "QOS" % 'q' => r.job.job.ask.qos_list();
         "Reason" % 'r' as "REASON" => r.reason();
         "ReasonList" % 'R' as "NODELIST(REASON)" => r.nodes_or_reason();
         "Reboot" as "REBOOT" => "NO";

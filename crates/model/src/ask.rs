@@ -1,5 +1,7 @@
 //! What a job asks of the scheduler.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{CpuDistribution, Mebibytes, Seconds, TimeLimit, sparse};
@@ -11,6 +13,8 @@ sparse! {
         pub partitions: Vec<String>,
         pub account: Option<String>,
         pub qos: String,
+        /// The rest of a list of QOSes, while it waits. None has a higher priority than `qos`.
+        pub other_qoses: Vec<String>,
         pub reservation: Option<String>,
         pub shape: Shape,
         pub memory: Memory,
@@ -21,6 +25,25 @@ sparse! {
         pub site_factor: i32,
         /// Set by an operator, in place of the computed priority.
         pub fixed_priority: Option<u32>,
+    }
+}
+
+impl Ask {
+    pub fn qoses(&self) -> impl Iterator<Item = &String> + Clone {
+        [&self.qos].into_iter().chain(&self.other_qoses)
+    }
+
+    /// With commas between them.
+    pub fn qos_list(&self) -> Cow<'_, str> {
+        match self.other_qoses.is_empty() {
+            true => self.qos.as_str().into(),
+            false => Vec::from_iter(self.qoses().map(String::as_str)).join(",").into(),
+        }
+    }
+
+    /// In how many ways it could run: in each of its partitions, under each of its QOSes.
+    pub fn alternatives(&self) -> usize {
+        self.partitions.len() * (1 + self.other_qoses.len())
     }
 }
 
@@ -92,6 +115,8 @@ pub enum Sharing {
     #[default]
     Nodes,
     Exclusive,
+    /// `--exclusive=user`: with its owner's jobs only.
+    User,
     Oversubscribe,
 }
 

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use crate::{
     ArrayPart, Ask, AssocId, AttributesId, BlobId, Dependency, Details, Disposition, Exit, HetPart,
     Hold, Identity, JobId, JobRequest, JobState, NodeGrant, Outcome, PartitionAsk, Progress,
-    RawText, Seconds, SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work, sparse,
+    RawText, Seconds, Status, SupervisorInfo, Suspender, TaskSet, Tasks, Timestamp, Tres, Work,
+    sparse,
 };
 
 sparse! {
@@ -63,6 +64,8 @@ sparse! {
     /// Where and since when a job runs.
     pub struct Run {
         pub partition: String,
+        /// Which of a list of QOSes a pass has chosen, if not the first. The job's `ask` takes it over.
+        pub qos: Option<String>,
         pub reservation: Option<String>,
         pub association: Option<AssocId>,
         /// In the cluster's order. The batch script runs on the first.
@@ -157,6 +160,15 @@ impl Job {
     /// How many jobs this record stands for.
     pub fn count(&self) -> u64 {
         self.array.as_ref().map_or(1, |array| array.tasks.count())
+    }
+
+    /// As squeue and scontrol show it, which have states of their own for some holds.
+    pub fn status(&self) -> Status {
+        match self.hold.filter(|_| self.state == JobState::Pending) {
+            Some(Hold::SpecialExit | Hold::RequeuedAsSpecialExit) => Status::SpecialExit,
+            Some(Hold::TooManyRequeues) => Status::RequeueHold,
+            _ => self.state.status(),
+        }
     }
 
     pub fn is_batch(&self) -> bool {
@@ -259,7 +271,7 @@ impl Job {
         Some(self.ended.unwrap_or(limit.min(run.grace_ends.unwrap_or(limit))))
     }
 
-    pub fn allocate(&mut self, run: Run) -> Result<(), WrongState> {
+    pub fn allocate(&mut self, mut run: Run) -> Result<(), WrongState> {
         self.shift(self.state == JobState::Pending, JobState::Starting)?;
         let mut asks = std::mem::take(&mut self.partition_asks).into_iter();
         if let Some(own) = asks.find(|it| it.partition == run.partition) {
@@ -267,6 +279,8 @@ impl Job {
             (ask.shape, ask.memory, ask.time_limit) = (own.shape, own.memory, own.time_limit);
             self.requested = own.requested;
         }
+        run.qos.take().into_iter().for_each(|qos| self.ask.qos = qos);
+        self.ask.other_qoses.clear();
         self.run = Some(run);
         self.promised = false;
         Ok(())
@@ -295,7 +309,7 @@ impl Job {
     }
 
     pub fn suspend(&mut self, by: Suspender, now: Timestamp) -> Result<(), WrongState> {
-        let allowed = self.state.status() == crate::Status::Running || self.is_suspended();
+        let allowed = self.state.status() == Status::Running || self.is_suspended();
         self.toggle(allowed, JobState::Suspended(by), now)
     }
 

@@ -103,6 +103,8 @@ sparse! {
         pub file: Option<String>,
         /// One for a device; the size of a stock.
         pub count: u64,
+        /// Every job that asks may have all of it.
+        pub no_consume: bool,
         /// How it may be split among jobs instead of going to one.
         pub shares: Option<Shares>,
         /// The host's card that it is bound to.

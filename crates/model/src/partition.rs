@@ -40,6 +40,8 @@ sparse! {
         pub accounts: Access,
         pub qoses: Access,
         pub root_only: bool,
+        /// `ExclusiveUser`: each job is as with `--exclusive=user`.
+        pub exclusive_user: bool,
         pub disable_root_jobs: bool,
         pub requires_reservation: bool,
         pub billing_weights: TresWeights,

@@ -21,9 +21,9 @@ sparse! {
 impl From<Ask> for JobRequest {
     fn from(ask: Ask) -> Self {
         Self {
+            qos: Some(ask.qos_list().into()),
             partitions: ask.partitions,
             account: ask.account,
-            qos: Some(ask.qos),
             reservation: ask.reservation,
             shape: ask.shape,
             memory: Some(ask.memory),

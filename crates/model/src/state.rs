@@ -125,10 +125,21 @@ pub enum Status {
     Deadline,
     OutOfMemory,
     Requeued,
+    /// These two are pending, and held: see [`Job::status`](crate::Job::status).
+    RequeueHold,
+    SpecialExit,
 }
 
 impl Status {
-    pub const LIVE: [Self; 4] = [Self::Pending, Self::Running, Self::Suspended, Self::Completing];
+    pub const WAITING: [Self; 3] = [Self::Pending, Self::RequeueHold, Self::SpecialExit];
+    pub const LIVE: [Self; 6] = [
+        Self::Pending,
+        Self::RequeueHold,
+        Self::SpecialExit,
+        Self::Running,
+        Self::Suspended,
+        Self::Completing,
+    ];
 }
 
 /// Why a pending job is held.
@@ -139,6 +150,8 @@ pub enum Hold {
     Admin,
     /// By `scontrol requeuehold`.
     Requeued,
+    /// The same, with `State=SpecialExit`.
+    RequeuedAsSpecialExit,
     /// By `RequeueExitHold`.
     SpecialExit,
     /// Its Prolog failed, or its script could not be started.

@@ -20,7 +20,7 @@ pub enum Misfit {
     /// It needs more nodes, or more CPUs, than the partition has in all.
     Nodes,
     Cpus,
-    /// No node has the CPUs for one task, the memory or the temporary disk.
+    /// No node has the CPUs for its tasks, the memory or the temporary disk.
     CpusPerNode,
     Memory,
     TmpDisk,
@@ -44,15 +44,16 @@ pub(crate) fn barred(policy: &JobPolicy) -> Option<Reason> {
         return Some(Reason::PartitionConfig);
     };
     let lineage = || ask.account.iter().flat_map(|account| accounts.ancestry(account));
-    let granted =
-        || policy.association.is_some_and(|it| accounts.allowed_qoses(it.id).contains(&ask.qos));
+    let granted = || {
+        policy.association.is_some_and(|it| accounts.allowed_qoses(it.id).contains(policy.qos_name))
+    };
     Some(match partition.state {
         _ if enforce.associations && policy.association.is_none() => Reason::InvalidAccount,
         _ if enforce.qos && !granted() => Reason::InvalidQos,
         _ if !partition.accounts.is_open() && !partition.accounts.admits(lineage()) => {
             Reason::AccountNotAllowed
         }
-        _ if !partition.qoses.admits([ask.qos.as_str()]) => Reason::QosNotAllowed,
+        _ if !partition.qoses.admits([policy.qos_name.as_str()]) => Reason::QosNotAllowed,
         _ if ask.reservation.is_some() && policy.reservation.is_none() => {
             Reason::ReservationDeleted
         }
@@ -159,6 +160,8 @@ pub(crate) fn misfit(policy: &JobPolicy, machine: &Machine, pool: &Pool, memory:
     let geometry = Geometry::new(shape, memory, Unit::Cpu);
     let none =
         |has: &dyn Fn(&Node) -> bool| !pool.nodes.iter().any(|&node| has(&machine.nodes[node]));
+    let tasks = shape.tasks_per_node.filter(|_| !shape.overcommit).unwrap_or(1);
+    let for_tasks = shape.cpus_per_task.unwrap_or(1).saturating_mul(tasks);
     let cpus = shape.cpus_per_task.max(shape.min_cpus_per_node).unwrap_or(1);
     let named = machine.indices(&shape.required_nodes);
     if pool.nodes.is_empty() {
@@ -175,6 +178,8 @@ pub(crate) fn misfit(policy: &JobPolicy, machine: &Machine, pool: &Pool, memory:
         Misfit::Nodes
     } else if geometry.least_cpus() > machine.total_of(pool).cpus {
         Misfit::Cpus
+    } else if none(&|node| node.usable_cpus() >= for_tasks) {
+        Misfit::CpusPerNode
     } else {
         Misfit::Shape
     }

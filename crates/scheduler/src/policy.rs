@@ -16,6 +16,8 @@ pub struct JobPolicy<'s> {
     pub partition: Option<&'s Partition>,
     pub reservation: Option<&'s Reservation>,
     pub association: Option<&'s Association>,
+    /// One of the job's, where it names several.
+    pub qos_name: &'s String,
     pub qos: Option<&'s Qos>,
     pub partition_qos: Option<&'s Qos>,
     /// What the job asks for in this partition, whose defaults may be its own.
@@ -40,6 +42,7 @@ impl<'s> JobPolicy<'s> {
             partition,
             reservation: job.reservation().and_then(|name| cluster.reservation(name)),
             association,
+            qos_name: &job.ask.qos,
             qos: accounts.qos(&job.ask.qos),
             partition_qos: partition.and_then(|it| accounts.qos(it.qos.as_ref()?)),
             shape: own.map_or(&job.ask.shape, |it| &it.shape),
@@ -59,9 +62,23 @@ impl<'s> JobPolicy<'s> {
         job.partitions().iter().map(move |partition| Self::new(cluster, job, partition))
     }
 
+    /// In each of a waiting job's partitions under its first QOS, and then under each of the others.
+    pub(crate) fn alternatives(
+        cluster: &'s Cluster,
+        job: &'s Job,
+    ) -> impl Iterator<Item = (&'s String, Self)> {
+        job.ask.qoses().flat_map(move |qos_name| {
+            let qos = cluster.accounts.qos(qos_name);
+            let under = move |name: &'s String| {
+                (name, Self { qos_name, qos, ..Self::new(cluster, job, name) })
+            };
+            job.ask.partitions.iter().map(under)
+        })
+    }
+
     /// The QOSes that apply, the one whose limits prevail first.
     pub fn qoses(&self) -> impl Iterator<Item = &'s Qos> + use<'s> {
-        let partition_qos = self.partition_qos.filter(|it| it.name != self.job.ask.qos);
+        let partition_qos = self.partition_qos.filter(|it| it.name != *self.qos_name);
         let order = match self.qos_has(QosFlag::OverPartQos) {
             true => [self.qos, partition_qos],
             false => [partition_qos, self.qos],
@@ -101,7 +118,7 @@ impl<'s> JobPolicy<'s> {
             && reservation
                 .accounts
                 .admits(job.ask.account.iter().flat_map(|it| accounts.ancestry(it)))
-            && reservation.qoses.admits([job.ask.qos.as_str()])
+            && reservation.qoses.admits([self.qos_name.as_str()])
             && reservation.partitions.admits(self.partition.map(|it| it.name.as_str()))
     }
 
@@ -119,6 +136,11 @@ impl<'s> JobPolicy<'s> {
         self.cluster.config.select.unit == Unit::Node
             || sharing == Some(OverSubscribe::Exclusive)
             || (self.shape.sharing == Sharing::Exclusive && !forced)
+    }
+
+    /// Whether it keeps other users' jobs off its nodes.
+    pub(crate) fn excludes_other_users(&self) -> bool {
+        self.shape.sharing == Sharing::User || self.partition.is_some_and(|it| it.exclusive_user)
     }
 
     /// How many jobs may have each of its CPUs at once, if more than one.

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use slotline_model::{
-    Basis, Constraint, Job, Limit, Measure, Mebibytes, Memory, QosFlag, Reason, ReservationFlag,
-    Scope, Seconds, TimeLimit, Tres, TresKind, Unit,
+    Basis, Constraint, Limit, Measure, Mebibytes, Memory, QosFlag, Reason, ReservationFlag, Scope,
+    Seconds, TimeLimit, Tres, TresKind, Unit,
 };
 
 use crate::limits::{self, Rule};
@@ -26,9 +26,8 @@ pub(crate) struct Routes<'j> {
 }
 
 impl<'j> Routes<'j> {
-    pub(crate) fn new(planner: &mut Planner<'j>, job: &'j Job, partition: &str) -> Self {
-        let (policy, now) =
-            (JobPolicy::new(planner.state.cluster, job, partition), planner.state.now);
+    pub(crate) fn new(planner: &mut Planner<'j>, policy: JobPolicy<'j>) -> Self {
+        let (job, now) = (policy.job, planner.state.now);
         let magnetic = policy.cluster.reservations.iter().filter(|it| {
             let draws = it.has(ReservationFlag::Magnetic) && job.ask.reservation.is_none();
             draws && it.is_active(now) && it.groups.is_empty() && policy.may_enter(it)

@@ -2,8 +2,8 @@
 //! and tells the job's processes, and the simulator keeps it in memory.
 
 use slotline_model::{
-    AfterEnd, Cluster, Disposition, Hold, Job, JobId, JobState, Outcome, PreemptMode, Refusal, Run,
-    Suspender, TaskSet, Tasks, TimeLimit, Timestamp, WrongState,
+    AfterEnd, Cluster, Disposition, Exit, Hold, Job, JobId, JobState, Outcome, PreemptMode,
+    Refusal, Run, Suspender, TaskSet, Tasks, TimeLimit, Timestamp, WrongState,
 };
 
 use crate::admission::{Applicant, Gate};
@@ -94,7 +94,9 @@ pub fn finish(
 /// The next attempt of a job, not yet admitted. An administrator's hold outlasts any other.
 pub fn next_attempt(cluster: &Cluster, now: Timestamp, job: &Job, hold: Option<Hold>) -> Job {
     let hold = job.hold.filter(|&it| it == Hold::Admin).or(hold).or(job.hold);
-    Job { hold, ..job.next_attempt(now + cluster.config.requeue_delay, now) }
+    // The code that it is held for stays on show.
+    let exit = if hold == Some(Hold::SpecialExit) { job.exit } else { Exit::SUCCESS };
+    Job { hold, exit, ..job.next_attempt(now + cluster.config.requeue_delay, now) }
 }
 
 /// Admits the `next` attempt of a job that has not left the queue, and so counts there as `last`.

@@ -202,6 +202,13 @@ impl Transaction<'_> {
         self.rows(sql, [array.0], record)
     }
 
+    /// Whether any other task of a job's array has started.
+    pub fn array_has_begun(&self, job: &Job) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs WHERE array = ? AND id != ? AND task NOT NULL
+                   AND (record -> '$.run' NOT NULL OR record -> '$.restarts' NOT NULL) LIMIT 1";
+        Ok(self.value(sql, [job.array_id().0, job.id.0])?.unwrap_or(false))
+    }
+
     pub fn array_is_live(&self, id: JobId) -> Result<bool> {
         let sql = "SELECT 1 FROM jobs INDEXED BY by_end WHERE ended IS NULL AND array = ? LIMIT 1";
         Ok(self.value(sql, [id.0])?.unwrap_or(false))

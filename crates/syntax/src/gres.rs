@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use slotline_model::{GPU, GresAsk};
 
-use crate::size::parse_count;
+use crate::size::{parse_count, write_count};
 use crate::{Invalid, items};
 
 /// One request. Its count may also follow `=`, as in a list of trackable resources.
@@ -32,7 +32,7 @@ pub fn parse_gpus(list: &str) -> Result<Vec<GresAsk>, Invalid> {
 
 /// As it was asked for: `gpu:a100:2`.
 pub fn write_one(ask: &GresAsk) -> String {
-    let parts = [Some(ask.name.clone()), ask.kind.clone(), ask.count.map(|n| n.to_string())];
+    let parts = [Some(ask.name.clone()), ask.kind.clone(), ask.count.map(write_count)];
     parts.into_iter().flatten().join(":")
 }
 
@@ -49,6 +49,7 @@ mod tests {
     fn type_and_count_are_each_optional() {
         let asks = parse("gpu,gpu:t4,gres/gpu:2080ti:2,mps=1k").unwrap();
         assert_eq!(write(&asks), "gres/gpu,gres/gpu:t4,gres/gpu:2080ti:2,gres/mps:1024");
+        assert_eq!(write(&parse("tmp:60g").unwrap()), "gres/tmp:60G");
         assert_eq!(parse_gpus("a100:1"), parse("gpu:a100:1"));
         assert!(parse("gpu:a:b").is_err() && parse(":1").is_err() && parse("gpu:").is_err());
     }

@@ -63,6 +63,13 @@ pub fn parse_count(text: &str) -> Result<u64, Invalid> {
     whole(count, text, "a count")
 }
 
+/// A count that is a whole number of mebis or more has its suffix, since it is a size.
+pub fn write_count(count: u64) -> String {
+    let divides = |unit: &&Unit| count > 0 && count.is_multiple_of(unit.factor());
+    let unit = Unit::ALL[2..].iter().rfind(divides).unwrap_or(&Unit::One);
+    format!("{}{}", count / unit.factor(), unit.suffix())
+}
+
 /// An amount as [`Scale`] writes it, such as `1.50G`, to the nearest whole `unit`. Only nothing
 /// comes to none. Flags and settings take no fractions.
 pub fn parse_written(text: &str, unit: Unit) -> Result<u64, Invalid> {

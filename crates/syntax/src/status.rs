@@ -3,7 +3,7 @@
 use slotline_model::Status;
 
 /// In the order of [`Status`].
-const ALL: [(Status, &str, &str); 13] = [
+const ALL: [(Status, &str, &str); 15] = [
     (Status::Pending, "PENDING", "PD"),
     (Status::Running, "RUNNING", "R"),
     (Status::Suspended, "SUSPENDED", "S"),
@@ -17,6 +17,8 @@ const ALL: [(Status, &str, &str); 13] = [
     (Status::Deadline, "DEADLINE", "DL"),
     (Status::OutOfMemory, "OUT_OF_MEMORY", "OOM"),
     (Status::Requeued, "REQUEUED", "RQ"),
+    (Status::RequeueHold, "REQUEUE_HOLD", "RH"),
+    (Status::SpecialExit, "SPECIAL_EXIT", "SE"),
 ];
 
 pub const fn name(status: Status) -> &'static str {

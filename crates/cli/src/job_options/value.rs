@@ -97,8 +97,11 @@ impl Given {
 
     /// Keeping other users or categories off a node is done by keeping every job off it.
     pub(super) fn exclusive(&self) -> Result<Sharing, EarlyExit> {
-        let whole = ["", "exclusive", "user", "mcs", "topo"].map(|word| (word, Sharing::Exclusive));
-        self.one_of(&[&whole[..], &[("oversubscribe", Sharing::Oversubscribe)]].concat())
+        let whole = ["", "exclusive", "mcs", "topo"].map(|word| (word, Sharing::Exclusive));
+        self.one_of(
+            &[&whole[..], &[("user", Sharing::User), ("oversubscribe", Sharing::Oversubscribe)]]
+                .concat(),
+        )
     }
 
     /// The most threads of a core that the hint allows.

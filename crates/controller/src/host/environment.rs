@@ -140,7 +140,12 @@ impl Variables {
         self.set("SLURM_GTIDS SLURM_LOCALID SLURM_NODEID SLURM_PROCID", 0);
         self.set("SLURM_STEPID SLURM_STEP_ID", BATCH_STEP);
         let sharing = job.ask.shape.sharing;
-        self.set("SLURM_JOB_EXCLUSIVE", if sharing == Sharing::Exclusive { "NODE" } else { "NO" });
+        let exclusive = match sharing {
+            Sharing::Exclusive => "NODE",
+            Sharing::User => "USER",
+            Sharing::Nodes | Sharing::Oversubscribe => "NO",
+        };
+        self.set("SLURM_JOB_EXCLUSIVE", exclusive);
         self.set(
             "SLURM_JOB_OVERSUBSCRIBE",
             if sharing == Sharing::Oversubscribe { "YES" } else { "NO" },

@@ -13,6 +13,7 @@ use crate::error::{Error, Result, require};
 use crate::jobs::selection::Picked;
 use crate::jobs::{arrays, deferral, het, lifecycle, records, requeue, selection, update};
 use crate::listing::queue;
+use crate::steps;
 use crate::transaction::Transaction;
 
 const SIGKILL: Signal = Signal(9);
@@ -128,7 +129,10 @@ fn apply(
         Action::Cancel | Action::Signal(SIGKILL, Recipients::Steps) if step.is_none() => {
             cancel(tx, caller, job)
         }
-        Action::Cancel => send_signal(tx, &job, step, Recipients::Steps, None),
+        Action::Cancel => {
+            send_signal(tx, &job, step, Recipients::Steps, None)?;
+            step.map_or(Ok(()), |it| steps::note_cancellation(tx, &job, it, caller.identity.uid))
+        }
         Action::Signal(signal, recipients) => send_signal(tx, &job, step, recipients, Some(signal)),
         Action::Hold { releasable } => hold(tx, caller, job, releasable),
         Action::Release => release(tx, caller, &job),

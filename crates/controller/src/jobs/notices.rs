@@ -5,15 +5,17 @@ use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
 use slotline_runtime::signals;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::jobs::subscriptions;
 use crate::transaction::{Notice, Transaction};
 
 pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
-    if job.array.as_ref().is_none_or(|array| job.task() == Some(array.extent.min))
-        || mails_tasks(job)
-    {
-        mail(tx, job, &[MailEvent::Begin]);
+    let begins_array = |tx: &Transaction| {
+        let wanted = job.restarts == 0 && job.details.mail_events.contains(&MailEvent::Begin);
+        Ok::<_, Error>(wanted && !tx.store.array_has_begun(job)?)
+    };
+    if job.array.is_none() || mails_tasks(job) || begins_array(tx)? {
+        send(tx, job, &[MailEvent::Begin]);
     }
     subscriptions::publish(tx, job)
 }
@@ -66,8 +68,16 @@ pub(crate) fn announce_grace_time(tx: &mut Transaction, job: &Job) {
     }
 }
 
-/// Sends one message, for the first of these events that the job asked to hear of.
+/// Of an array, only the first task's events are told, unless `ARRAY_TASKS` asks for each one's.
 pub(crate) fn mail(tx: &mut Transaction, job: &Job, events: &[MailEvent]) {
+    let is_first = job.array.as_ref().is_none_or(|it| it.tasks.first() == Some(it.extent.min));
+    if is_first || mails_tasks(job) {
+        send(tx, job, events);
+    }
+}
+
+/// Sends one message, for the first of these events that the job asked to hear of.
+fn send(tx: &mut Transaction, job: &Job, events: &[MailEvent]) {
     let wanted = events.iter().find(|event| job.details.mail_events.contains(event));
     tx.effects.mail.extend(wanted.map(|&event| (job.clone(), event)));
 }
@@ -79,7 +89,7 @@ fn mail_end(tx: &mut Transaction, job: &Job) {
         Some(Outcome::Cancelled(_)) => &[MailEvent::End, MailEvent::Fail],
         _ => &[MailEvent::Fail, MailEvent::End],
     };
-    mail(tx, job, events);
+    send(tx, job, events);
 }
 
 fn mails_tasks(job: &Job) -> bool {

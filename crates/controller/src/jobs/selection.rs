@@ -79,7 +79,7 @@ pub(crate) fn gather(tx: &Transaction, ids: &[JobRef], since: Timestamp) -> Resu
 
 /// Whether a job, as it is now, passes all of a filter but its ids.
 pub(crate) fn wanted(filter: &JobFilter, job: &Job) -> bool {
-    passes(filter, job) && filter.admits(job.state.status())
+    passes(filter, job) && filter.admits(job.status())
 }
 
 /// Whether a job passes all of a filter but its ids and statuses, whose sense is the caller's.
@@ -98,7 +98,7 @@ pub(crate) fn passes_but_for_name(filter: &JobFilter, job: &Job) -> bool {
     (filter.users.is_empty() || filter.users.contains(&job.owner.uid))
         && any(&filter.partitions, job.partitions().iter().map(String::as_str))
         && folded(&filter.accounts, job.ask.account.as_deref().unwrap_or_default())
-        && folded(&filter.qoses, &job.ask.qos)
+        && job.ask.qoses().any(|qos| folded(&filter.qoses, qos))
         && any(&filter.reservations, job.reservation())
         && any(&filter.wckeys, job.details.wckey.as_deref())
         && any(&filter.licenses, job.ask.shape.licenses.iter().map(|it| it.name.as_str()))

@@ -198,7 +198,11 @@ impl<'a> JobInfo<'a> {
         let partition =
             self.partitions().first().and_then(|name| self.context.config.partition(name));
         let forced = partition.is_some_and(|it| it.oversubscribe == OverSubscribe::Exclusive);
-        if forced || self.ask.shape.sharing == Sharing::Exclusive { "NODE" } else { "NO" }
+        match self.ask.shape.sharing {
+            sharing if forced || sharing == Sharing::Exclusive => "NODE",
+            Sharing::User => "USER",
+            _ => "NO",
+        }
     }
 
     /// When it started, or else is expected to. One that ended while it waited started then.
@@ -230,7 +234,8 @@ impl<'a> JobInfo<'a> {
 
     /// The file that a pattern names.
     pub fn file(&self, pattern: Option<RawText>) -> Option<RawText> {
-        pattern.map(|pattern| Writer::batch(self.job).path(&pattern))
+        let task = self.only_task.map(|task| self.job.clone().with_tasks(Tasks::One(task)));
+        pattern.map(|pattern| Writer::batch(task.as_ref().unwrap_or(self.job)).path(&pattern))
     }
 }
 

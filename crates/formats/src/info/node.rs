@@ -8,7 +8,7 @@ use slotline_model::{
     Device, DeviceGrant, Node, Reservation, ReservationFlag, TaskSet, Timestamp, Tres, Withheld,
 };
 use slotline_protocol::{ClusterView, NodeView};
-use slotline_syntax::array;
+use slotline_syntax::{array, size};
 
 use super::context::ListingContext;
 
@@ -197,7 +197,7 @@ impl<'a> NodeInfo<'a> {
             .map(|(label, all)| (label, all.iter().map(|it| it.1).sum()));
         whole
             .chain(shared)
-            .map(|(label, count): (String, u64)| format!("{label}:{count}"))
+            .map(|(label, count): (String, u64)| format!("{label}:{}", size::write_count(count)))
             .join(",")
     }
 
@@ -207,7 +207,7 @@ impl<'a> NodeInfo<'a> {
             .devices
             .iter()
             .filter(|it| it.is_of(device) && it.shares.is_some() == in_shares);
-        grants.map(|grant| grant.count).sum()
+        if device.no_consume { 0 } else { grants.map(|grant| grant.count).sum() }
     }
 
     /// `gpu:1(IDX:1),shard:4(4/4,-/4)`.
@@ -252,6 +252,9 @@ impl<'a> NodeInfo<'a> {
         };
         let groups = grants.into_group_map_by(label).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
         let item = |(label, all): (String, Vec<&DeviceGrant>)| {
+            if with_indices && all.iter().any(|it| it.count > 1 && it.shares.is_none()) {
+                return format!("{label}(CNT:{})", all.iter().map(|it| it.count).sum::<u64>());
+            }
             let places =
                 with_indices.then(|| indices(all.iter().map(|grant| grant.index).collect()));
             format!(

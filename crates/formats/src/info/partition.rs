@@ -47,5 +47,9 @@ pub(crate) fn job_defaults(partition: &Partition) -> String {
 }
 
 pub(crate) fn exclusive(partition: &Partition) -> &'static str {
-    if partition.oversubscribe == OverSubscribe::Exclusive { "NODE" } else { "NO" }
+    match partition.oversubscribe {
+        OverSubscribe::Exclusive => "NODE",
+        _ if partition.exclusive_user => "USER",
+        _ => "NO",
+    }
 }

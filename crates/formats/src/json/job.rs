@@ -28,7 +28,7 @@ fn identity(job: JobInfo) -> Value {
         "het_job_offset": number(job.het.map_or(0, |it| it.offset)),
         "het_job_id_set": job.het_id_set().unwrap_or_default(),
         "job_id": job.id, "name": job.name, "cluster": job.context.config.cluster_name,
-        "account": text(&job.ask.account), "qos": job.ask.qos, "partition": job.partition(),
+        "account": text(&job.ask.account), "qos": job.ask.qos_list(), "partition": job.partition(),
         "association_id": job.run.as_ref().and_then(|run| run.association).unwrap_or_default(),
         "user_id": owner.uid, "user_name": owner.name,
         "group_id": owner.gid, "group_name": job.context.group(owner.gid),
@@ -51,7 +51,7 @@ fn identity(job: JobInfo) -> Value {
 
 fn standing(job: JobInfo, view: &JobView) -> Value {
     json!({
-        "job_state": [status::of(job.state.status()).name],
+        "job_state": states(job),
         "state_reason": wording::reason(&job, view.reason.as_ref()), "state_description": "",
         "dependency": text(job.remaining_dependency()), "hold": job.hold.is_some(),
         "priority": number(view.priority), "nice": job.ask.nice,
@@ -187,4 +187,14 @@ pub fn step(job: JobInfo, step: &Step) -> Value {
         "cluster": job.context.config.cluster_name,
         "tres": { "allocation": job.context.tres(&step.tres) },
     })
+}
+
+/// A hold that has a state of its own is a flag after `PENDING`.
+fn states(job: JobInfo) -> Vec<&'static str> {
+    let (base, shown) = (job.state.status(), job.status());
+    [base]
+        .into_iter()
+        .chain((shown != base).then_some(shown))
+        .map(|it| status::of(it).name)
+        .collect()
 }

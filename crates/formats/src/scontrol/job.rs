@@ -45,12 +45,12 @@ fn standing(job: JobInfo, view: &JobView, details: bool) -> Record {
         ("Priority", view.priority.into()),
         ("Nice", job.ask.nice.into()),
         ("Account", Cell::or_null(&job.ask.account)),
-        ("QOS", (&job.ask.qos).into()),
+        ("QOS", job.job.ask.qos_list().into()),
     ];
     fields.extend(job.details.wckey.as_ref().map(|key| ("WCKey", key.into())));
     record.line(&fields);
     record.and([record! {
-        "JobState" = status::of(job.state.status()).name,
+        "JobState" = status::of(job.status()).name,
         "Reason" = wording::reason(&job, view.reason.as_ref()).replace(' ', "_"),
         "Dependency" = Cell::or_null(job.remaining_dependency());
         "Requeue" = job.requeueable, "Restarts" = job.restarts, "BatchFlag" = job.is_batch(),

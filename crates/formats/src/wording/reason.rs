@@ -22,9 +22,9 @@ pub fn reason(job: &Job, waits: Option<&Reason>) -> Cow<'static, str> {
 
 fn waiting(reason: &Reason) -> Cow<'static, str> {
     Cow::Borrowed(match reason {
-        Reason::Held(Hold::User | Hold::Restored) => "JobHeldUser",
+        Reason::Held(Hold::User | Hold::Restored | Hold::SpecialExit) => "JobHeldUser",
         Reason::Held(Hold::Admin) => "JobHeldAdmin",
-        Reason::Held(Hold::Requeued | Hold::SpecialExit) => "job requeued in held state",
+        Reason::Held(Hold::Requeued | Hold::RequeuedAsSpecialExit) => "job requeued in held state",
         Reason::Held(Hold::LaunchFailed) => "launch failed requeued held",
         Reason::Held(Hold::SubmittedElsewhere) => {
             "waiting for a command from where it was submitted"

@@ -5,16 +5,14 @@ use slotline_model::Status;
 use slotline_syntax::status::{code, name};
 
 /// Slurm's states that no job is ever in here. A filter may still name them.
-pub const NEVER: [(&str, &str); 11] = [
+pub const NEVER: [(&str, &str); 9] = [
     ("BOOT_FAIL", "BF"),
     ("CONFIGURING", "CF"),
     ("RESIZING", "RS"),
     ("RESV_DEL_HOLD", "RD"),
     ("REQUEUE_FED", "RF"),
-    ("REQUEUE_HOLD", "RH"),
     ("REVOKED", "RV"),
     ("SIGNALING", "SI"),
-    ("SPECIAL_EXIT", "SE"),
     ("STAGE_OUT", "SO"),
     ("STOPPED", "ST"),
 ];
@@ -31,7 +29,7 @@ const fn words(status: Status, tint: AnsiColors) -> Words {
 }
 
 /// In the order of [`Status`].
-pub const ALL: [Words; 13] = [
+pub const ALL: [Words; 15] = [
     words(Status::Pending, Yellow),
     words(Status::Running, Green),
     words(Status::Suspended, Magenta),
@@ -45,6 +43,8 @@ pub const ALL: [Words; 13] = [
     words(Status::Deadline, Red),
     words(Status::OutOfMemory, Red),
     words(Status::Requeued, Yellow),
+    words(Status::RequeueHold, Yellow),
+    words(Status::SpecialExit, Red),
 ];
 
 pub fn of(status: Status) -> &'static Words {

@@ -1,5 +1,7 @@
 //! A job's partitions, account, QOS and reservation must exist, and be open to it.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use slotline_model::{
     Ask, Association, Cluster, Config, DEFAULT_QOS, Job, JobRequest, Partition, PartitionState,
@@ -28,7 +30,12 @@ pub(super) fn resolve(
     }
     let (account, association) = account(cluster, job, request)?;
     let earlier_qos = Some(&job.ask.qos).filter(|it| !it.is_empty() && job.ask.account == account);
-    job.ask.qos = qos(cluster, request.qos.as_ref().or(earlier_qos), association)?;
+    let named = request.qos.as_ref().or(earlier_qos).into_iter().flat_map(|it| it.split(','));
+    let mut qoses: Vec<_> = named.map(|it| qos(cluster, Some(it), association)).try_collect()?;
+    qoses.sort_by_key(|name| Reverse(cluster.accounts.qos(name).map(|it| it.priority)));
+    let mut qoses = qoses.into_iter().unique();
+    job.ask.qos = qoses.next().map_or_else(|| qos(cluster, None, association), Ok)?;
+    job.ask.other_qoses = qoses.collect();
     job.ask.account = account;
     job.ask.reservation.clone_from(&request.reservation);
     let is_inside = live.is_some_and(|it| names(&it.ask) == names(&job.ask));
@@ -112,7 +119,7 @@ fn account<'c>(
 
 fn qos(
     cluster: &Cluster,
-    named: Option<&String>,
+    named: Option<&str>,
     association: Option<&Association>,
 ) -> Result<String, Refusal> {
     let accounts = &cluster.accounts;

@@ -36,10 +36,12 @@ impl<'a, 'j> Arrivals<'a, 'j> {
         if arrived.iter().any(|it| it.turn.entry.position.id == job.id) {
             return None;
         }
-        // A job's subqueues lie side by side, in the order of its partitions.
-        let first = turn.subqueue - job.ask.partitions.iter().position(|it| it == own.partition)?;
-        arrived
-            .push(Component { turn, subqueues: &subqueues[first..][..job.ask.partitions.len()] });
+        // A job's subqueues lie side by side.
+        let is_own = |it| it == (own.policy.qos_name, own.partition);
+        let mut alternatives =
+            job.ask.qoses().cartesian_product(job.ask.partitions.iter().map(String::as_str));
+        let first = turn.subqueue - alternatives.position(is_own)?;
+        arrived.push(Component { turn, subqueues: &subqueues[first..][..job.ask.alternatives()] });
         (arrived.len() == het.size as usize).then_some(arrived)
     }
 }

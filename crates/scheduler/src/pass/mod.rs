@@ -222,7 +222,7 @@ impl<'j> Pass<'j> {
         let mut startable: Vec<_> = (0..subqueues.len()).collect();
         let mut unexplained = startable.clone();
         // A component's turn may come only with another's.
-        let turns = |job: &Job| job.het.map_or(job.ask.partitions.len(), |_| usize::MAX);
+        let turns = |job: &Job| job.het.map_or(job.ask.alternatives(), |_| usize::MAX);
         let (mut focus_turns, mut arrivals) = (focus.map_or(0, turns), Arrivals::default());
         while let Some(turn) = order.next(&self.planner)? {
             let subqueue = &subqueues[turn.subqueue];
@@ -277,7 +277,7 @@ impl<'j> Pass<'j> {
         }
         let first = self.waits.len();
         let skip = self.wait(subqueue, turn);
-        if subqueue.policy.job.ask.partitions.len() > 1 && self.waits.len() > first {
+        if subqueue.policy.job.ask.alternatives() > 1 && self.waits.len() > first {
             self.undecided.insert(id, (first..self.waits.len()).collect());
         }
         skip
@@ -339,7 +339,7 @@ impl<'j> Pass<'j> {
                 let only_nodes = route.rules.is_empty() && route.counters.caps.is_empty();
                 only_nodes && self.contested.contains(&subqueue.line())
             };
-            if subqueue.policy.job.ask.partitions.len() > 1
+            if subqueue.policy.job.ask.alternatives() > 1
                 || !subqueue.routes(&mut self.planner).plain.as_ref().ok().is_none_or(settled)
             {
                 return true;

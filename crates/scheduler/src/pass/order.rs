@@ -41,7 +41,7 @@ impl Precedence {
 /// A partition, and perhaps a reservation: jobs in the same line want the same nodes.
 pub(super) type Line<'j> = (&'j str, Option<&'j str>);
 
-/// The jobs of one class, as they stand in one partition.
+/// The jobs of one class, as they stand in one partition and under one QOS.
 pub(super) struct Subqueue<'j> {
     /// None for the job in focus, which has subqueues to itself.
     class: Option<ClassId>,
@@ -64,8 +64,7 @@ impl<'j> Subqueue<'j> {
         job: &'j Job,
         least: Size,
     ) -> impl Iterator<Item = Self> {
-        job.ask.partitions.iter().map(move |partition| {
-            let policy = JobPolicy::new(planner.state.cluster, job, partition);
+        JobPolicy::alternatives(planner.state.cluster, job).map(move |(partition, policy)| {
             let precedence = Precedence {
                 promised: job.promised,
                 preemption: preemption::precedence(&policy),
@@ -98,7 +97,7 @@ impl<'j> Subqueue<'j> {
 
     /// Worked out only for a subqueue that the pass comes to.
     pub(crate) fn routes(&self, planner: &mut Planner<'j>) -> &Routes<'j> {
-        self.routes.get_or_init(|| Routes::new(planner, self.policy.job, self.partition))
+        self.routes.get_or_init(|| Routes::new(planner, self.policy))
     }
 
     pub(super) fn priority(&self, planner: &Planner, entry: &Entry) -> u32 {

@@ -88,6 +88,7 @@ impl<'j> Pass<'j> {
         *self.started.entry(job).or_default() += 1;
         let run = Run {
             partition: policy.partition.map(|it| it.name.clone()).unwrap_or_default(),
+            qos: Some(policy.qos_name).filter(|it| **it != policy.job.ask.qos).cloned(),
             reservation: policy.reservation.map(|it| it.name.clone()),
             association: policy.association.map(|it| it.id),
             nodes: pieces.iter().map(|piece| piece.grant(self.planner.machine.nodes)).collect(),
@@ -155,7 +156,7 @@ impl<'j> Pass<'j> {
 
     /// Whether a job of this subqueue may hold a slot in another partition, and be in its own way.
     pub(super) fn has_slots_to_trade(&self, subqueue: &Subqueue) -> bool {
-        subqueue.policy.job.ask.partitions.len() > 1 && !self.undecided.is_empty()
+        subqueue.policy.job.ask.alternatives() > 1 && !self.undecided.is_empty()
     }
 
     /// If the job holds slots in another partition, lets it give them up to start in this one.

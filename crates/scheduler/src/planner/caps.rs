@@ -3,7 +3,7 @@
 use slotline_model::{Limit, Measure, Scope, TresKind};
 
 use super::Planner;
-use super::counters::{CPU, Cap, Cause, JobCounters, Key, Rate};
+use super::counters::{CPU, Cap, Cause, JobCounters, Key, NodeUser, Rate};
 use super::devices::ReservedGpus;
 use crate::limits::{Member, Rule};
 use crate::policy::JobPolicy;
@@ -32,6 +32,7 @@ impl Planner<'_> {
             reserved,
             reserved_gpus: policy.reservation.and_then(|it| ReservedGpus::of(it, &self.machine)),
             has_gpus: policy.shape.wants_gpus(),
+            user: NodeUser { uid: policy.job.owner.uid, exclusive: policy.excludes_other_users() },
             partition_cpus,
             caps,
         }

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use slotline_model::{Cluster, Holder, JobId, Limit, LimitKey, Node, Timestamp, Tres, TresKind};
+use slotline_model::{
+    Cluster, Holder, JobId, Limit, LimitKey, Node, Timestamp, Tres, TresKind, Uid,
+};
 
 use super::devices::ReservedGpus;
 use crate::limits::Member;
@@ -66,6 +68,13 @@ pub(super) enum Key {
     PartitionCpus(String),
 }
 
+/// Whose job is on a node, and whether it keeps other users' off.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct NodeUser {
+    pub(super) uid: Uid,
+    pub(super) exclusive: bool,
+}
+
 pub(crate) struct JobCounters {
     /// How much of a CPU counter each of its CPUs takes.
     pub(super) cpu_weight: u64,
@@ -73,6 +82,7 @@ pub(crate) struct JobCounters {
     pub(super) reserved: Option<(Counter, Rc<[u32]>)>,
     pub(super) reserved_gpus: Option<ReservedGpus>,
     pub(super) has_gpus: bool,
+    pub(super) user: NodeUser,
     /// Its partition's counters, and `MaxCPUsPerNode`.
     pub(super) partition_cpus: Option<(Counter, u32)>,
     /// In the order in which they are blamed.

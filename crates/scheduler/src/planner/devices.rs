@@ -56,7 +56,7 @@ impl Planner<'_> {
         piece: &Piece,
     ) -> impl Iterator<Item = Claim> {
         let devices = &self.machine.nodes[piece.node].devices;
-        piece.devices.iter().flat_map(|it| {
+        piece.devices.iter().filter(|it| !devices[it.device].no_consume).flat_map(|it| {
             self.device_claims(counters, piece.node, it.device, it.amount(&devices[it.device]))
         })
     }

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use basis::Bases;
-use counters::{CPU, Key, NodeCounters};
+use counters::{CPU, Key, NodeCounters, NodeUser};
 pub(crate) use counters::{Cause, JobCounters};
 use slotline_model::{Basis, Job, JobId, Moment, Reservation, Seconds, TimeLimit, Timestamp, Tres};
 
@@ -33,6 +33,8 @@ pub(crate) struct Planner<'s> {
     pub bases: Bases,
     /// The holdings that only jobs with no time limit must keep clear of.
     guards: Vec<usize>,
+    /// Some holding keeps other users off its nodes.
+    has_exclusive_user: bool,
     nodes: Vec<NodeCounters>,
     /// The sum over all nodes, which rules most times out without a look at any node.
     all_cpus: Counter,
@@ -49,6 +51,7 @@ pub(crate) struct Holding {
     /// What the window's end rests on.
     pub basis: Basis,
     pub nodes: Vec<NodeIndex>,
+    user: NodeUser,
     /// Those on CPUs come first.
     claims: Vec<Claim>,
     cpu_claims: usize,
@@ -93,6 +96,7 @@ impl<'s> Planner<'s> {
             last_start: state.now,
             bases: Bases::default(),
             guards: Vec::new(),
+            has_exclusive_user: false,
             holdings: Vec::with_capacity(state.holders.len()),
             nodes: machine
                 .nodes
@@ -134,6 +138,7 @@ impl<'s> Planner<'s> {
             basis: Basis::Limits,
             nodes,
             claims,
+            user: counters.user,
             cpu_claims,
             extent: Extent::Nothing,
         }
@@ -151,6 +156,7 @@ impl<'s> Planner<'s> {
 
     /// Puts a holding on the timeline, and returns its place among the others.
     pub(crate) fn enter(&mut self, holding: Holding, extent: Extent) -> usize {
+        self.has_exclusive_user |= holding.user.exclusive;
         self.holdings.push(Holding { extent: Extent::Nothing, ..holding });
         self.set_extent(self.holdings.len() - 1, extent);
         self.holdings.len() - 1

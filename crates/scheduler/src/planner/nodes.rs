@@ -2,8 +2,8 @@
 
 use slotline_model::{Mebibytes, Timestamp};
 
-use super::Planner;
-use super::counters::{CPU, JobCounters};
+use super::counters::{CPU, JobCounters, NodeUser};
+use super::{Extent, Holding, Planner};
 use crate::machine::NodeIndex;
 use crate::placement::Room;
 use crate::timeline::{Claim, Window};
@@ -17,7 +17,9 @@ impl Planner<'_> {
         let binds = |it: &Claim| Some(it.counter) != unrestricted || free(*it) < it.capacity;
         let cpus = self.cpu_claims(counters, index, 0).filter(binds);
         let cpus = cpus.map(|it| free(it) / counters.cpu_weight);
-        let open_cpus = if self.opens(index) <= window.start { node.usable_cpus() } else { 0 };
+        let is_open =
+            self.opens(index) <= window.start && !self.is_others(counters.user, index, window);
+        let open_cpus = if is_open { node.usable_cpus() } else { 0 };
         let device = |device| {
             self.device_claims(counters, index, device, 0).map(free).fold(u64::MAX, u64::min)
         };
@@ -28,6 +30,18 @@ impl Planner<'_> {
                 .map_or(node.usable_memory(), |it| Mebibytes(free(it))),
             devices: (0..node.devices.len()).map(device).collect(),
         }
+    }
+
+    /// Whether `--exclusive=user`, the job's own or another's, keeps it off a node.
+    fn is_others(&self, user: NodeUser, node: NodeIndex, window: &Window) -> bool {
+        let clashes = |it: &Holding| {
+            (user.exclusive || it.user.exclusive)
+                && it.user.uid != user.uid
+                && it.extent != Extent::Nothing
+                && (it.window.start < window.end && window.start < it.window.end)
+                && it.nodes.contains(&node)
+        };
+        (user.exclusive || self.has_exclusive_user) && self.holdings.iter().any(clashes)
     }
 
     /// On the node itself, on the job's reservation or what reservations leave, on its

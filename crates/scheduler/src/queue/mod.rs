@@ -111,6 +111,8 @@ pub struct ClassKey<'j> {
     /// Such a job may be planned for less than one that has a limit, so sizes would not compare.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     no_limit: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    other_qoses: &'j [String],
     /// Each component is a class, so that a pass has all their records at hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     het: Option<HetPart>,
@@ -122,6 +124,7 @@ impl<'j> ClassKey<'j> {
             partitions,
             account,
             qos,
+            other_qoses,
             reservation,
             shape,
             memory,
@@ -146,6 +149,7 @@ impl<'j> ClassKey<'j> {
             throttled_array: job.array.as_ref().and_then(|it| Some((it.id, it.throttle?))),
             partition_asks: &job.partition_asks,
             no_limit: *time_limit == TimeLimit::Unlimited,
+            other_qoses,
             het: job.het,
         }
     }

@@ -28,6 +28,8 @@ struct Described {
     hostnames: Vec<String>,
     addresses: Vec<String>,
     gres: Vec<GresAsk>,
+    /// The names of those that are `no_consume`.
+    unconsumed: Vec<String>,
     /// Whether they are down, if they are out of service at all.
     down: Option<bool>,
     reason: Option<String>,
@@ -39,7 +41,7 @@ pub(super) fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Resu
     for line in &source.lines {
         let Some((list, settings)) = line.defines("NodeName") else { continue };
         draft.reading(line, |draft| {
-            let described = defaults.with(draft, settings)?;
+            let described = defaults.with(settings)?;
             if list.eq_ignore_ascii_case("DEFAULT") {
                 defaults = described;
                 return Ok(());
@@ -59,7 +61,7 @@ pub(super) fn define(draft: &mut Draft, source: &Source, now: Timestamp) -> Resu
         let Some((list, settings)) = line.defines("DownNodes") else { continue };
         draft.reading(line, |draft| {
             let described = Described { down: Some(true), ..Described::default() };
-            let described = described.with(draft, settings)?;
+            let described = described.with(settings)?;
             for name in expand(list)? {
                 seen.get(&name).ok_or_else(|| format!("there is no node {name}"))?;
                 described.take_out(draft, &name, now);
@@ -78,10 +80,10 @@ fn expand(list: &str) -> Result<Vec<String>, String> {
 }
 
 impl Described {
-    fn with(&self, draft: &mut Draft, settings: &[Setting]) -> Result<Self, String> {
+    fn with(&self, settings: &[Setting]) -> Result<Self, String> {
         let mut described = self.clone();
         for Setting { key, value } in settings {
-            match described.apply(draft, key, value) {
+            match described.apply(key, value) {
                 Ok(true) => {}
                 Ok(false) => return Err(format!("unknown key {key} for a node")),
                 Err(error) => return Err(format!("{key}: {error}")),
@@ -91,7 +93,7 @@ impl Described {
     }
 
     /// False if there is no such key.
-    fn apply(&mut self, draft: &mut Draft, key: &str, text: &str) -> Result<bool, Invalid> {
+    fn apply(&mut self, key: &str, text: &str) -> Result<bool, Invalid> {
         match &*key.to_lowercase() {
             "cpus" | "procs" => self.cpus = positive(text)?,
             "boards" => self.boards = positive(text)?,
@@ -108,7 +110,7 @@ impl Described {
             "feature" | "features" => self.node.features = names(text)?,
             "nodehostname" => self.hostnames = hostlist::expand(text)?,
             "nodeaddr" => self.addresses = hostlist::expand(text)?,
-            "gres" => self.gres = consumed_gres(draft, text)?,
+            "gres" => (self.gres, self.unconsumed) = generic_resources(text)?,
             "state" => self.down = is_down(text)?,
             "reason" => self.reason = Some(text.into()),
             "restrictedcorespergpu" => self.node.restricted_cores_per_gpu = number(text)?,
@@ -129,11 +131,13 @@ impl Described {
         let like = self.shaped(draft)?;
         for (place, name) in names.iter().enumerate() {
             let nth = |list: &[String]| list.get(place).or(list.first()).cloned();
+            let mut devices = stock.devices(name, &self.gres)?;
+            devices.iter_mut().for_each(|it| it.no_consume = self.unconsumed.contains(&it.name));
             draft.config.nodes.push(Node {
                 name: name.clone(),
                 hostname: nth(&self.hostnames),
                 address: nth(&self.addresses),
-                devices: stock.devices(name, &self.gres)?,
+                devices,
                 gpu_detection: stock.detection(name),
                 ..like.clone()
             });
@@ -195,16 +199,17 @@ impl Described {
     }
 }
 
-fn consumed_gres(draft: &mut Draft, list: &str) -> Result<Vec<GresAsk>, Invalid> {
-    let read = |item: &str| {
-        if item.contains(":no_consume") {
-            draft
-                .ignore("no_consume", "every generic resource is used up by the jobs that have it");
-        }
+/// All of them, and the names of those that are `no_consume`.
+fn generic_resources(list: &str) -> Result<(Vec<GresAsk>, Vec<String>), Invalid> {
+    let (mut all, mut unconsumed) = (Vec::new(), Vec::new());
+    for item in items(list) {
         // `slurmd -C` prints the sockets too, as in `gpu:2(S:0)`.
-        gres::parse_one(&item.split('(').next().unwrap_or(item).replace(":no_consume", ""))
-    };
-    items(list).map(read).collect()
+        let ask =
+            gres::parse_one(&item.split('(').next().unwrap_or(item).replace(":no_consume", ""))?;
+        unconsumed.extend(item.contains(":no_consume").then(|| ask.name.clone()));
+        all.push(ask);
+    }
+    Ok((all, unconsumed))
 }
 
 fn is_down(state: &str) -> Result<Option<bool>, Invalid> {

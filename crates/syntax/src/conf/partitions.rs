@@ -17,8 +17,7 @@ type NodeSets = BTreeMap<String, Vec<String>>;
 /// These concern where jobs are submitted from, power saving and the network.
 const NEEDLESS: [&str; 6] =
     ["allocnodes", "powerdownonidle", "resumetimeout", "suspendtime", "suspendtimeout", "topology"];
-const UNSUPPORTED: [&str; 4] =
-    ["exclusivetopo", "exclusiveuser", "maxcpuspersocket", "selecttypeparameters"];
+const UNSUPPORTED: [&str; 3] = ["exclusivetopo", "maxcpuspersocket", "selecttypeparameters"];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PartitionError {
@@ -190,6 +189,7 @@ fn set(partition: &mut Partition, key: &str, text: &str) -> Result<bool, Invalid
         "lln" => partition.least_loaded = boolean(text)?,
         "preemptmode" => partition.preempt_mode = Some(value::preempt_mode(text)?),
         "gracetime" => partition.grace_time = value::seconds(text)?,
+        "exclusiveuser" => partition.exclusive_user = boolean(text)?,
         "rootonly" => partition.root_only = boolean(text)?,
         "disablerootjobs" => partition.disable_root_jobs = boolean(text)?,
         "reqresv" => partition.requires_reservation = boolean(text)?,

@@ -74,7 +74,10 @@ fn label(name: &str, kind: Option<&String>) -> String {
 }
 
 fn gres(node: &Node) -> Vec<String> {
-    let whole = node.devices.iter().map(|it| (label(&it.name, it.kind.as_ref()), it.count));
+    let whole = node.devices.iter().map(|it| {
+        let flag = if it.no_consume { ":no_consume" } else { "" };
+        (label(&it.name, it.kind.as_ref()) + flag, it.count)
+    });
     let shares = node.devices.iter().filter_map(|device| {
         let shares = device.shares.as_ref()?;
         Some((label(&shares.name, device.kind.as_ref().filter(|_| shares.typed)), shares.count))
@@ -162,6 +165,7 @@ fn partition(it: &Partition) -> String {
         ("GraceTime", unless(it.grace_time.0, 0)),
         ("QOS", it.qos.clone()),
         ("AllowGroups", list(&it.allow_groups)),
+        ("ExclusiveUser", yes(it.exclusive_user)),
         ("RootOnly", yes(it.root_only)),
         ("DisableRootJobs", yes(it.disable_root_jobs)),
         ("ReqResv", yes(it.requires_reservation)),
@@ -239,7 +243,7 @@ mod tests {
         let (written, config) = load(
             "PreemptType=preempt/qos\nPreemptMode=REQUEUE\nDefMemPerCPU=200\nLicenses=a:2\n\
              NodeName=n[1-3] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=9000 CoreSpecCount=1\n\
-             NodeName=g1 CPUs=8 Weight=5 Features=a,b Gres=gpu:t4:1,gpu:a100:2,shard:12,fpga:3\n\
+             NodeName=g1 CPUs=8 Weight=5 Features=a,b Gres=gpu:t4:1,gpu:a100:2,shard:12,fpga:3,bw:no_consume:4G\n\
              PartitionName=p Nodes=n[1-2],g1 Default=YES MaxTime=2-0 DefaultTime=5 OverSubscribe=FORCE:2 \
              State=DRAIN DenyQos=low DefMemPerCPU=9 TRESBillingWeights=\"CPU=1.0,Mem=0.25G\"\n\
              PartitionName=empty PreemptMode=OFF OverTimeLimit=5\n",

@@ -99,7 +99,7 @@ impl Told for NodeEvent {
 
 fn held(hold: Hold) -> &'static str {
     match hold {
-        Hold::User | Hold::Requeued => "held",
+        Hold::User | Hold::Requeued | Hold::RequeuedAsSpecialExit => "held",
         Hold::Admin => "held until an operator releases it",
         Hold::SpecialExit => "held for its exit code, by RequeueExitHold",
         Hold::LaunchFailed => "held, since it could not be launched",

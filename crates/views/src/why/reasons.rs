@@ -142,7 +142,9 @@ fn held(hold: Hold) -> &'static str {
     match hold {
         Hold::User => "Its owner has held it.",
         Hold::Admin => "An operator has held it, and only an operator can release it.",
-        Hold::Requeued => "It was requeued and held, with scontrol requeuehold.",
+        Hold::Requeued | Hold::RequeuedAsSpecialExit => {
+            "It was requeued and held, with scontrol requeuehold."
+        }
         Hold::SpecialExit => "Its script exited with a code that RequeueExitHold lists.",
         Hold::LaunchFailed => "It could not be launched, so it was requeued and held.",
         Hold::Restored => "It came back with a backup, and may have run since that was taken.",

@@ -65,7 +65,7 @@ struct Scancel {
     /// Send this signal, instead of cancelling
     #[arg(short, long)]
     signal: Option<String>,
-    /// Only jobs that are PENDING, RUNNING or SUSPENDED
+    /// Only jobs in this state, such as PENDING, RUNNING or SUSPENDED
     #[arg(short = 't', long)]
     state: Vec<String>,
     /// Only jobs of this user
@@ -132,14 +132,20 @@ impl Scancel {
     }
 
     fn statuses(&self) -> Result<Vec<Status>, EarlyExit> {
-        let live = |word: &String| match status::parse(std::slice::from_ref(word)).as_deref() {
-            Ok(&[status]) if Status::LIVE.contains(&status) => Ok(status),
+        let named = |word: &String| match status::parse(std::slice::from_ref(word)).as_deref() {
+            Ok([Status::Pending]) => Ok(Status::WAITING.to_vec()),
+            Ok(statuses @ ([] | [_])) => Ok(statuses.to_vec()),
             _ => Err(EarlyExit::plain(format_args!(
                 "Invalid job state specified: {word}\n\
                  Valid job states are PENDING, RUNNING, and SUSPENDED"
             ))),
         };
-        flags::names(&self.state).iter().map(live).collect()
+        let each: Vec<_> = flags::names(&self.state).iter().map(named).collect::<Result<_, _>>()?;
+        match each.concat() {
+            // No job is ever in those states, and an empty list would pick every job.
+            none if none.is_empty() && !each.is_empty() => Err(EarlyExit::silent(0)),
+            statuses => Ok(statuses),
+        }
     }
 
     /// An empty filter would pick every job, so it is refused, even where a flag was left empty.

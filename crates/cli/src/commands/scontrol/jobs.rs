@@ -83,7 +83,9 @@ impl Scontrol {
         let (mut hold, mut incomplete, mut jobs) = (held.then_some(Hold::Requeued), false, words);
         while let Some((option, rest)) = jobs.split_first() {
             match option.to_lowercase().as_str() {
-                "state=specialexit" | "state=se" if held => hold = Some(Hold::SpecialExit),
+                "state=specialexit" | "state=se" if held => {
+                    hold = Some(Hold::RequeuedAsSpecialExit)
+                }
                 "incomplete" => incomplete = true,
                 _ => break,
             }

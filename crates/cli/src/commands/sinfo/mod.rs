@@ -196,7 +196,7 @@ impl Sinfo {
         let node = partitions
             .iter()
             .flat_map(|row| &row.nodes)
-            .map(|it| it.name.len() + 1)
+            .map(|it| it.name.len())
             .fold(9, usize::max);
         let widths = [('P', partition), ('R', partition), ('N', node)];
         let sized = widths.iter().fold(format.clone(), |format, (letter, width)| {

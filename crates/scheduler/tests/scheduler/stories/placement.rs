@@ -4,6 +4,16 @@ use slotline_syntax::{features, gres};
 use crate::lab::{BEGINNING, Lab, job};
 
 #[test]
+fn a_node_is_kept_from_other_users_and_not_from_its_own() {
+    let own = |name| job(name).minutes(10).with(|it| it.shape.sharing = Sharing::User);
+    let mut lab = Lab::new("NodeName=n1");
+    lab.submit_each([own("first"), own("second"), job("plain").minutes(5)]);
+    lab.submit_each([job("bob").by("bob").minutes(10), own("cy").by("cy")]);
+    assert_eq!(lab.running(), "first second plain");
+    assert_eq!((lab.start("bob"), lab.start("cy")), (Some(10), Some(20)));
+}
+
+#[test]
 fn lighter_nodes_fill_first_and_tasks_spill_over() {
     let mut lab = Lab::new("NodeName=n1 Weight=9; NodeName=n[2-3] Weight=1");
     lab.submit_each([job("a").cpus(3), job("spread").tasks(5), job("last")]);

@@ -29,6 +29,7 @@ pub(super) fn of(job: &Job, held: bool) -> Vec<OsString> {
         ("hold", held || job.hold.is_some()),
         (if job.requeueable { "requeue" } else { "no-requeue" }, true),
         ("exclusive", ask.shape.sharing == Sharing::Exclusive),
+        ("exclusive=user", ask.shape.sharing == Sharing::User),
         ("oversubscribe", ask.shape.sharing == Sharing::Oversubscribe),
         ("overcommit", ask.shape.overcommit),
     ];
@@ -36,7 +37,7 @@ pub(super) fn of(job: &Job, held: bool) -> Vec<OsString> {
         "job-name" => &job.name;
         "partition" => ask.partitions.join(",");
         "account" => &ask.account;
-        "qos" => &ask.qos;
+        "qos" => ask.qos_list().into_owned();
         "reservation" => &ask.reservation;
         "array" => job.array.as_ref().map(|it| array::write(&it.tasks.to_set(), it.throttle));
         "time" => time::write_limit(ask.time_limit);
