@@ -11,4 +11,4 @@ complete -c sacctmgr -s v -l verbose -d 'There is no traffic with a daemon to re
 complete -c sacctmgr -s h -l help -d 'Describe every option'
 complete -c sacctmgr -l usage -d 'Show how the command is called'
 complete -c sacctmgr -s V -l version -d 'Print the release of Slurm that is followed'
-complete -c sacctmgr -f -a "show add modify delete dump load account user association qos coordinator cluster tres where set (slotline complete accounts 2>/dev/null) (slotline complete qoses 2>/dev/null)"
+complete -c sacctmgr -f -a "show add modify delete dump load account user association qos coordinator cluster tres event transaction job where set (slotline complete accounts 2>/dev/null) (slotline complete qoses 2>/dev/null)"

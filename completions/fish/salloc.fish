@@ -6,6 +6,7 @@ complete -c salloc -s D -l chdir -d 'Run in this folder' -r
 complete -c salloc -s M -l clusters -d 'This cluster, or for sbatch a real Slurm that clusters.conf names' -r
 complete -c salloc -l comment -d 'Keep a note with the job' -r
 complete -c salloc -s C -l constraint -d 'Use only nodes with these features, such as (intel|amd)&ssd' -r
+complete -c salloc -l container -d 'Run in this OCI bundle, with the runtime that oci.conf names' -r
 complete -c salloc -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c salloc -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c salloc -l deadline -d 'Drop the job once it can no longer end by this time' -r
@@ -76,8 +77,7 @@ complete -c salloc -l sockets-per-node -d 'Nodes are not chosen by their layout'
 complete -c salloc -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c salloc -l bb -d 'There are no burst buffers' -r
 complete -c salloc -l bbf -d 'There are no burst buffers' -r
-complete -c salloc -l container -d 'Start the container from the job\'s script' -r
-complete -c salloc -l container-id -d 'Start the container from the job\'s script' -r
+complete -c salloc -l container-id -d 'oci.conf names each container' -r
 complete -c salloc -l gid -d 'A job runs as whoever submits it' -r
 complete -c salloc -l gpus-per-socket -d 'Use --gpus-per-node' -r
 complete -c salloc -l mcs-label -d 'There are no security categories' -r

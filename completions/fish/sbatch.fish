@@ -6,6 +6,7 @@ complete -c sbatch -s D -l chdir -d 'Run in this folder' -r
 complete -c sbatch -s M -l clusters -d 'This cluster, or for sbatch a real Slurm that clusters.conf names' -r
 complete -c sbatch -l comment -d 'Keep a note with the job' -r
 complete -c sbatch -s C -l constraint -d 'Use only nodes with these features, such as (intel|amd)&ssd' -r
+complete -c sbatch -l container -d 'Run in this OCI bundle, with the runtime that oci.conf names' -r
 complete -c sbatch -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c sbatch -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c sbatch -l deadline -d 'Drop the job once it can no longer end by this time' -r
@@ -84,8 +85,7 @@ complete -c sbatch -l sockets-per-node -d 'Nodes are not chosen by their layout'
 complete -c sbatch -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c sbatch -l bb -d 'There are no burst buffers' -r
 complete -c sbatch -l bbf -d 'There are no burst buffers' -r
-complete -c sbatch -l container -d 'Start the container from the job\'s script' -r
-complete -c sbatch -l container-id -d 'Start the container from the job\'s script' -r
+complete -c sbatch -l container-id -d 'oci.conf names each container' -r
 complete -c sbatch -l gid -d 'A job runs as whoever submits it' -r
 complete -c sbatch -l gpus-per-socket -d 'Use --gpus-per-node' -r
 complete -c sbatch -l mcs-label -d 'There are no security categories' -r

@@ -15,4 +15,4 @@ complete -c scontrol -s F -l future -d 'No node is a future one'
 complete -c scontrol -s h -l help -d 'Describe every option'
 complete -c scontrol -l usage -d 'Show how the command is called'
 complete -c scontrol -s V -l version -d 'Print the release of Slurm that is followed'
-complete -c scontrol -f -a "show update create delete hold release requeue suspend resume top why write reconfigure job step node partition reservation licenses config hostnames (slotline complete jobs 2>/dev/null)"
+complete -c scontrol -f -a "show update create delete hold release requeue suspend resume top why write notify listpids pidinfo reconfigure job step node partition reservation licenses config hostnames (slotline complete jobs 2>/dev/null)"

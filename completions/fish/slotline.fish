@@ -117,6 +117,7 @@ complete -c slotline -n "__fish_slotline_using_subcommand run" -s D -l chdir -d 
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s M -l clusters -d 'This cluster, or for sbatch a real Slurm that clusters.conf names' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l comment -d 'Keep a note with the job' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s C -l constraint -d 'Use only nodes with these features, such as (intel|amd)&ssd' -r
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l container -d 'Run in this OCI bundle, with the runtime that oci.conf names' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l deadline -d 'Drop the job once it can no longer end by this time' -r
@@ -195,8 +196,7 @@ complete -c slotline -n "__fish_slotline_using_subcommand run" -l sockets-per-no
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l bb -d 'There are no burst buffers' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l bbf -d 'There are no burst buffers' -r
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l container -d 'Start the container from the job\'s script' -r
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l container-id -d 'Start the container from the job\'s script' -r
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l container-id -d 'oci.conf names each container' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l gid -d 'A job runs as whoever submits it' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l gpus-per-socket -d 'Use --gpus-per-node' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l mcs-label -d 'There are no security categories' -r
@@ -229,6 +229,7 @@ complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s D -l chdir -
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s M -l clusters -d 'This cluster, or for sbatch a real Slurm that clusters.conf names' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l comment -d 'Keep a note with the job' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s C -l constraint -d 'Use only nodes with these features, such as (intel|amd)&ssd' -r
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l container -d 'Run in this OCI bundle, with the runtime that oci.conf names' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l deadline -d 'Drop the job once it can no longer end by this time' -r
@@ -307,8 +308,7 @@ complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l sockets-per-
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l bb -d 'There are no burst buffers' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l bbf -d 'There are no burst buffers' -r
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l container -d 'Start the container from the job\'s script' -r
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l container-id -d 'Start the container from the job\'s script' -r
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l container-id -d 'oci.conf names each container' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l gid -d 'A job runs as whoever submits it' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l gpus-per-socket -d 'Use --gpus-per-node' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l mcs-label -d 'There are no security categories' -r

@@ -13,4 +13,4 @@ complete -c sreport -s Q -l quiet -d 'There are no warnings to leave out'
 complete -c sreport -s h -l help -d 'Describe every option'
 complete -c sreport -l usage -d 'Show how the command is called'
 complete -c sreport -s V -l version -d 'Print the release of Slurm that is followed'
-complete -c sreport -f -a "cluster user Utilization AccountUtilizationByUser UserUtilizationByAccount TopUsage"
+complete -c sreport -f -a "cluster user job reservation Utilization AccountUtilizationByUser UserUtilizationByAccount TopUsage SizesByAccount"

@@ -24,6 +24,7 @@ complete -c srun -s D -l chdir -d 'Run in this folder' -r
 complete -c srun -s M -l clusters -d 'This cluster, or for sbatch a real Slurm that clusters.conf names' -r
 complete -c srun -l comment -d 'Keep a note with the job' -r
 complete -c srun -s C -l constraint -d 'Use only nodes with these features, such as (intel|amd)&ssd' -r
+complete -c srun -l container -d 'Run in this OCI bundle, with the runtime that oci.conf names' -r
 complete -c srun -l cpus-per-gpu -d 'CPUs for each GPU' -r
 complete -c srun -s c -l cpus-per-task -d 'CPUs for each task' -r
 complete -c srun -l deadline -d 'Drop the job once it can no longer end by this time' -r
@@ -98,8 +99,7 @@ complete -c srun -l sockets-per-node -d 'Nodes are not chosen by their layout' -
 complete -c srun -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c srun -l bb -d 'There are no burst buffers' -r
 complete -c srun -l bbf -d 'There are no burst buffers' -r
-complete -c srun -l container -d 'Start the container from the job\'s script' -r
-complete -c srun -l container-id -d 'Start the container from the job\'s script' -r
+complete -c srun -l container-id -d 'oci.conf names each container' -r
 complete -c srun -l gid -d 'A job runs as whoever submits it' -r
 complete -c srun -l gpus-per-socket -d 'Use --gpus-per-node' -r
 complete -c srun -l mcs-label -d 'There are no security categories' -r

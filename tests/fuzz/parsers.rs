@@ -30,6 +30,7 @@ parsers! { |bytes, text|
     );
     "dependency" => round_trip(text, dependency::parse, |it| it.iter().map(dependency::write).collect());
     "directives" => (directives::parse(bytes), directives::strays(bytes).count(), slotline_syntax::pbs::parse(bytes));
+    "cron" => slotline_syntax::cron::parse(text);
     "dump" => dump::parse(text).count();
     "features" => features::parse(text).map(|it| it.features.met_by(&[]));
     "hostlist" => (

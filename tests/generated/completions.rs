@@ -21,17 +21,18 @@ const LIVE: [(&str, &[&str]); 6] = [
 const KEYWORDS: [(&str, &str); 3] = [
     (
         "scontrol",
-        "show update create delete hold release requeue suspend resume top why write \
+        "show update create delete hold release requeue suspend resume top why write notify listpids pidinfo \
         reconfigure job step node partition reservation licenses config hostnames LIVE_jobs",
     ),
     (
         "sacctmgr",
         "show add modify delete dump load account user association qos coordinator \
-        cluster tres where set LIVE_accounts LIVE_qoses",
+        cluster tres event transaction job where set LIVE_accounts LIVE_qoses",
     ),
     (
         "sreport",
-        "cluster user Utilization AccountUtilizationByUser UserUtilizationByAccount TopUsage",
+        "cluster user job reservation Utilization AccountUtilizationByUser \
+        UserUtilizationByAccount TopUsage SizesByAccount",
     ),
 ];
 

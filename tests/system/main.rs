@@ -11,6 +11,7 @@ mod attributes;
 mod binding;
 mod cgroups;
 mod clock;
+mod containers;
 mod ends;
 mod estimates;
 mod events;

@@ -1,6 +1,7 @@
 //! A command's connection to its cluster.
 
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use slotline_controller::host::{Channel, Client};
@@ -38,6 +39,10 @@ impl Connection {
     pub(crate) fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
         let reply = self.client.call(call);
         self.client.notices().iter().for_each(stderr::hint);
+        self.client.messages.drain(..).for_each(|text| text.lines().for_each(stderr::info));
+        if let Err(Refusal::JobSubmit { messages, .. }) = &reply {
+            messages.iter().flat_map(|text| text.lines()).for_each(stderr::error);
+        }
         reply
     }
 
@@ -56,13 +61,22 @@ impl Connection {
         job: &Job,
         request: &SupervisorRequest,
     ) -> Result<Option<SupervisorReply>, Refusal> {
+        self.ask_supervisor_with(job, request, &[])
+    }
+
+    pub(crate) fn ask_supervisor_with(
+        &self,
+        job: &Job,
+        request: &SupervisorRequest,
+        passed: &[BorrowedFd],
+    ) -> Result<Option<SupervisorReply>, Refusal> {
         if job.supervisor().is_none() || job.ended.is_some() {
             return Ok(None);
         }
         let deadline = Some(Instant::now() + SUPERVISOR_TIMEOUT);
         let reply = self.to_supervisor(job).and_then(|mut channel| {
             // A supervisor that hangs up has first said why.
-            let sent = channel.send(request, &[], deadline);
+            let sent = channel.send(request, passed, deadline);
             channel.receive(deadline).map_err(|error| sent.err().unwrap_or(error))
         });
         match reply {

@@ -17,8 +17,12 @@ pub(crate) fn at_most(limit: usize, source: impl Read) -> io::Result<Option<Vec<
 }
 
 pub(crate) fn text(file: impl AsRef<Path>) -> io::Result<String> {
+    text_from(File::open(file)?)
+}
+
+pub(crate) fn text_from(source: impl Read) -> io::Result<String> {
     let too_large = || io::Error::new(ErrorKind::FileTooLarge, "it is larger than 16 MiB");
-    let bytes = at_most(MAX_TEXT_BYTES, File::open(file)?)?.ok_or_else(too_large)?;
+    let bytes = at_most(MAX_TEXT_BYTES, source)?.ok_or_else(too_large)?;
     io::read_to_string(&bytes[..])
 }
 

@@ -65,6 +65,8 @@ fn run_if_internal() {
     slotline_controller::host::GpuProbe::run_if_asked();
     slotline_controller::host::answer_if_asked();
     slotline_controller::host::deliver_if_asked();
+    slotline_controller::host::run_job_submit_if_asked();
+    slotline_supervisor::run_container_if_asked();
 }
 
 fn arguments() -> Vec<OsString> {

@@ -44,6 +44,12 @@ pub(crate) struct Clock {
     pub gpus_resting: Option<Range<Timestamp>>,
     #[serde(skip_serializing_if = "HookMarks::is_empty")]
     pub hooks: HookMarks,
+    /// Their document is read only if so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_triggers: bool,
+    /// When `sdiag --reset` was last run, and the id of the first job after that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics_reset: Option<(Timestamp, JobId)>,
 }
 
 impl Document for Clock {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::gpus::{self, Probed};
 use crate::jobs::{admission, records};
 use crate::transaction::Transaction;
-use crate::{nodes, scheduling, usage_reset};
+use crate::{nodes, scheduling, triggers, usage_reset};
 
 /// Starts a cluster in an empty store, with `owner` as its administrator.
 pub fn create_cluster(
@@ -37,6 +37,7 @@ pub fn reconfigure(
     nodes::follow_config(tx, &before)?;
     gpus::forget_outsiders(tx)?;
     usage_reset::follow_config(tx)?;
+    triggers::follow_config(tx)?;
     tx.set_clock(Clock { configured: tx.now, ..tx.clock.clone() })?;
     tx.unscheduled = true;
     admission::readmit_waiting(tx, |_| true)?;

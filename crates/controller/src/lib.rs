@@ -23,6 +23,7 @@ mod reservations;
 pub mod scheduling;
 pub mod steps;
 mod transaction;
+mod triggers;
 mod usage_reset;
 
 pub use accounts::apply_edits;

@@ -2,13 +2,14 @@
 
 use slotline_protocol::{Request, Response};
 
+use crate::accounts::audit;
 use crate::authority::Caller;
 use crate::error::Result;
-use crate::jobs::{actions, attempts, submit, sweeps};
-use crate::listing::{cluster, history, loads, progress, queue, summary};
+use crate::jobs::{actions, attempts, crontab, submit, sweeps};
+use crate::listing::{cluster, history, loads, progress, queue, statistics, summary};
 use crate::plan::{bookings, explanation};
 use crate::transaction::Transaction;
-use crate::{accounts, authority, gpus, nodes, partitions, reservations};
+use crate::{accounts, authority, gpus, nodes, partitions, reservations, triggers};
 
 /// Carries a request out. After an error the transaction must be rolled back.
 pub fn answer(tx: &mut Transaction, caller: &Caller, request: Request) -> Result<Response> {
@@ -29,6 +30,17 @@ pub fn answer(tx: &mut Transaction, caller: &Caller, request: Request) -> Result
         EditPartition(it) => partitions::edit_partition(tx, &it)?,
         EditReservation(it) => reservations::edit_reservation(tx, &it)?,
         EditAccounts(it) => accounts::edit_accounts(tx, caller, &it)?,
+        AnnotateJobs(it) => audit::annotate_jobs(tx, caller, &it)?,
+        ResetStatistics(_) => statistics::reset(tx)?,
+        SetTrigger(it) => triggers::set(tx, caller, it.0)?,
+        ClearTriggers(it) => triggers::clear(tx, &it.0)?,
+        SetCrontab(it) => crontab::set(tx, caller, *it)?,
+        RemoveCrontab(it) => crontab::remove(tx, caller, it.0)?,
+        ReadCrontab(it) => crontab::read(tx, it.0)?,
+        ListTriggers(_) => triggers::list(tx)?,
+        ReadStatistics(_) => statistics::read(tx)?,
+        ListTransactions(it) => audit::list_transactions(tx, caller, &it)?,
+        ListReservationHistory(it) => reservations::history(tx, caller, it.0)?,
         // No file is read in a transaction: the caller follows with `config::reconfigure`.
         Reconfigure(_) => (),
         WillRun(it) => submit::will_run(tx, caller, it.0)?,

@@ -12,7 +12,7 @@ use crate::jobs::{
     accrual, arrays, deferral, dependencies, het, lifecycle, notices, records, shutdown,
 };
 use crate::transaction::Transaction;
-use crate::{gpus, hooks, reservations, usage_reset};
+use crate::{gpus, hooks, reservations, triggers, usage_reset};
 
 /// With more, a pass takes longer than all the rest of a submission.
 const MANY_CLASSES: usize = 32;
@@ -44,6 +44,7 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             .into_iter()
             .chain(probe_at)
             .chain(hooks::run_due(tx)?)
+            .chain(triggers::run_due(tx)?)
             .chain(tx.store.next_wake()?)
             .min();
         // All that is due has been done, so a time that has come would only spin the watcher.

@@ -41,6 +41,8 @@ pub struct Transaction<'t> {
     pub(crate) needs_launcher: bool,
     /// The jobs that this process releases are to run with its attributes.
     pub(crate) runs_here: bool,
+    /// The request was authorised as it came, and job_submit.lua has changed it since.
+    pub(crate) set_by_site: bool,
     /// The cards that a probe has just found no job to have.
     pub(crate) probed_gpus: BTreeSet<String>,
     /// It fails with `GpusUnprobed` rather than leave the job that it has `submitted` waiting for one.
@@ -127,6 +129,7 @@ impl<'t> Transaction<'t> {
             refuses_to_defer: false,
             needs_launcher: false,
             runs_here: false,
+            set_by_site: false,
             probed_gpus: BTreeSet::new(),
             offers_probe: false,
             submitted: None,

@@ -19,6 +19,7 @@ pub mod wording;
 pub mod sacct;
 pub mod sacctmgr;
 pub mod scontrol;
+pub mod sdiag;
 pub mod seff;
 pub mod sinfo;
 pub mod sprio;
@@ -26,6 +27,7 @@ pub mod squeue;
 pub mod sreport;
 pub mod sshare;
 pub mod sstat;
+pub mod strigger;
 
 /// The release of Slurm whose behaviour is followed. Clients parse it.
 pub const SLURM_VERSION: &str = "26.05.3";

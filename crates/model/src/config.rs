@@ -52,6 +52,10 @@ pub struct Config {
     pub disable_root_jobs: bool,
     /// `SchedulerParameters=enable_user_top`.
     pub user_top: bool,
+    /// `ScronParameters=enable`.
+    pub scrontab: bool,
+    /// `JobSubmitPlugins=lua`.
+    pub job_submit_lua: bool,
     pub reservation_overrun: TimeLimit,
     /// `PurgeJobAfter`: how long the records of ended jobs are kept.
     pub purge_jobs_after: Option<Seconds>,
@@ -95,6 +99,8 @@ impl Default for Config {
             kill_invalid_dependency: false,
             disable_root_jobs: false,
             user_top: false,
+            scrontab: false,
+            job_submit_lua: false,
             reservation_overrun: TimeLimit::Limited(Seconds::ZERO),
             purge_jobs_after: None,
             purge_steps_after: None,
@@ -328,6 +334,8 @@ pub struct Execution {
     pub job_epilog: Vec<String>,
     pub script_timeout: Option<Seconds>,
     pub hooks: crate::Hooks,
+    /// None unless an oci.conf has `RunTimeRun`.
+    pub containers: Option<crate::ContainerRuntime>,
     /// The soft limits that jobs do not take from their submitter.
     pub unpropagated_limits: Vec<String>,
     /// How often a job's processes are measured, if at all before they end.
@@ -381,6 +389,7 @@ impl Default for Execution {
             job_epilog: Vec::new(),
             script_timeout: None,
             hooks: crate::Hooks::default(),
+            containers: None,
             unpropagated_limits: Vec::new(),
             sample_period: Some(Seconds(30)),
             over_memory_kill: false,

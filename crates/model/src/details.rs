@@ -44,6 +44,10 @@ sparse! {
         pub sweep: Option<Box<Sweep>>,
         /// The first run, if `slotline rerun` submitted this one.
         pub rerun_of: Option<JobId>,
+        /// It is an entry of its owner's crontab.
+        pub recurs: bool,
+        /// The OCI bundle that its script, and by default its steps, run in.
+        pub container: Option<RawText>,
     }
 }
 

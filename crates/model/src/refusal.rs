@@ -29,6 +29,12 @@ pub enum Refusal {
     #[error("only an operator may give a negative nice value")]
     NegativeNice,
 
+    /// `code` is the name that the script has for what it returned.
+    #[error("job_submit.lua has refused it: {}", messages.join("; "))]
+    JobSubmit { code: String, messages: Vec<String> },
+    #[error("--container needs an oci.conf with RunTimeRun, beside slurm.conf")]
+    NoContainerRuntime,
+
     #[error("there is no partition {0}")]
     UnknownPartition(String),
     #[error("no partition was named, and there is no default")]

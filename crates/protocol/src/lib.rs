@@ -2,26 +2,32 @@
 
 mod accounts;
 mod cluster;
+mod crontab;
 mod jobs;
 mod loads;
 mod plan;
 mod progress;
+mod records;
 mod summary;
 pub mod supervisor;
+mod triggers;
 
 use serde::{Deserialize, Serialize};
-use slotline_model::{Context, Job, RawText, SweepRow, Timestamp};
+use slotline_model::{Context, Event, Job, JobId, RawText, SweepRow, Timestamp};
 
 pub use accounts::*;
 pub use cluster::*;
+pub use crontab::*;
 pub use jobs::*;
 pub use loads::*;
 pub use plan::*;
 pub use progress::*;
+pub use records::*;
 pub use slotline_model::{
     AccountsRefusal, Advantage, Bottleneck, Factors, Refusal, Slot, Standing,
 };
 pub use summary::*;
+pub use triggers::*;
 
 /// A request that knows the type of its reply.
 pub trait Call: Into<Request> {
@@ -77,6 +83,17 @@ calls! {
     true  EditReservation   -> String;
     true  Reconfigure       -> ();
     true  EditAccounts      -> AccountsEdited;
+    true  AnnotateJobs      -> Vec<(JobId, Timestamp)>;
+    true  ResetStatistics   -> ();
+    true  SetTrigger        -> ();
+    true  ClearTriggers     -> ();
+    true  SetCrontab        -> ();
+    true  RemoveCrontab     -> ();
+    false ReadCrontab       -> Option<String>;
+    false ListTriggers      -> Vec<TriggerView>;
+    false ReadStatistics    -> Statistics;
+    false ListTransactions  -> Vec<Event<AccountingChange>>;
+    false ListReservationHistory -> ReservationHistory;
     false WillRun          -> Forecast;
     false ListJobs          -> JobList;
     false SummarizeQueue      -> QueueSummary;

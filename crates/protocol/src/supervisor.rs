@@ -36,6 +36,9 @@ pub enum SupervisorRequest {
     ListProcesses(JobId),
     /// A line for whoever reads the job's standard error. Asks for [`SupervisorReply::Notified`].
     Notify(JobId, String),
+    /// Asks for the step's [`SupervisorReply::Granted`]. A socket that comes with it is handed to the
+    /// step's srun, which sends [`TaskNews`] on it.
+    Attach(JobId, StepId),
 }
 
 /// Something to tell a job's supervisor that its record does not hold.
@@ -97,6 +100,12 @@ pub struct StepAsk {
     /// `--task-prolog` and `--task-epilog`.
     #[serde(default)]
     pub task_hooks: HookPair,
+    /// It knows [`SupervisorReply::Attached`].
+    #[serde(default)]
+    pub attachable: bool,
+    /// The OCI bundle that its tasks run in.
+    #[serde(default)]
+    pub container: Option<RawText>,
     pub context: Context,
     pub work_dir: RawText,
     pub submit_line: RawText,
@@ -136,6 +145,8 @@ pub enum SupervisorReply {
     Measured(Vec<Step>),
     Watching,
     Processes(Vec<StepProcess>),
+    /// With an sattach's socket.
+    Attached,
     Notified {
         heard: bool,
     },
@@ -176,4 +187,12 @@ pub struct TaskIds {
     /// Among the tasks on its node.
     pub local: u32,
     pub global: u32,
+}
+
+/// From srun to sattach.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum TaskNews {
+    Output { task: u32, is_error: bool, text: RawText },
+    Exited { task: u32, exit: Exit },
+    Ended,
 }

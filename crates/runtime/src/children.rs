@@ -76,3 +76,10 @@ pub fn wait_within(mut child: Child, timeout: Duration) -> io::Result<Option<Exi
         Err(_) => Ok(killpg(group, SIGKILL).map(|()| None)?),
     }
 }
+
+/// Collects a child that leads a process group, and first kills the group if it is `stuck`.
+pub fn finish(mut child: Child, stuck: bool) {
+    // Either fails only if there is nothing left, as where SIGCHLD is ignored.
+    let _ = stuck.then(|| killpg(Pid::from_raw(child.id().cast_signed()), SIGKILL));
+    let _ = child.wait();
+}

@@ -19,6 +19,7 @@ pub mod host;
 pub mod limits;
 pub mod locks;
 pub mod logind;
+mod math;
 pub mod mount_namespace;
 pub mod pid_namespace;
 pub mod pidfds;

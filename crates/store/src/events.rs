@@ -32,7 +32,11 @@ impl Transaction<'_> {
         self.job_events(from)?.iter().try_for_each(|event| self.add_job_event(to, event))
     }
 
-    fn add_event(&self, subject: impl ToSql, event: &Event<impl Serialize>) -> Result<()> {
+    pub(crate) fn add_event(
+        &self,
+        subject: impl ToSql,
+        event: &Event<impl Serialize>,
+    ) -> Result<()> {
         let sql = "INSERT OR FAIL INTO events
                    VALUES (?1, coalesce((SELECT max(number) FROM events WHERE subject = ?1), 0) + 1, ?, ?, ?)";
         let what = serde_json::to_string(&event.what)?;

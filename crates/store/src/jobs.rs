@@ -106,7 +106,7 @@ impl Transaction<'_> {
         self.ids_since(Timestamp::NEVER)
     }
 
-    pub(crate) fn ids_since(&self, since: Timestamp) -> Result<Vec<JobId>> {
+    pub fn ids_since(&self, since: Timestamp) -> Result<Vec<JobId>> {
         let sql = "SELECT id FROM jobs WHERE ended >= ? UNION ALL
                    SELECT id FROM jobs WHERE ended IS NULL";
         let mut ids = self.rows(sql, [since.0], |row| Ok(JobId(row.get(0)?)))?;

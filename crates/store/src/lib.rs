@@ -15,6 +15,7 @@ mod error;
 mod events;
 mod history;
 mod jobs;
+mod logs;
 mod long_texts;
 mod purge;
 mod queue;
@@ -34,6 +35,7 @@ pub use documents::Document;
 pub use error::{Error, Result};
 pub use history::HistoryScope;
 pub use jobs::Filing;
+pub use logs::Log;
 pub use transaction::Transaction;
 
 use sha2::{Digest, Sha256};

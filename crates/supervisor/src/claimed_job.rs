@@ -12,7 +12,7 @@ use slotline_controller::attempts::Claimed;
 use slotline_controller::host::VisibleGpus;
 use slotline_controller::host::environment::Variables;
 use slotline_model::{
-    Config, Context, Job, NodeGrant, Outcome, ProcessAttributes, RawText, Signal,
+    Config, Context, Job, NodeGrant, Outcome, ProcessAttributes, RawText, Refusal, Signal,
 };
 use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
@@ -21,6 +21,7 @@ use slotline_runtime::task::{self, Credentials, LoginShell, Streams, Task, TaskH
 use slotline_runtime::{signals, users};
 use slotline_syntax::pattern::{self, Writer};
 
+use crate::container::Container;
 use crate::countdown::duration;
 use crate::handles::Handles;
 use crate::job_cgroup::JobCgroup;
@@ -49,6 +50,8 @@ pub(crate) struct ClaimedJob {
 /// A batch script, or a task of a step.
 pub(crate) struct Program<'a> {
     pub command: Vec<OsString>,
+    /// The OCI bundle to run that in.
+    pub container: Option<&'a RawText>,
     pub variables: Variables,
     pub hooks: TaskHooks<'a>,
     pub context: &'a Context,
@@ -126,6 +129,12 @@ impl ClaimedJob {
         let mut limits = context.limits.clone();
         limits.retain(|limit| !self.config.execution.unpropagated_limits.contains(&limit.name));
         self.node_names.export(&mut program.variables);
+        if let Some(bundle) = program.container.filter(|_| !program.command.is_empty()).cloned() {
+            let runtime = self.config.execution.containers.clone();
+            let runtime = runtime.ok_or_else(|| io::Error::other(Refusal::NoContainerRuntime))?;
+            let is_script = program.serial == SCRIPT_SERIAL;
+            program.command = Container { runtime, bundle, is_script }.around(program.command)?;
+        }
         // An epilog is told the id of the task that it follows.
         let pid_variable =
             matches!(program.hooks, TaskHooks::Prologs(_)).then_some("SLURM_TASK_PID");
@@ -205,6 +214,7 @@ impl ClaimedJob {
             hooks,
             context,
             work_dir: job.details.work_dir.as_path(),
+            container: job.details.container.as_ref(),
             serial: SCRIPT_SERIAL,
             cgroup: &self.cgroup.script,
             binding: &Binding { cpus: cpus.unwrap_or_default(), memory: None },
@@ -237,7 +247,7 @@ impl ClaimedJob {
         error_line(&format!("*** {subject} ON {node} CANCELLED AT {now} {cause} ***"))
     }
 
-    fn files(&self) -> Streams {
+    pub(crate) fn files(&self) -> Streams {
         let (details, writer) = (&self.job.details, Writer::batch(&self.job));
         let path = |pattern: &RawText| writer.path(pattern).as_path().to_owned();
         let output = path(&pattern::output_of(&self.job));

@@ -1,15 +1,16 @@
 //! One connection to a supervisor, and the step that it may run.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
 use slotline_controller::attempts::{self, AttemptEvent};
 use slotline_controller::host::Channel;
 use slotline_model::{Exit, Outcome, Step, Uid};
 use slotline_protocol::supervisor::{
-    Launch, StepAsk, StepRefusal, SupervisorReply, SupervisorRequest,
+    Launch, StepAsk, StepGrant, StepRefusal, SupervisorReply, SupervisorRequest,
 };
 use slotline_runtime::descriptors::Interest;
+use slotline_runtime::errors::OrLog;
 use slotline_runtime::processes::Usage;
 use slotline_runtime::signals;
 
@@ -81,6 +82,24 @@ impl Connection {
 
     pub(crate) fn tell(&mut self, reply: &SupervisorReply) {
         self.channel.iter_mut().for_each(|channel| channel.send_or_queue(reply));
+    }
+
+    pub(crate) fn take_descriptor(&mut self) -> Option<OwnedFd> {
+        self.channel.as_mut()?.take_descriptor()
+    }
+
+    /// Hands its srun a socket, without waiting. Gives its step's grant unless that fails.
+    pub(crate) fn attach(&mut self, socket: Option<OwnedFd>) -> Option<StepGrant> {
+        let grant =
+            self.step().filter(|step| socket.is_none() || step.is_attachable())?.grant.clone();
+        if let Some(socket) = socket {
+            // A descriptor goes with the first bytes that are sent, so nothing may be queued.
+            let channel = self.channel.as_mut().filter(|it| it.interest() == Interest::Read)?;
+            let sent =
+                channel.send(&SupervisorReply::Attached, &[socket.as_fd()], Some(Instant::now()));
+            sent.or_log("pass sattach on to srun")?;
+        }
+        Some(grant)
     }
 
     pub(crate) fn ask_for(&mut self, ask: StepAsk) {

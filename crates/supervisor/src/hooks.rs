@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use glob::MatchOptions;
-use slotline_controller::host::environment;
+use slotline_controller::host::environment::{self, Variables};
 use slotline_model::{Exit, JobId};
 use slotline_runtime::affinity::Binding;
 use slotline_runtime::errors::OrLog;
-use slotline_runtime::task::{Streams, Task, TaskHooks};
+use slotline_runtime::task::{Environment, Streams, Task, TaskHooks};
+use slotline_runtime::users;
 
 use crate::claimed_job::ClaimedJob;
 use crate::countdown::duration;
@@ -149,6 +150,7 @@ impl Hook {
             environment::of_hook(&claimed.job, &claimed.config, self.node.as_deref());
         environment.insert("SLURM_SCRIPT_CONTEXT".into(), self.context.into());
         environment.extend(self.node.as_ref().map(|node| ("SLURMD_NODENAME".into(), node.into())));
+        let environment = describe(claimed, environment);
         let task = Task {
             command: vec![self.program.clone().into()],
             environment,
@@ -171,4 +173,21 @@ impl Hook {
         };
         task.start().map(|(pid, _)| pid)
     }
+}
+
+/// Adds what a Prolog and an Epilog are told beyond what a mail program is.
+fn describe(claimed: &ClaimedJob, environment: Environment) -> Environment {
+    let (job, mut variables) = (&claimed.job, Variables(environment));
+    variables.offer("SLURM_JOB_CONSTRAINTS", job.ask.shape.constraint.as_ref().map(|it| &it.text));
+    variables.set("SLURM_JOB_GROUP", users::group_name(job.owner.gid));
+    variables.set("SLURM_JOB_RESTART_COUNT", job.restarts);
+    variables.set("SLURM_NTASKS", job.nodes().iter().map(|it| it.tasks).sum::<u32>());
+    if let Some(Streams::Files { input, output, error, .. }) =
+        job.is_batch().then(|| claimed.files())
+    {
+        let paths =
+            [("SLURM_JOB_STDIN", input), ("SLURM_JOB_STDOUT", output), ("SLURM_JOB_STDERR", error)];
+        variables.0.extend(paths.map(|(name, path)| (name.into(), path.into())));
+    }
+    variables.0
 }

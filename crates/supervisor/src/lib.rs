@@ -8,6 +8,7 @@ mod binding;
 mod claimed_job;
 mod cleanup;
 mod connection;
+mod container;
 mod countdown;
 mod election;
 mod gpu_check;
@@ -29,6 +30,7 @@ mod survivors;
 mod task_hooks;
 mod watcher;
 
+pub use container::run_container_if_asked;
 use slotline_controller::host::{SupervisorArgs, log};
 use slotline_runtime::errors::OrLog;
 

@@ -121,6 +121,10 @@ impl RunningStep {
         ));
     }
 
+    pub(crate) fn is_attachable(&self) -> bool {
+        self.ask.attachable
+    }
+
     pub(crate) fn ends_job(&self) -> bool {
         self.ask.ends_job
     }
@@ -143,6 +147,7 @@ impl RunningStep {
             hooks: task_hooks::prologs(&claimed.config.execution, Some(&self.ask.task_hooks)),
             context: &self.ask.context,
             work_dir: self.ask.work_dir.as_path(),
+            container: self.ask.container.as_ref(),
             serial: self.serial_of(launch.task),
             cgroup: &self.cgroup,
             binding: part.bindings.0.get(nth).unwrap_or(&unbound),
@@ -188,6 +193,7 @@ impl RunningStep {
             hooks,
             context: &self.ask.context,
             work_dir: self.ask.work_dir.as_path(),
+            container: None,
             serial: self.serial_of(task),
             cgroup: &self.cgroup,
             binding: part.bindings.0.get(nth).unwrap_or(&unbound),

@@ -6,6 +6,7 @@
 pub mod array;
 pub mod binding;
 pub mod conf;
+pub mod cron;
 pub mod date;
 pub mod dependency;
 pub mod directives;

@@ -3,9 +3,13 @@
 pub mod sacct;
 pub mod sacctmgr;
 pub mod salloc;
+pub mod sattach;
 pub mod sbatch;
+pub mod sbcast;
 pub mod scancel;
 pub mod scontrol;
+pub mod scrontab;
+pub mod sdiag;
 pub mod seff;
 pub mod sinfo;
 pub mod slotline;
@@ -15,6 +19,7 @@ pub mod sreport;
 pub mod srun;
 pub mod sshare;
 pub mod sstat;
+pub mod strigger;
 
 use std::ffi::OsString;
 
@@ -35,5 +40,6 @@ macro_rules! table {
 
 /// Each also has a file in `src/bin`.
 pub const SLURM_COMMANDS: &[SlurmCommand] = table! {
-    sacct sacctmgr salloc sbatch scancel scontrol seff sinfo sprio squeue sreport srun sshare sstat
+    sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol scrontab sdiag seff sinfo sprio
+    squeue sreport srun sshare sstat strigger
 };

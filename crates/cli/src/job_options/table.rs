@@ -91,6 +91,8 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
     "comment" = "TEXT", "Keep a note with the job" => job.request.details.comment = given.filled();
     "constraint" -'C' = "FEATURES", "Use only nodes with these features, such as (intel|amd)&ssd"
         => job.unparsed.constraint = given.filled();
+    "container" = "BUNDLE", "Run in this OCI bundle, with the runtime that oci.conf names"
+        => job.request.details.container = given.absolute_path()?;
     "cpus-per-gpu" = "COUNT", "CPUs for each GPU"
         => job.request.shape.cpus_per_gpu = Some(given.count()?);
     "cpus-per-task" -'c' = "COUNT", "CPUs for each task"
@@ -237,8 +239,7 @@ const WARNED: &[JobOption] = job_options! { Warned, |job, given|
 const REFUSED: &[JobOption] = job_options! { Refused, |job, given|
     "bb" = "SPEC", "There are no burst buffers";
     "bbf" = "FILE", "There are no burst buffers";
-    "container" = "BUNDLE", "Start the container from the job's script";
-    "container-id" = "NAME", "Start the container from the job's script";
+    "container-id" = "NAME", "oci.conf names each container";
     "gid" = "GROUP", "A job runs as whoever submits it";
     "gpus-per-socket" = "COUNT", "Use --gpus-per-node";
     "mcs-label" = "LABEL", "There are no security categories";

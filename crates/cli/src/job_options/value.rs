@@ -27,6 +27,14 @@ pub(crate) struct Given {
 }
 
 impl Given {
+    /// None if it is empty.
+    pub(super) fn absolute_path(&self) -> Result<Option<RawText>, EarlyExit> {
+        let path = self.filled().map(|_| std::path::absolute(self.raw().as_path())).transpose();
+        Ok(path
+            .map_err(|error| EarlyExit::error(format_args!("--{}: {error}", self.option)))?
+            .map(RawText::from))
+    }
+
     pub(super) fn raw(&self) -> RawText {
         self.value.clone().unwrap_or_default().into()
     }

@@ -15,7 +15,7 @@ const PREFIXED: &[(&str, [&str; 3])] = &[
     ("chdir",               ["", "WORKING_DIR", ""]),
     ("clusters",            ["CLUSTERS"; 3]),
     ("constraint",          ["CONSTRAINT"; 3]),
-    ("container",           ["CONTAINER", "", "CONTAINER"]),
+    ("container",           ["CONTAINER"; 3]),
     ("core-spec",           ["CORE_SPEC"; 3]),
     ("cpu-freq",            ["", "CPU_FREQ_REQ", ""]),
     ("cpus-per-gpu",        ["CPUS_PER_GPU"; 3]),

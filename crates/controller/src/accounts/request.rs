@@ -3,10 +3,10 @@
 use slotline_model::{
     Accounts, AccountsRefusal, AssocId, Job, LimitKey, Measure, Refusal, Spent, TresKind, Usage,
 };
-use slotline_protocol::{AccountsEdited, Change, EditAccounts};
+use slotline_protocol::{AccountingChange, AccountsEdited, Change, EditAccounts};
 
-use super::checks;
 use super::edit::apply_edits;
+use super::{audit, checks};
 use crate::authority;
 use crate::authority::Caller;
 use crate::error::{Result, require};
@@ -35,6 +35,9 @@ pub(crate) fn edit_accounts(
         }
         tx.store.put_document(accounts)?;
         tx.store.put_document(usage)?;
+        for edit in request.edits.iter().filter(|_| edited != AccountsEdited::default()) {
+            audit::note(tx, AccountingChange::Accounts(Box::new(edit.clone())))?;
+        }
         if tx.cluster.config.enforce.limits && request.changes().any(bounds_time) {
             admission::readmit_waiting(tx, |job| job.request().time_limit.is_none())?;
         }

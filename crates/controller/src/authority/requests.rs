@@ -22,8 +22,22 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
             submit.components().try_for_each(|it| authorise_submission(tx, caller, it))
         }
         Request::WillRun(will_run) => authorise_submission(tx, caller, &will_run.0),
+        Request::SetCrontab(it) => it.entries.iter().try_for_each(|entry| {
+            require(entry.submit.followers.is_empty(), Refusal::TooManyComponents)?;
+            authorise_submission(tx, caller, &entry.submit)
+        }),
+        Request::RemoveCrontab(it) if it.0 == caller.identity.uid => Ok(()),
+        Request::ReadCrontab(it) if it.0 == caller.identity.uid => Ok(()),
+        // It holds scripts, which are for administrators alone.
+        Request::ReadCrontab(_) | Request::RemoveCrontab(_) => at_least(AdminLevel::Administrator),
+        // A trigger's program runs as the cluster's owner.
+        Request::SetTrigger(_) | Request::ClearTriggers(_) => {
+            require(caller.owns_cluster, Refusal::Denied)
+        }
+        Request::ResetStatistics(_) => at_least(AdminLevel::Operator),
         // Each job is checked by `authorise_action` or `authorise_contents`.
         Request::ActOnJobs(_)
+        | Request::AnnotateJobs(_)
         | Request::ReleaseAllocation(_)
         | Request::ReadScript(_)
         | Request::ReadSweep(_)
@@ -35,6 +49,10 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
         | Request::SummarizeQueue(_)
         | Request::ListHistory(_)
         | Request::ListNodeEvents(_)
+        | Request::ListTransactions(_)
+        | Request::ListReservationHistory(_)
+        | Request::ListTriggers(_)
+        | Request::ReadStatistics(_)
         | Request::ListPriorities(_)
         | Request::Explain(_)
         | Request::DescribeProgress(_)
@@ -46,7 +64,7 @@ pub(crate) fn authorise(tx: &Transaction, caller: &Caller, request: &Request) ->
 }
 
 fn authorise_submission(tx: &Transaction, caller: &Caller, submit: &Submit) -> Result<()> {
-    let operator = is_operator(tx, caller);
+    let operator = is_operator(tx, caller) || tx.set_by_site;
     require(operator || submit.nice >= 0, Refusal::NegativeNice)?;
     require(
         operator || submit.priority.is_none() && submit.details.admin_comment.is_none(),

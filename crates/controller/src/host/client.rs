@@ -29,6 +29,8 @@ pub struct Client {
     /// It waits for jobs that it has no pipe for.
     patient: bool,
     notices: Vec<String>,
+    /// What job_submit.lua has said to the user.
+    pub messages: Vec<String>,
 }
 
 enum Transport {
@@ -48,7 +50,14 @@ impl Client {
                 Some(state_dir),
             ),
         };
-        Ok(Self { transport, state_dir, wake_pipe: None, patient: false, notices: Vec::new() })
+        Ok(Self {
+            transport,
+            state_dir,
+            wake_pipe: None,
+            patient: false,
+            notices: Vec::new(),
+            messages: Vec::new(),
+        })
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
@@ -133,15 +142,17 @@ impl Client {
             Transport::Direct(service) => {
                 let answer = service.execute_as_owner(request);
                 self.notices.append(&mut service.notices);
+                self.messages.append(&mut service.messages);
                 answer.map(|answer| (answer.response, answer.wake_pipe))?
             }
             Transport::Socket(socket) => {
                 let (reply, wake_pipe) = ask(socket, &request).map_err(|error| {
                     Refusal::Unreachable(format!("cannot reach {}: {error}", socket.display()))
                 })?;
-                let Reply { response, state_dir, notices } = reply?;
+                let Reply { response, state_dir, notices, messages } = reply?;
                 self.state_dir = Some(state_dir);
                 self.notices.extend(notices);
+                self.messages.extend(messages);
                 (response, wake_pipe)
             }
         };

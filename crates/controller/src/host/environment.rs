@@ -66,6 +66,7 @@ impl Variables {
         self.0.insert(name.into(), value);
         self.identify(job, config);
         self.set("SLURM_SUBMIT_HOST", &job.details.submit_host);
+        self.offer("SLURM_CONTAINER", job.details.container.as_ref());
         if job.het.is_none() {
             self.forget_components();
         }

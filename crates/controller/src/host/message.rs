@@ -21,7 +21,7 @@ use super::state_dir::StateDir;
 use crate::hooks::HookRun;
 
 const NAME: &str = "slotline-message";
-const HOOK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(super) const HOOK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// How much of the program's complaint is logged.
 const COMPLAINT_BYTES: u64 = 500;

@@ -30,6 +30,8 @@ pub(super) struct Reply {
     #[serde(rename = "folder")]
     pub state_dir: StateDir,
     pub notices: Vec<String>,
+    #[serde(default)]
+    pub messages: Vec<String>,
 }
 
 /// Answers a connection or, given a listening socket, all that come until none has for a while.
@@ -68,5 +70,13 @@ fn answer(
     let (state_dir, settings) = Location::behind(socket)?;
     let mut service = Service::open(state_dir.clone(), settings)?;
     let answer = service.execute(caller, request)?;
-    Ok((Reply { response: answer.response, state_dir, notices: service.notices }, answer.wake_pipe))
+    Ok((
+        Reply {
+            response: answer.response,
+            state_dir,
+            notices: service.notices,
+            messages: service.messages,
+        },
+        answer.wake_pipe,
+    ))
 }

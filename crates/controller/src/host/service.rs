@@ -13,6 +13,7 @@ use slotline_store::Store;
 
 use super::controller::Controller;
 use super::gpu_probe::GpuProbe;
+use super::job_submit::JobSubmit;
 use super::lineage::{self, Role};
 use super::location::Location;
 use super::restore::{self, Restored};
@@ -31,6 +32,8 @@ pub struct Service {
     settings: Settings,
     /// Warnings about the configuration.
     pub(super) notices: Vec<String>,
+    /// What job_submit.lua has said to the caller.
+    pub(super) messages: Vec<String>,
     has_answered: bool,
 }
 
@@ -49,6 +52,7 @@ enum Need {
         required: bool,
     },
     Groups,
+    JobSubmit(Box<JobSubmit>),
     CpuProbe,
     GpuProbe,
     /// A reader has found the state behind the times.
@@ -61,6 +65,8 @@ struct PendingRequest {
     request: Request,
     reloaded: bool,
     knows_groups: bool,
+    /// job_submit.lua has seen it.
+    vetted: bool,
     passed: bool,
     edited: bool,
     probed_cpus: bool,
@@ -80,7 +86,13 @@ impl Service {
             limits::with_umask(UMASK, || Controller::open(state_dir.clone(), Role::Command));
         let controller =
             controller.map_err(|error| Controller::explain(&state_dir, error.into()))?;
-        Ok(Self { controller, settings, notices: Vec::new(), has_answered: false })
+        Ok(Self {
+            controller,
+            settings,
+            notices: Vec::new(),
+            messages: Vec::new(),
+            has_answered: false,
+        })
     }
 
     /// The personal cluster or, for root, the shared one.
@@ -152,6 +164,7 @@ impl Service {
             passed,
             edited,
             probed_cpus: false,
+            vetted: false,
             probed,
             gpus,
         };
@@ -192,6 +205,12 @@ impl Service {
         if !pending.knows_groups && names_groups(tx.cluster(), &pending.request) {
             return Ok(Err(Need::Groups));
         }
+        if !pending.vetted
+            && let Some(script) = JobSubmit::prepare(tx, &pending.caller, &pending.request)?
+        {
+            return Ok(Err(Need::JobSubmit(Box::new(script))));
+        }
+        tx.set_by_site = pending.vetted;
         // A boot may number the CPUs anew.
         if !pending.probed_cpus && tx.cluster().config.cpus.boot != host::boot_id() {
             return Ok(Err(Need::CpuProbe));
@@ -265,6 +284,10 @@ impl Service {
                 let names = groups.into_iter().map(users::look_up_group_name).try_collect();
                 pending.caller.groups = names.map_err(Refusal::from)?;
                 pending.knows_groups = true;
+            }
+            Need::JobSubmit(script) => {
+                self.messages.extend(script.apply(&mut pending.request)?);
+                pending.vetted = true;
             }
             Need::CpuProbe => {
                 let found = cpus::probe();

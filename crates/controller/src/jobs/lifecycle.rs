@@ -6,7 +6,7 @@ use slotline_store::Filing;
 
 use crate::cpu_ids::CpuBinder;
 use crate::error::Result;
-use crate::jobs::{admission, notices, records, sweeps};
+use crate::jobs::{admission, crontab, notices, records, sweeps};
 use crate::transaction::Transaction;
 
 /// Decides a job's end. If it has no processes, that is its end; else its supervisor is told.
@@ -46,7 +46,8 @@ pub(crate) fn conclude(tx: &mut Transaction, mut job: Job, unprompted: Dispositi
     match disposition.then {
         AfterEnd::Nothing => {
             tx.store.put_job(&job, &Filing::default())?;
-            notices::announce_end(tx, &job)
+            notices::announce_end(tx, &job)?;
+            crontab::recur(tx, &job)
         }
         AfterEnd::Requeue => requeue_unattended(tx, &job, None),
         AfterEnd::RequeueHeld(hold) => requeue_unattended(tx, &job, Some(hold)),

@@ -5,6 +5,7 @@ pub(crate) mod actions;
 pub(crate) mod admission;
 pub(crate) mod arrays;
 pub mod attempts;
+pub(crate) mod crontab;
 pub(crate) mod deferral;
 pub(crate) mod dependencies;
 pub(crate) mod het;

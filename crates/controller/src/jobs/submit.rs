@@ -87,6 +87,10 @@ fn draft(tx: &Transaction, caller: &Caller, submit: Submit, work: Work) -> Resul
     } = submit;
     let request =
         JobRequest { partitions, account, qos, reservation, shape, memory, time_limit, time_min };
+    require(
+        submit.details.container.is_none() || config.execution.containers.is_some(),
+        Refusal::NoContainerRuntime,
+    )?;
     let fixed_priority = submit.priority.filter(|&priority| priority > 0);
     let dependency = submit.dependency.map(|it| dependencies::resolve_dependency(tx, it));
     let mut job = Job {

@@ -58,7 +58,10 @@ fn page(
         _ => match candidates(tx, caller, request, since)? {
             Some(ids) => Unread { ids, newest: tx.store.last_job_id()?.unwrap_or_default() },
             None => {
-                return Ok((selection::gather(tx, &meant(tx, request)?, since)?, Unread::default()));
+                return Ok((
+                    selection::gather(tx, &meant(tx, request)?, since)?,
+                    Unread::default(),
+                ));
             }
         },
     };

@@ -5,4 +5,5 @@ pub(crate) mod history;
 pub(crate) mod loads;
 pub(crate) mod progress;
 pub(crate) mod queue;
+pub(crate) mod statistics;
 pub(crate) mod summary;

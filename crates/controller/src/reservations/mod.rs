@@ -4,9 +4,13 @@ mod gpus;
 mod rivals;
 mod selection;
 
-use slotline_model::{Access, Job, JobState, Refusal, Reservation, ReservationFlag, Seconds};
-use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationLength};
+use slotline_model::{
+    Access, Job, JobState, Refusal, Reservation, ReservationFlag, Seconds, Timestamp,
+};
+use slotline_protocol::{Edit, EditReservation, ListEdit, ReservationHistory, ReservationLength};
+use slotline_store::Log;
 
+use crate::authority::{self, Caller};
 use crate::error::{Result, require};
 use crate::jobs::records;
 use crate::transaction::Transaction;
@@ -30,6 +34,7 @@ pub(crate) fn edit_reservation(tx: &mut Transaction, edit: &EditReservation) -> 
         let in_use =
             tx.store.allocations()?.iter().any(|job| uses(job, &reservation) && !job.is_stopping());
         require(!in_use, Refusal::ReservationInUse)?;
+        tx.store.add_to_log(Log::Reservations, &tx.event(&reservation))?;
         free_its_jobs(tx, &reservation)?;
     } else {
         revise(tx, &mut reservation, edit)?;
@@ -37,6 +42,20 @@ pub(crate) fn edit_reservation(tx: &mut Transaction, edit: &EditReservation) -> 
     }
     tx.store.put_document(&tx.cluster.reservations)?;
     Ok(reservation.name)
+}
+
+pub(crate) fn history(
+    tx: &Transaction,
+    caller: &Caller,
+    since: Timestamp,
+) -> Result<ReservationHistory> {
+    let private = &tx.cluster.config.private;
+    require(
+        !authority::withholds(tx, caller, private.reservations || private.usage),
+        Refusal::Denied,
+    )?;
+    let gone = tx.store.log(Log::Reservations, since, Timestamp::NEVER)?;
+    Ok(ReservationHistory { gone, current: tx.cluster.reservations.clone() })
 }
 
 /// Drops the reservations that are over, once their last job is.
@@ -53,6 +72,7 @@ pub(crate) fn retire_reservations(tx: &mut Transaction) -> Result<()> {
         if !users.iter().any(|job| uses(job, &reservation)) {
             tx.cluster.reservations.retain(|it| it.name != reservation.name);
             tx.store.put_document(&tx.cluster.reservations)?;
+            tx.store.add_to_log(Log::Reservations, &tx.event(&reservation))?;
             free_its_jobs(tx, &reservation)?;
         }
     }

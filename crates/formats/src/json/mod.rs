@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod job;
 mod long_list;
 pub mod record;
+pub mod statistics;
 mod yaml;
 
 pub use long_list::LongList;

@@ -50,6 +50,31 @@ fn labelled(change: &Change) -> Option<(&'static str, String)> {
     })
 }
 
+/// One setting as `Key=Value`, where -1 has cleared it.
+pub(super) fn assignment(subject: Subject, change: &Change) -> String {
+    match change {
+        Change::Description(text) => format!("Description={text}"),
+        Change::Organization(name) => format!("Organization={name}"),
+        Change::DefaultAccount(name) => format!("DefaultAccount={name}"),
+        Change::AdminLevel(level) => format!("AdminLevel={level:?}"),
+        Change::Rename(name) => format!("NewName={name}"),
+        Change::ResetUsage => "RawUsage=0".into(),
+        Change::Limit(key, None) => {
+            let resource = key.tres.iter().map(|it| format!("{}=", it.name())).join("");
+            format!("{}={resource}-1", key.kind.name())
+        }
+        _ => match settings(subject, std::slice::from_ref(change))
+            .first()
+            .and_then(|it| it.split_once("= "))
+        {
+            Some((label, value)) => format!("{}={value}", label.trim()),
+            None => {
+                format!("{}=-1", format!("{change:?}").split(['(', ' ']).next().unwrap_or_default())
+            }
+        },
+    }
+}
+
 /// The lines that repeat all but the personal settings.
 pub fn settings(subject: Subject, changes: &[Change]) -> Vec<String> {
     let set = |change: &Change| {

@@ -3,3 +3,4 @@
 pub mod columns;
 pub mod dump;
 pub mod echo;
+pub mod history;

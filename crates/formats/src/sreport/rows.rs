@@ -62,13 +62,9 @@ impl<'a> Usage<'a> {
         Self { context, accounts, conditions, used: BTreeMap::new(), founded }
     }
 
-    /// When a job was suspended is not kept, so that time is taken off evenly.
     pub fn add(&mut self, job: &Job) {
         let Some(run) = &job.run else { return };
-        let (now, start) = (self.context.now, run.started);
-        let end = job.ended.unwrap_or(now);
-        let active = job.elapsed(now).0 as f64 / (end - start).0.max(1) as f64;
-        let seconds = self.within(start, end).0 as f64 * active;
+        let seconds = self.conditions.seconds_of(job, self.context);
         let account = job.ask.account.as_deref().unwrap_or(ROOT_ACCOUNT);
         if seconds > 0.0 && self.conditions.admits(job, self.accounts.ancestry(account)) {
             let payer = Payer {
@@ -84,18 +80,9 @@ impl<'a> Usage<'a> {
         }
     }
 
-    /// How much of this span the report covers.
-    fn within(&self, start: Timestamp, end: Timestamp) -> Seconds {
-        let Conditions { period, clusters, .. } = self.conditions;
-        match clusters.is_empty() || clusters.contains(&self.context.config.cluster_name) {
-            true => (end.min(period.end) - start.max(period.start)).max(Seconds::ZERO),
-            false => Seconds::ZERO,
-        }
-    }
-
     /// The part of the period in which the cluster existed.
     fn open(&self) -> Seconds {
-        self.within(self.founded, self.context.now)
+        self.conditions.within(self.founded, self.context.now, self.context)
     }
 
     fn charges(&self) -> impl Iterator<Item = Charge<'_>> {

@@ -58,7 +58,12 @@ impl<R> Layout<R> {
         }
     }
 
-    fn line<'c>(&self, out: &mut Output, mark_cuts: bool, cell: impl Fn(&Field<R>) -> Cell<'c>) {
+    fn line<'c>(
+        &self,
+        out: &mut Output,
+        mark_cuts: bool,
+        mut cell: impl FnMut(&Field<R>) -> Cell<'c>,
+    ) {
         out.raw(self.prefix.as_bytes());
         for (count, field) in (1..).zip(&self.fields) {
             let (width, after) = match &self.style {
@@ -73,6 +78,39 @@ impl<R> Layout<R> {
             out.raw(after.as_bytes());
         }
         out.raw(b"\n");
+    }
+}
+
+/// A ruled or delimited table whose columns, each a header and a width, are known only at run time.
+pub(crate) fn of_texts(
+    out: &mut Output,
+    style: Style,
+    columns: &[(&str, i32)],
+    header: bool,
+    rows: impl Iterator<Item = Vec<String>>,
+) {
+    let width = |place: usize| columns[place].1.unsigned_abs() as usize;
+    let field = |place| Field {
+        column: Column::<()> {
+            names: "",
+            letter: None,
+            header: "",
+            width: 0,
+            get: |()| Cell::default(),
+        },
+        width: Some(width(place)),
+        right: columns[place].1 > 0,
+        suffix: String::new(),
+    };
+    let layout =
+        Layout { prefix: String::new(), fields: (0..columns.len()).map(field).collect(), style };
+    let names = header.then(|| columns.iter().map(|it| it.0.into()).collect());
+    let is_ruled = layout.style == Style::Ruled;
+    let rule =
+        (header && is_ruled).then(|| (0..columns.len()).map(|it| "-".repeat(width(it))).collect());
+    for texts in names.into_iter().chain(rule).chain(rows) {
+        let mut texts = texts.into_iter();
+        layout.line(out, is_ruled, |_| texts.next().into());
     }
 }
 

@@ -12,6 +12,7 @@ mod order;
 pub use cell::Cell;
 pub use column::Column;
 pub(crate) use column::columns;
+pub(crate) use layout::of_texts;
 pub use layout::{Layout, Style};
 pub use order::Order;
 

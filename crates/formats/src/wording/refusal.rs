@@ -19,6 +19,7 @@ pub fn refusal(refusal: &Refusal) -> Cow<'static, str> {
         RequeueDisabled => "Requested operation is presently disabled",
         WrongUser | UnknownUser(_) => "Invalid user id",
         Denied => "Access/permission denied",
+        JobSubmit { code, .. } => return refusal_by_script(code),
         NegativeNice => "Invalid --nice value",
         UnknownPartition(_) | PartitionExists => "Invalid partition name specified",
         NoDefaultPartition => "No partition specified or system default partition",
@@ -59,6 +60,32 @@ pub fn refusal(refusal: &Refusal) -> Cow<'static, str> {
         ReservationEmpty => "Reservation request has no users, accounts or resources",
         // These are Slotline's own, and explain themselves.
         other => return other.to_string().into(),
+    })
+}
+
+fn refusal_by_script(code: &str) -> Cow<'static, str> {
+    refusal(&match code.trim_start_matches("ESLURM_") {
+        "ACCESS_DENIED" => Refusal::Denied,
+        "INVALID_ACCOUNT" => Refusal::InvalidAccount,
+        "INVALID_FEATURE" => Refusal::UnknownFeature,
+        "INVALID_GRES" => Refusal::InvalidGres,
+        "INVALID_LICENSES" => Refusal::InvalidLicense,
+        "INVALID_NODE_COUNT" => Refusal::NodeCount,
+        "INVALID_PARTITION_NAME" => Refusal::PartitionExists,
+        "INVALID_QOS" => Refusal::InvalidQos,
+        "INVALID_TASK_MEMORY" => Refusal::MemoryLimit,
+        "INVALID_TIME_LIMIT" => Refusal::TimeLimit,
+        "ACCOUNTING_POLICY" => {
+            return "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)".into();
+        }
+        "JOB_MISSING_SIZE_SPECIFICATION" => {
+            return "Job size specification needs to be provided".into();
+        }
+        "MISSING_TIME_LIMIT" => {
+            return "Time limit specification required, but not provided".into();
+        }
+        "ERROR" => return "Unspecified error".into(),
+        number => return format!("Unknown error {number}").into(),
     })
 }
 

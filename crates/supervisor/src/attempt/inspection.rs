@@ -1,7 +1,7 @@
-//! `scontrol listpids` and `scontrol notify`.
+//! `scontrol listpids`, `scontrol notify` and sattach.
 
 use slotline_model::StepId;
-use slotline_protocol::supervisor::{StepProcess, SupervisorReply, TaskIds};
+use slotline_protocol::supervisor::{StepProcess, StepRefusal, SupervisorReply, TaskIds};
 
 use super::Attempt;
 use crate::claimed_job::error_line;
@@ -24,6 +24,18 @@ impl Attempt {
         let living =
             self.claimed.processes().by_task().filter(|(_, it)| !it.defunct).collect::<Vec<_>>();
         living.into_iter().filter_map(|(serial, it)| place(serial, it.pid)).collect()
+    }
+
+    /// `place` is that of sattach's own connection.
+    pub(super) fn attach(&mut self, place: usize, step: StepId) {
+        let socket = self.connections[place].take_descriptor();
+        let srun = self
+            .connections
+            .iter_mut()
+            .find(|it| it.step().is_some_and(|own| own.record.id == step));
+        let reply = srun.and_then(|it| it.attach(socket)).map(SupervisorReply::Granted);
+        self.connections[place]
+            .tell(&reply.unwrap_or(SupervisorReply::Refused(StepRefusal::JobEnded)));
     }
 
     /// Writes to the script's standard error, or else to each srun's. False if there is neither.

@@ -94,6 +94,7 @@ impl Attempt {
                 let steps = self.measure();
                 self.connections[place].tell(&SupervisorReply::Measured(steps));
             }
+            SupervisorRequest::Attach(job, step) if job == id => self.attach(place, step),
             SupervisorRequest::ListProcesses(job) if job == id => {
                 let processes = self.step_processes();
                 self.connections[place].tell(&SupervisorReply::Processes(processes));

@@ -52,6 +52,28 @@ pub(super) fn checked_states(draft: &mut Draft, list: &str) -> Applied {
     Ok(())
 }
 
+pub(super) fn job_submit_plugins(draft: &mut Draft, list: &str) -> Applied {
+    for (name, _) in options(list) {
+        match name.trim_start_matches("job_submit/") {
+            "lua" => draft.config.job_submit_lua = true,
+            "none" | "(null)" => {}
+            _ => draft.ignore(&format!("JobSubmitPlugins={name}"), "only lua is run"),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn scrontab(draft: &mut Draft, list: &str) -> Applied {
+    for (name, _) in options(list) {
+        match &*name {
+            "enable" => draft.config.scrontab = true,
+            "(null)" => {}
+            _ => unsupported(draft, "ScronParameters", &name),
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn scheduler(draft: &mut Draft, list: &str) -> Applied {
     for (name, text) in options(list) {
         let config = &mut draft.config;

@@ -8,7 +8,7 @@ use super::keys::{Effect, KEYS, Key, Listed};
 use super::line::{Line, Setting};
 use super::problem::Problem;
 use super::source::Source;
-use super::{cgroup, nodes, partitions, value};
+use super::{cgroup, nodes, oci, partitions, value};
 
 #[derive(Debug)]
 pub struct Loaded {
@@ -30,6 +30,7 @@ impl Source {
         self.share_memory(&mut draft.config);
         partitions::define(&mut draft, self)?;
         self.cgroup_lines.iter().try_for_each(|lines| cgroup::define(&mut draft, lines))?;
+        oci::define(&mut draft, &self.oci_lines)?;
         Ok(Loaded { config: draft.config, warnings: draft.warnings })
     }
 

@@ -14,6 +14,7 @@ mod line;
 mod lists;
 mod load;
 mod nodes;
+mod oci;
 mod overlay;
 mod partitions;
 mod printed;

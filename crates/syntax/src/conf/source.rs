@@ -23,10 +23,11 @@ pub struct Source {
     pub(super) lines: Vec<Line>,
     pub(super) gres_lines: Vec<Line>,
     pub(super) cgroup_lines: Option<Vec<Line>>,
+    pub(super) oci_lines: Vec<Line>,
 }
 
 impl Source {
-    /// Reads a slurm.conf, what it includes, and any gres.conf and cgroup.conf beside it.
+    /// Reads a slurm.conf, what it includes, and any gres.conf, cgroup.conf and oci.conf beside it.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let mut reader = Reader::default();
         let at_top = |path: &Path, error: io::Error| Problem {
@@ -45,6 +46,7 @@ impl Source {
         };
         let (gres_lines, cgroup_lines) =
             (beside("gres.conf")?.unwrap_or_default(), beside("cgroup.conf")?);
+        let oci_lines = beside("oci.conf")?.unwrap_or_default();
         let fingerprint = format!("{:016x}", reader.hasher.finish());
         Ok(Self {
             file: Some(path.display().to_string()),
@@ -52,13 +54,21 @@ impl Source {
             lines,
             gres_lines,
             cgroup_lines,
+            oci_lines,
         })
     }
 
     /// A configuration that is in no file.
     pub fn from_text(text: &str, fingerprint: String) -> Result<Self, Problem> {
         let lines = Reader::default().lines(Path::new("slurm.conf"), text, 0)?;
-        Ok(Self { file: None, fingerprint, lines, gres_lines: Vec::new(), cgroup_lines: None })
+        Ok(Self {
+            file: None,
+            fingerprint,
+            lines,
+            gres_lines: Vec::new(),
+            cgroup_lines: None,
+            oci_lines: Vec::new(),
+        })
     }
 
     pub fn fingerprint(&self) -> &str {

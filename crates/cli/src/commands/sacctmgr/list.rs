@@ -89,7 +89,7 @@ impl Options {
 }
 
 impl Session<'_> {
-    pub(super) fn list(&self, words: &[String]) -> Result<(), EarlyExit> {
+    pub(super) fn list(&mut self, words: &[String]) -> Result<(), EarlyExit> {
         let (first, words) = words.split_first().ok_or_else(|| keyword::too_few("list"))?;
         let (entity, subject) = by_keyword! { first;
             "accounts" | "acct" => (Entity::Account, Subject::Account),
@@ -106,8 +106,9 @@ impl Session<'_> {
             "configuration" | "reservations" => {
                 return Err(EarlyExit::unsupported(first, "Use scontrol show"));
             },
-            "events" | "federation" | "instances" | "resources" | "stats"
-            | "transactions" | "txn" | "wckeys" => {
+            "events" => return self.list_events(words),
+            "transactions" | "txn" => return self.list_transactions(words),
+            "federation" | "instances" | "resources" | "stats" | "wckeys" => {
                 return Err(EarlyExit::unsupported(first, "Slotline keeps no record of it"));
             },
             _ => return Err(EarlyExit::plain(

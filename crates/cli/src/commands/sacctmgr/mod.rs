@@ -3,6 +3,7 @@
 mod change;
 mod conditions;
 mod dump;
+mod history;
 mod list;
 pub(crate) mod load;
 mod settings;
@@ -33,12 +34,14 @@ pub(crate) const ENFORCE_LIMITS: &str =
 const COMMANDS: &str = "\
 Commands:
   show ENTITY [CONDITION...] [format=COLUMNS]
-                           account, user, association, qos, cluster, tres or problem
+                           account, user, association, qos, cluster, tres, problem, event
+                           or transaction
   add account NAMES [parent=ACCOUNT] [SETTING...]
   add user NAMES account=ACCOUNTS [partition=PARTITIONS] [SETTING...]
   add qos NAMES [SETTING...]
   add coordinator account=ACCOUNTS names=USERS
   modify ENTITY [where] CONDITION... set SETTING...
+  modify job where JobID=JOBS set Comment=TEXT DerivedExitCode=STATUS
   delete ENTITY CONDITION...
   dump CLUSTER [file=FILE]
   load FILE [clean]
@@ -120,6 +123,13 @@ impl<'f> Session<'f> {
         &self.view.header.config.cluster_name
     }
 
+    fn check_writable(&self) -> Result<(), EarlyExit> {
+        match self.flags.readonly {
+            true => Err(EarlyExit::plain("Can't run this command in readonly mode.")),
+            false => Ok(()),
+        }
+    }
+
     /// Says what the edits come to, and makes them unless the user is asked and declines.
     fn commit(
         &mut self,
@@ -130,9 +140,7 @@ impl<'f> Session<'f> {
             &mut Output,
         ) -> Result<(), EarlyExit>,
     ) -> Result<(), EarlyExit> {
-        if self.flags.readonly {
-            return Err(EarlyExit::plain("Can't run this command in readonly mode."));
-        }
+        self.check_writable()?;
         let dry_run = !self.flags.immediate;
         let (edited, mut out) =
             (self.connection.call(EditAccounts { dry_run, ..request.clone() }), Output::new());

@@ -81,9 +81,13 @@ impl Scontrol {
         if !rows.is_empty() {
             return out.print();
         }
+        let is_busy = look_up(&mut connection, None)?.jobs.iter().any(|view| is_there(&&view.job));
         let node = node.cloned().unwrap_or_else(host::short_hostname);
         stderr::say(match (named, step) {
             (None, _) => "No job steps exist on this node.".into(),
+            (Some(id), None) if is_busy => {
+                format!("There are no steps for job {id} on node {node}.")
+            }
             (Some(id), None) => format!("JobId={id} does not exist on node {node}."),
             (Some(id), Some(_)) => format!("StepId={id} does not exist on node {node}."),
         });

@@ -1,6 +1,8 @@
 //! sreport: who used how much of the cluster over a period. It adds up the jobs' own records.
 
 mod conditions;
+mod reservations;
+mod sizes;
 
 use std::ffi::OsString;
 
@@ -16,7 +18,7 @@ use slotline_formats::sreport::kind::ReportKind;
 use slotline_formats::sreport::rows::Usage;
 use slotline_formats::sreport::unit::Unit;
 use slotline_formats::table::Layout;
-use slotline_model::{Seconds, TresKind};
+use slotline_model::{Job, Seconds, TresKind};
 use slotline_protocol::{DescribeAccounts, DescribeCluster, ListHistory};
 use slotline_syntax::{items, tres};
 
@@ -34,6 +36,9 @@ Reports:
   cluster UserUtilizationByAccount
   cluster UserUtilizationByWckey
   cluster WCKeyUtilizationByUser
+  job SizesByAccount, SizesByWckey or SizesByAccountAndWckey
+      [Grouping=SIZES|individual] [PrintJobCount] [FlatView] [AcctAsParent] [Partitions=LIST]
+  reservation Utilization [Names=LIST]
   user TopUsage [TopCount=N] [Group]
 
 Each takes Start=TIME, End=TIME, Users=LIST, Accounts=LIST and Format=COLUMNS. The period is
@@ -111,21 +116,36 @@ pub fn definition() -> Command {
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let flags: Sreport = flags::parse(words)?;
     keyword::run_or_prompt(&flags.command, |keyword, words| {
+        let named = || words.split_first().ok_or_else(|| keyword::too_few(keyword));
         let report = |kind| {
-            let (name, words) = words.split_first().ok_or_else(|| keyword::too_few(keyword))?;
+            let (name, words) = named()?;
             flags.report(report_named(kind, name)?, &conditions::read(words)?)
         };
         by_keyword! { keyword;
             "cluster" => report("cluster"),
             "user" => report("user"),
-            "job" | "reservation" => {
-                Err(EarlyExit::unsupported(format_args!("A {keyword} report"), "Use sacct"))
-            },
+            "job" => named().and_then(|(name, words)| flags.report_sizes(name, words)),
+            "reservation" => named().and_then(|(name, words)| flags.report_reservations(name, words)),
             "version" => print_line(format_args!("slurm {SLURM_VERSION}")),
             "help" => print_line(COMMANDS),
             _ => Err(keyword::invalid(keyword)),
         }
     })
+}
+
+/// Every attempt that may have run in the period.
+fn each_job(
+    connection: &mut Connection,
+    conditions: &Conditions,
+    mut take: impl FnMut(&Job),
+) -> Result<(), EarlyExit> {
+    let (from, until) = (Some(conditions.period.start), Some(conditions.period.end));
+    let request = ListHistory { from, until, all_attempts: true, ..Default::default() };
+    let (_, mut pages) = HistoryPages::open(connection, request)?;
+    while let Some(records) = pages.next(connection)? {
+        records.iter().for_each(|record| take(&record.job));
+    }
+    Ok(())
 }
 
 impl Sreport {
@@ -137,18 +157,12 @@ impl Sreport {
     }
 
     fn report(&self, report: ReportKind, conditions: &Conditions) -> Result<(), EarlyExit> {
-        let (mut connection, period) =
-            (Connection::open(self.clusters.as_deref())?, &conditions.period);
-        let (from, until) = (Some(period.start), Some(period.end));
-        let request = ListHistory { from, until, all_attempts: true, ..Default::default() };
-        let (history, mut pages) = HistoryPages::open(&mut connection, request)?;
+        let mut connection = Connection::open(self.clusters.as_deref())?;
         let (cluster, accounts) =
             (connection.call(DescribeCluster)?, connection.call(DescribeAccounts)?.accounts);
-        let context = ListingContext::new(history.header);
+        let context = ListingContext::new(cluster.header);
         let mut usage = Usage::new(&context, &accounts, conditions, cluster.founded);
-        while let Some(records) = pages.next(&mut connection)? {
-            records.iter().for_each(|record| usage.add(&record.job));
-        }
+        each_job(&mut connection, conditions, |job| usage.add(job))?;
         let kinds = self.kinds(&context)?;
         let lines = usage.lines(report, kinds.first().unwrap_or(&TresKind::Cpu));
         let rows = lines.iter().cartesian_product(&kinds);
@@ -161,21 +175,32 @@ impl Sreport {
         let layout = Layout::ruled(&format, &columns, self.table.style(None))
             .map_err(|name| EarlyExit::plain(format_args!(" Unknown field '{name}'")))?;
         let mut out = Output::new();
+        let unit = self.time.title(if self.tres.is_some() { "TRES" } else { "CPU" });
+        let (unit, tells_length) =
+            (format!("Usage reported in {unit}"), report != ReportKind::Utilization);
+        self.heading(&mut out, &title, tells_length, &unit, conditions, &context);
+        layout.table(&mut out, !self.table.noheader, &rows);
+        out.print()
+    }
+
+    fn heading(
+        &self,
+        out: &mut Output,
+        title: &str,
+        tells_length: bool,
+        unit: &str,
+        Conditions { period, .. }: &Conditions,
+        context: &ListingContext,
+    ) {
         if !self.table.noheader {
             let dates = [period.start, period.end - Seconds(1)]
                 .map(|it| context.date(it, ""))
                 .iter()
                 .join(" - ");
             let length = format!(" ({} secs)", (period.end - period.start).0);
-            let length = if report == ReportKind::Utilization { "" } else { &length };
-            let unit = self.time.title(if self.tres.is_some() { "TRES" } else { "CPU" });
-            out.line(format_args!(
-                "{0:-<80}\n{title} {dates}{length}\nUsage reported in {unit}\n{0:-<80}",
-                ""
-            ));
+            let length = if tells_length { &length } else { "" };
+            out.line(format_args!("{0:-<80}\n{title} {dates}{length}\n{unit}\n{0:-<80}", ""));
         }
-        layout.table(&mut out, !self.table.noheader, &rows);
-        out.print()
     }
 
     fn format(&self, report: ReportKind, names: &str) -> String {

@@ -14,6 +14,7 @@ use slotline_runtime::{children, signals, task};
 use super::flags::Srun;
 use crate::allocation::{Allocation, CANCELLING_SIGNALS};
 use crate::connection::Connection;
+use crate::job_options::JobOptions;
 
 /// What the supervisor is to run around each task.
 pub(super) fn of_tasks(flags: &Srun) -> HookPair {
@@ -32,6 +33,7 @@ pub(super) struct SrunHooks<'a> {
     pub(super) allocation: &'a Allocation,
     pub(super) connection: &'a Connection,
     pub(super) grant: StepGrant,
+    pub(super) options: &'a JobOptions,
 }
 
 impl SrunHooks<'_> {
@@ -61,7 +63,7 @@ impl SrunHooks<'_> {
 
     fn run(&self, program: &OsStr, context: &str) -> Result<ExitStatus, EarlyExit> {
         let mut command = Command::new(program);
-        command.args(&self.flags.command).env_clear().envs(self.variables(context).0);
+        command.args(&self.flags.command).env_clear().envs(self.variables(context)?.0);
         let run = || -> io::Result<_> { signals::unblock_in(&mut command).status() };
         signals::while_unblocked(&CANCELLING_SIGNALS, run).map_err(|error| {
             let cause = task::describe(&error);
@@ -70,9 +72,10 @@ impl SrunHooks<'_> {
     }
 
     /// Those of the step's first task.
-    fn variables(&self, context: &str) -> Variables {
+    fn variables(&self, context: &str) -> Result<Variables, EarlyExit> {
         let Allocation { job, config, .. } = self.allocation;
         let mut variables = Variables(std::env::vars_os().collect());
+        variables.extend(&self.options.context()?.environment);
         if let Some(state_dir) = self.connection.client.state_dir() {
             variables.allocation(job, config, state_dir);
         }
@@ -84,6 +87,6 @@ impl SrunHooks<'_> {
             &TaskPlace { grant: &self.grant, task: 0, cpus_on_node },
         );
         variables.set("SLURM_SCRIPT_CONTEXT", context);
-        variables
+        Ok(variables)
     }
 }

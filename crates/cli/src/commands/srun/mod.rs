@@ -3,6 +3,7 @@
 //! The tasks are children of the job's supervisor. srun gives it their descriptors, and then relays
 //! their input, output and signals.
 
+mod attached;
 mod component;
 mod flags;
 mod hooks;
@@ -78,7 +79,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let outcome =
         part::open_all(&components, &allocation, &mut connection, &signals).and_then(|parts| {
             let (allocation, grant) = (&allocation, parts[0].grant.clone());
-            let hooks = SrunHooks { flags, allocation, connection: &connection, grant };
+            let hooks = SrunHooks { flags, options, allocation, connection: &connection, grant };
             hooks.run_prolog()?;
             let status =
                 Session::launch(parts, mpi, flags, allocation).and_then(|it| it.run(&signals));

@@ -4,6 +4,10 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::rc::Rc;
 
+use slotline_model::RawText;
+use slotline_protocol::supervisor::TaskNews;
+
+use super::attached::Attached;
 use super::sink::Sink;
 
 /// What a pipe holds. A line that grows past this is passed on in pieces.
@@ -19,6 +23,8 @@ pub(super) struct OutputRelay {
     /// Only whole lines are passed on, so that those of different tasks do not mix.
     by_line: bool,
     held: Vec<u8>,
+    /// Who else is shown it, and whether as standard error.
+    copies: Option<(Rc<Attached>, bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +42,12 @@ impl OutputRelay {
         label: String,
         by_line: bool,
     ) -> Self {
-        Self { task, source, sink, label, by_line, held: Vec::new() }
+        Self { task, source, sink, label, by_line, held: Vec::new(), copies: None }
+    }
+
+    pub(super) fn copied_to(mut self, attached: &Rc<Attached>, is_error: bool) -> Self {
+        self.copies = Some((attached.clone(), is_error));
+        self
     }
 
     /// Passes on what the task has written, up to a pipeful.
@@ -61,6 +72,13 @@ impl OutputRelay {
     fn pass_on(&mut self, count: usize) {
         let rest = self.held.split_off(count);
         let text = std::mem::replace(&mut self.held, rest);
+        if let Some((attached, is_error)) = self.copies.as_ref().filter(|_| !text.is_empty()) {
+            attached.tell(|| TaskNews::Output {
+                task: self.task,
+                is_error: *is_error,
+                text: RawText(text.clone()),
+            });
+        }
         self.sink.write(if self.label.is_empty() { text } else { self.labelled(&text) });
     }
 

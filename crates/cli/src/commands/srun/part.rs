@@ -51,6 +51,9 @@ pub(super) fn open_all<'a>(
             false => join(connection, id)?.job,
         };
         let mut ask = StepAsk { least_number, ..request::step(component, &job)? };
+        if ask.container.is_some() && allocation.config.execution.containers.is_none() {
+            return Err(EarlyExit::error(Refusal::NoContainerRuntime));
+        }
         ask.ends_job &= !several;
         if several && het.is_none() {
             let taken = parts.iter().flat_map(|it| &it.grant.nodes);

@@ -52,6 +52,8 @@ pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExi
         component: None,
         ends_job: alone,
         confirms_output: true,
+        attachable: true,
+        container: options.request.details.container.clone(),
         task_hooks: hooks::of_tasks(flags),
         context: options.context()?,
         work_dir: options.work_dir()?,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use slotline_controller::host::Channel;
 use slotline_formats::exit::EarlyExit;
 use slotline_model::{Exit, MpiType, Signal, TaskSet};
-use slotline_protocol::supervisor::{StepGrant, SupervisorReply, SupervisorRequest};
+use slotline_protocol::supervisor::{StepGrant, SupervisorReply, SupervisorRequest, TaskNews};
 use slotline_runtime::descriptors::{Interest, PollSet};
 use slotline_runtime::limits;
 use slotline_runtime::signals::{self, SignalFd};
@@ -164,6 +164,13 @@ impl<'a> Session<'a> {
                     }
                     Ok(Some(SupervisorReply::Aborted(line))) => lines.push(line),
                     Ok(Some(SupervisorReply::Notice(line))) => self.streams.say(line),
+                    Ok(Some(SupervisorReply::Attached)) => {
+                        let added =
+                            link.channel.take_descriptor().map(|it| self.streams.attached.add(it));
+                        if let Some(Err(error)) = added {
+                            self.streams.error(format_args!("cannot serve sattach: {error}"));
+                        }
+                    }
                     Ok(Some(SupervisorReply::TasksEnded)) => link.phase = Phase::Flushing,
                     Ok(Some(SupervisorReply::Ended)) => link.phase = Phase::Ended,
                     _ => (link.phase, dropped) = (Phase::Dropped, true),
@@ -175,6 +182,9 @@ impl<'a> Session<'a> {
         self.streams.pump_where(|task| !lines.is_empty() || exited.contains(&task));
         let aborted = !lines.is_empty();
         lines.into_iter().for_each(|line| self.announce_abort(&line));
+        exits.iter().for_each(|&(task, exit)| {
+            self.streams.attached.tell(|| TaskNews::Exited { task, exit })
+        });
         self.note_exits(&exits);
         if dropped {
             self.streams.error("the job has ended under this step");

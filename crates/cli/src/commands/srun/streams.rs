@@ -20,6 +20,7 @@ use slotline_runtime::terminal::{self, Pty, RawMode};
 use slotline_runtime::{descriptors, signals, task};
 use slotline_syntax::pattern::Writer;
 
+use super::attached::Attached;
 use super::flags::Srun;
 use super::input::InputRelay;
 use super::output::{Flow, OutputRelay};
@@ -74,6 +75,7 @@ pub(super) struct Streams<'a> {
     pub(super) progress: Arc<Progress>,
     pub(super) input: InputRelay,
     pub(super) outputs: Vec<OutputRelay>,
+    pub(super) attached: Rc<Attached>,
     /// The far side of the first task's terminal.
     pub(super) terminal: Option<File>,
     /// Of srun's own terminal, while the first task has the keys.
@@ -91,6 +93,7 @@ impl<'a> Streams<'a> {
             progress,
             input: InputRelay::new(copy(io::stdin())?),
             outputs: Vec::new(),
+            attached: Rc::default(),
             terminal: None,
             raw_mode: None,
         })
@@ -191,12 +194,12 @@ impl<'a> Streams<'a> {
             Rc::ptr_eq(&output.sink, &error.sink)
                 && !(output.by_line || error.by_line || output.eager)
         });
-        let output = self.relay(task, output)?;
-        let error = if together { output.try_clone()? } else { self.relay(task, error)? };
+        let output = self.relay(task, output, false)?;
+        let error = if together { output.try_clone()? } else { self.relay(task, error, true)? };
         Ok([output, error])
     }
 
-    fn relay(&mut self, task: u32, route: Option<Route>) -> io::Result<OwnedFd> {
+    fn relay(&mut self, task: u32, route: Option<Route>, is_error: bool) -> io::Result<OwnedFd> {
         let Some(Route { sink, by_line, eager }) = route else { return null() };
         let (ours, theirs): (OwnedFd, OwnedFd) = match eager {
             true => Pty::open_raw().map(|pty| (pty.controller.into(), pty.device))?,
@@ -204,7 +207,10 @@ impl<'a> Streams<'a> {
         };
         let width = (self.tasks - 1).to_string().len();
         let label = if self.flags.label { format!("{task:width$}: ") } else { String::new() };
-        self.outputs.push(OutputRelay::new(task, unblocked(ours)?, sink, label, by_line));
+        self.outputs.push(
+            OutputRelay::new(task, unblocked(ours)?, sink, label, by_line)
+                .copied_to(&self.attached, is_error),
+        );
         Ok(theirs)
     }
 
@@ -215,13 +221,16 @@ impl<'a> Streams<'a> {
             .for_each(|size| terminal::resize(&controller, size));
         let controller = unblocked(controller)?;
         self.input.add(controller.try_clone()?);
-        self.outputs.push(OutputRelay::new(
-            0,
-            controller.try_clone()?,
-            self.ours[0].clone(),
-            String::new(),
-            false,
-        ));
+        self.outputs.push(
+            OutputRelay::new(
+                0,
+                controller.try_clone()?,
+                self.ours[0].clone(),
+                String::new(),
+                false,
+            )
+            .copied_to(&self.attached, false),
+        );
         self.terminal = Some(controller);
         Ok([device.try_clone()?, device.try_clone()?, device])
     }

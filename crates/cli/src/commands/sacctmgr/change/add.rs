@@ -18,6 +18,9 @@ impl Session<'_> {
     pub(crate) fn add(&mut self, words: &[String]) -> Result<(), EarlyExit> {
         let (subject, mut settings) = match entity("add", words)? {
             (Entity::Subject(subject), settings) => (subject, settings),
+            (Entity::Job, _) => {
+                return Err(EarlyExit::unsupported("add job", "Use sbatch and scancel"));
+            }
             (Entity::Coordinator, settings) => return self.coordinate(&settings, true),
             (Entity::Cluster, _) => {
                 let name = self.cluster();

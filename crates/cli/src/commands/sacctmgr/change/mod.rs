@@ -1,6 +1,7 @@
 //! What `add`, `modify` and `delete` share: reading their words, and coordinators.
 
 mod add;
+mod job;
 mod modify;
 mod remove;
 
@@ -22,6 +23,7 @@ enum Entity {
     Subject(Subject),
     Coordinator,
     Cluster,
+    Job,
 }
 
 fn entity<'w>(verb: &str, words: &'w [String]) -> Result<(Entity, Vec<Setting<'w>>), EarlyExit> {
@@ -32,7 +34,8 @@ fn entity<'w>(verb: &str, words: &'w [String]) -> Result<(Entity, Vec<Setting<'w
         "qos" => Entity::Subject(Subject::Qos),
         "clusters" => Entity::Cluster,
         "coordinators" => Entity::Coordinator,
-        "federation" | "resource" | "job" | "wckey" | "tres" => {
+        "job" => Entity::Job,
+        "federation" | "resource" | "wckey" | "tres" => {
             return Err(EarlyExit::unsupported(format_args!("{verb} {first}"), "Slotline lacks it"));
         },
         _ => return Err(EarlyExit::plain(format_args!(

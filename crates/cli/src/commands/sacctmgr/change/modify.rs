@@ -33,6 +33,7 @@ impl Session<'_> {
                 named.clusters.append(&mut named.selection.accounts);
                 Selection { accounts: vec![ROOT_ACCOUNT.into()], ..self.here(named)? }
             }
+            Entity::Job => return self.modify_job(&conditions, &settings),
             Entity::Coordinator => {
                 return Err(EarlyExit::unsupported("modify coordinator", "Add or delete one"));
             }

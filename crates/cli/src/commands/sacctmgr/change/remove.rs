@@ -16,6 +16,9 @@ impl Session<'_> {
             (Entity::Subject(subject), settings) => {
                 self.here(Conditions::read(subject, &settings)?)?
             }
+            (Entity::Job, _) => {
+                return Err(EarlyExit::unsupported("delete job", "Use sbatch and scancel"));
+            }
             (Entity::Coordinator, settings) => return self.coordinate(&settings, false),
             (Entity::Cluster, _) => {
                 return Err(EarlyExit::unsupported("delete cluster", "There is one cluster"));
