@@ -53,26 +53,26 @@ complete -c salloc -l tmp -d 'Use only nodes with this much temporary disk' -r
 complete -c salloc -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c salloc -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c salloc -l wckey -d 'Label the job for accounting' -r
-complete -c salloc -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c salloc -l cluster-constraint -d 'There is one cluster' -r
 complete -c salloc -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c salloc -l get-user-env -d 'The command runs in this environment' -r
 complete -c salloc -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c salloc -l network -d 'There is no network between nodes' -r
-complete -c salloc -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c salloc -l resv-ports -d 'There is no network between nodes' -r
 complete -c salloc -l segment -d 'There is no network between nodes' -r
 complete -c salloc -l switches -d 'There is no network between nodes' -r
 complete -c salloc -l wait-all-nodes -d 'Nodes are always ready' -r
 complete -c salloc -l x11 -d 'The job runs on this host, with this DISPLAY' -r
+complete -c salloc -l acctg-freq -d 'JobAcctGatherFrequency sets the pace for every job' -r
 complete -c salloc -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c salloc -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c salloc -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l gpu-freq -d 'Clock speeds are left alone' -r
+complete -c salloc -s k -l no-kill -d 'A job ends when any of its nodes is set down' -r
 complete -c salloc -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c salloc -l power -d 'Power is not managed' -r
 complete -c salloc -l profile -d 'Jobs are not profiled' -r
+complete -c salloc -l resv-ports -d 'No ports are set aside' -r
 complete -c salloc -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c salloc -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c salloc -l bb -d 'There are no burst buffers' -r
@@ -94,7 +94,7 @@ complete -c salloc -s s -l oversubscribe -d 'Share CPUs with other jobs, where t
 complete -c salloc -s Q -l quiet -d 'Print errors only'
 complete -c salloc -l use-min-nodes -d 'Take the fewest nodes of the range'
 complete -c salloc -s v -l verbose -d 'List the options that are in force'
-complete -c salloc -l contiguous -d 'All nodes are on one host'
-complete -c salloc -l spread-job -d 'All nodes are on one host'
 complete -c salloc -l stepmgr -d 'Each job\'s supervisor already manages its steps'
+complete -c salloc -l contiguous -d 'Nodes are chosen by weight and order'
+complete -c salloc -l spread-job -d 'Use --nodes or --ntasks-per-node'
 complete -c salloc -l reboot -d 'Nodes are never rebooted'

@@ -62,25 +62,25 @@ complete -c sbatch -l tmp -d 'Use only nodes with this much temporary disk' -r
 complete -c sbatch -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c sbatch -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c sbatch -l wckey -d 'Label the job for accounting' -r
-complete -c sbatch -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c sbatch -l cluster-constraint -d 'There is one cluster' -r
 complete -c sbatch -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c sbatch -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c sbatch -l network -d 'There is no network between nodes' -r
-complete -c sbatch -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c sbatch -l resv-ports -d 'There is no network between nodes' -r
 complete -c sbatch -l segment -d 'There is no network between nodes' -r
 complete -c sbatch -l switches -d 'There is no network between nodes' -r
 complete -c sbatch -l wait-all-nodes -d 'Nodes are always ready' -r
+complete -c sbatch -l acctg-freq -d 'JobAcctGatherFrequency sets the pace for every job' -r
 complete -c sbatch -l batch -d 'The script runs on the job\'s first node' -r
 complete -c sbatch -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c sbatch -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c sbatch -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l gpu-freq -d 'Clock speeds are left alone' -r
+complete -c sbatch -s k -l no-kill -d 'A job ends when any of its nodes is set down' -r
 complete -c sbatch -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c sbatch -l power -d 'Power is not managed' -r
 complete -c sbatch -l profile -d 'Jobs are not profiled' -r
+complete -c sbatch -l resv-ports -d 'No ports are set aside' -r
 complete -c sbatch -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c sbatch -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c sbatch -l bb -d 'There are no burst buffers' -r
@@ -105,7 +105,7 @@ complete -c sbatch -l requeue -d 'Let the job be run again after a failure or pr
 complete -c sbatch -l test-only -d 'Say when and where the job would start, and submit nothing'
 complete -c sbatch -l use-min-nodes -d 'Take the fewest nodes of the range'
 complete -c sbatch -s v -l verbose -d 'List the options that are in force'
-complete -c sbatch -l contiguous -d 'All nodes are on one host'
-complete -c sbatch -l spread-job -d 'All nodes are on one host'
 complete -c sbatch -l stepmgr -d 'Each job\'s supervisor already manages its steps'
+complete -c sbatch -l contiguous -d 'Nodes are chosen by weight and order'
+complete -c sbatch -l spread-job -d 'Use --nodes or --ntasks-per-node'
 complete -c sbatch -l reboot -d 'Nodes are never rebooted'

@@ -173,25 +173,25 @@ complete -c slotline -n "__fish_slotline_using_subcommand run" -l tmp -d 'Use on
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l wckey -d 'Label the job for accounting' -r
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l cluster-constraint -d 'There is one cluster' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l network -d 'There is no network between nodes' -r
-complete -c slotline -n "__fish_slotline_using_subcommand run" -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l resv-ports -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l segment -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l switches -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l wait-all-nodes -d 'Nodes are always ready' -r
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l acctg-freq -d 'JobAcctGatherFrequency sets the pace for every job' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l batch -d 'The script runs on the job\'s first node' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l gpu-freq -d 'Clock speeds are left alone' -r
+complete -c slotline -n "__fish_slotline_using_subcommand run" -s k -l no-kill -d 'A job ends when any of its nodes is set down' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l power -d 'Power is not managed' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l profile -d 'Jobs are not profiled' -r
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l resv-ports -d 'No ports are set aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l bb -d 'There are no burst buffers' -r
@@ -218,9 +218,9 @@ complete -c slotline -n "__fish_slotline_using_subcommand run" -l requeue -d 'Le
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l test-only -d 'Say when and where the job would start, and submit nothing'
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l use-min-nodes -d 'Take the fewest nodes of the range'
 complete -c slotline -n "__fish_slotline_using_subcommand run" -s v -l verbose -d 'List the options that are in force'
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l contiguous -d 'All nodes are on one host'
-complete -c slotline -n "__fish_slotline_using_subcommand run" -l spread-job -d 'All nodes are on one host'
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l stepmgr -d 'Each job\'s supervisor already manages its steps'
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l contiguous -d 'Nodes are chosen by weight and order'
+complete -c slotline -n "__fish_slotline_using_subcommand run" -l spread-job -d 'Use --nodes or --ntasks-per-node'
 complete -c slotline -n "__fish_slotline_using_subcommand run" -l reboot -d 'Nodes are never rebooted'
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s A -l account -d 'Charge the job to this account' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s a -l array -d 'Submit one task for each index, such as 0-99:2%4' -r
@@ -285,25 +285,25 @@ complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l tmp -d 'Use 
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l wckey -d 'Label the job for accounting' -r
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l cluster-constraint -d 'There is one cluster' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l network -d 'There is no network between nodes' -r
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l resv-ports -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l segment -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l switches -d 'There is no network between nodes' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l wait-all-nodes -d 'Nodes are always ready' -r
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l acctg-freq -d 'JobAcctGatherFrequency sets the pace for every job' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l batch -d 'The script runs on the job\'s first node' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l cpu-freq -d 'Clock speeds are left alone' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s B -l extra-node-info -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l gpu-freq -d 'Clock speeds are left alone' -r
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s k -l no-kill -d 'A job ends when any of its nodes is set down' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l power -d 'Power is not managed' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l profile -d 'Jobs are not profiled' -r
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l resv-ports -d 'No ports are set aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l bb -d 'There are no burst buffers' -r
@@ -329,9 +329,9 @@ complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l requeue -d '
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l test-only -d 'Say when and where the job would start, and submit nothing'
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l use-min-nodes -d 'Take the fewest nodes of the range'
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -s v -l verbose -d 'List the options that are in force'
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l contiguous -d 'All nodes are on one host'
-complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l spread-job -d 'All nodes are on one host'
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l stepmgr -d 'Each job\'s supervisor already manages its steps'
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l contiguous -d 'Nodes are chosen by weight and order'
+complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l spread-job -d 'Use --nodes or --ntasks-per-node'
 complete -c slotline -n "__fish_slotline_using_subcommand rerun" -l reboot -d 'Nodes are never rebooted'
 complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from status wait logs why plan top gpus metrics simulate efficiency export config doctor setup backup restore complete serve run rerun help" -f -a "status" -d 'Sum up an array or a pipeline: how much is done, when it will end, and what has failed'
 complete -c slotline -n "__fish_slotline_using_subcommand help; and not __fish_seen_subcommand_from status wait logs why plan top gpus metrics simulate efficiency export config doctor setup backup restore complete serve run rerun help" -f -a "wait" -d 'Wait for jobs to end, say how they did, and exit with 0 only if all completed'

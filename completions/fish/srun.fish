@@ -10,7 +10,6 @@ complete -c srun -s r -l relative -d 'Leave out so many of the job\'s first node
 complete -c srun -l task-epilog -d 'Run this after each task, for up to 5 seconds' -r
 complete -c srun -l task-prolog -d 'Run this before each task, and obey the export, unset and print lines of its output' -r
 complete -c srun -s W -l wait -d 'End the tasks that are left so long after the first has ended' -r
-complete -c srun -l bcast -d 'The program is already on every node' -r
 complete -c srun -l bcast-exclude -d 'The program is already on every node' -r
 complete -c srun -l compress -d 'The program is already on every node' -r
 complete -c srun -l msg-timeout -d 'There is no network between nodes' -r
@@ -18,6 +17,7 @@ complete -c srun -l send-libs -d 'The program is already on every node' -r
 complete -c srun -l slurmd-debug -d 'There is no slurmd' -r
 complete -c srun -s T -l threads -d 'Tasks are started by one process' -r
 complete -c srun -l accel-bind -d 'Use --gpu-bind' -r
+complete -c srun -l bcast -d 'The program runs from where it is' -r
 complete -c srun -s A -l account -d 'Charge the job to this account' -r -f -a "(slotline complete accounts 2>/dev/null)"
 complete -c srun -s b -l begin -d 'Start no earlier than this, such as now+1hour or 2030-01-31T08:00' -r
 complete -c srun -s D -l chdir -d 'Run in this folder' -r
@@ -77,16 +77,15 @@ complete -c srun -l tmp -d 'Use only nodes with this much temporary disk' -r
 complete -c srun -l tres-bind -d 'The same as --gpu-bind=TYPE' -r
 complete -c srun -l tres-per-task -d 'Resources for each task, such as cpu=4,gres/gpu=1' -r
 complete -c srun -l wckey -d 'Label the job for accounting' -r
-complete -c srun -l acctg-freq -d 'Usage is measured at a fixed pace' -r
 complete -c srun -l cluster-constraint -d 'There is one cluster' -r
 complete -c srun -l delay-boot -d 'Nodes are never rebooted' -r
 complete -c srun -l gres-flags -d 'CPUs near a job\'s GPUs are always preferred, and enforce-binding is warned of' -r
 complete -c srun -l network -d 'There is no network between nodes' -r
-complete -c srun -s k -l no-kill -d 'Nodes do not fail one at a time' -r
-complete -c srun -l resv-ports -d 'There is no network between nodes' -r
+complete -c srun -s k -l no-kill -d 'A step\'s nodes do not fail one at a time' -r
 complete -c srun -l segment -d 'There is no network between nodes' -r
 complete -c srun -l switches -d 'There is no network between nodes' -r
 complete -c srun -l x11 -d 'The job runs on this host, with this DISPLAY' -r
+complete -c srun -l acctg-freq -d 'JobAcctGatherFrequency sets the pace for every job' -r
 complete -c srun -s S -l core-spec -d 'Only slurm.conf sets cores aside' -r
 complete -c srun -l cores-per-socket -d 'Nodes are not chosen by their layout' -r
 complete -c srun -l cpu-freq -d 'Clock speeds are left alone' -r
@@ -95,6 +94,7 @@ complete -c srun -l gpu-freq -d 'Clock speeds are left alone' -r
 complete -c srun -l oom-kill-step -d 'The kernel chooses what to kill' -r
 complete -c srun -l power -d 'Power is not managed' -r
 complete -c srun -l profile -d 'Jobs are not profiled' -r
+complete -c srun -l resv-ports -d 'No ports are set aside' -r
 complete -c srun -l sockets-per-node -d 'Nodes are not chosen by their layout' -r
 complete -c srun -l thread-spec -d 'Only slurm.conf sets threads aside' -r
 complete -c srun -l bb -d 'There are no burst buffers' -r
@@ -107,13 +107,14 @@ complete -c srun -l uid -d 'A job runs as whoever submits it' -r
 complete -c srun -s X -l disable-status -d 'Pass Ctrl-C on to the tasks at once'
 complete -c srun -l exact -d 'Take only the CPUs that the tasks need, so that other steps can have the rest'
 complete -c srun -l external-launcher -d 'Start an MPI launcher\'s daemons, which take none of the job\'s resources'
+complete -c srun -l interactive -d 'Run as the job\'s interactive step, which takes none of its resources'
 complete -c srun -s l -l label -d 'Start each line of output with its task\'s number'
 complete -c srun -l multi-prog -d 'The command is a file that gives each task its program'
 complete -c srun -l overlap -d 'Share CPUs, memory and GPUs with the job\'s other steps'
+complete -c srun -s E -l preserve-env -d 'Leave SLURM_NNODES and SLURM_NTASKS as they are, and not as the step has them'
 complete -c srun -l pty -d 'Give the first task a terminal'
 complete -c srun -l quit-on-interrupt -d 'End the tasks at the first Ctrl-C'
 complete -c srun -s u -l unbuffered -d 'Pass output on as it is written'
-complete -c srun -s E -l preserve-env -d 'A step\'s variables describe the step'
 complete -c srun -s Z -l no-allocate -d 'Every task runs in a job'
 complete -c srun -s h -l help -d 'Describe every option'
 complete -c srun -l usage -d 'Show how the command is called'
@@ -125,7 +126,7 @@ complete -c srun -s Q -l quiet -d 'Print errors only'
 complete -c srun -l test-only -d 'Say when and where the job would start, and submit nothing'
 complete -c srun -l use-min-nodes -d 'Take the fewest nodes of the range'
 complete -c srun -s v -l verbose -d 'List the options that are in force'
-complete -c srun -l contiguous -d 'All nodes are on one host'
-complete -c srun -l spread-job -d 'All nodes are on one host'
 complete -c srun -l stepmgr -d 'Each job\'s supervisor already manages its steps'
+complete -c srun -l contiguous -d 'Nodes are chosen by weight and order'
+complete -c srun -l spread-job -d 'Use --nodes or --ntasks-per-node'
 complete -c srun -l reboot -d 'Nodes are never rebooted'

@@ -263,7 +263,7 @@ impl StepRow<'_> {
     fn label(&self) -> Cell<'static> {
         let number = match self.step.id {
             StepId::Numbered(number) => number,
-            StepId::Batch => u32::MAX,
+            StepId::Batch | StepId::Interactive => u32::MAX,
         };
         let rank = u64::from(self.job.id.0) << 32 | u64::from(number);
         Cell::ranked(self.job.step_label(self.step), rank)

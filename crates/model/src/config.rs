@@ -50,6 +50,8 @@ pub struct Config {
     pub requeue_exit_hold: Vec<u8>,
     pub kill_invalid_dependency: bool,
     pub disable_root_jobs: bool,
+    /// `SlurmUser`, who is an administrator.
+    pub slurm_user: Option<String>,
     /// `SchedulerParameters=enable_user_top`.
     pub user_top: bool,
     /// `ScronParameters=enable`.
@@ -98,6 +100,7 @@ impl Default for Config {
             requeue_exit_hold: Vec::new(),
             kill_invalid_dependency: false,
             disable_root_jobs: false,
+            slurm_user: None,
             user_top: false,
             scrontab: false,
             job_submit_lua: false,
@@ -277,6 +280,8 @@ sparse! {
         /// `GANG` was given. Jobs that were suspended resume by themselves with or without it.
         pub gang: bool,
         pub exempt_time: Seconds,
+        /// `send_user_signal`: a job gets its `--signal` when it is preempted.
+        pub user_signal: bool,
     }
 }
 
@@ -354,10 +359,16 @@ pub struct Execution {
     pub notify: Option<String>,
     /// `LaunchParameters=python_unbuffered`.
     pub python_unbuffered: bool,
+    /// `LaunchParameters=use_interactive_step`, and `InteractiveStepOptions`.
+    pub interactive_step: bool,
+    pub interactive_options: Option<String>,
     pub mail_domain: Option<String>,
     /// None where there is no cgroup.conf.
     pub confinement: Option<Confinement>,
 }
+
+/// The default of `InteractiveStepOptions`.
+pub const INTERACTIVE_STEP_OPTIONS: &str = "--interactive --preserve-env --pty $SHELL";
 
 /// What srun offers MPI ranks to find each other by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -401,6 +412,8 @@ impl Default for Execution {
             mail_program: None,
             notify: None,
             python_unbuffered: false,
+            interactive_step: false,
+            interactive_options: None,
             mail_domain: None,
             confinement: None,
         }

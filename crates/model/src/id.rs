@@ -47,6 +47,8 @@ impl Uid {
 pub enum StepId {
     #[default]
     Batch,
+    /// salloc's shell, under `use_interactive_step`.
+    Interactive,
     Numbered(u32),
 }
 
@@ -54,6 +56,7 @@ impl fmt::Display for StepId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Batch => f.write_str("batch"),
+            Self::Interactive => f.write_str("interactive"),
             Self::Numbered(number) => number.fmt(f),
         }
     }

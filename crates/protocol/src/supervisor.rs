@@ -86,6 +86,9 @@ pub struct StepAsk {
     /// Each task's standard error is told which GPUs it has.
     #[serde(default)]
     pub tells_gpus: bool,
+    /// It is salloc's shell, and has no number.
+    #[serde(default)]
+    pub interactive: bool,
     /// Its number is no lower, so that its components in several jobs have the same.
     #[serde(default)]
     pub least_number: u32,

@@ -34,6 +34,7 @@ impl Transaction<'_> {
 fn key(step: &Step) -> i64 {
     let number = match step.id {
         StepId::Batch => -1,
+        StepId::Interactive => -2,
         StepId::Numbered(number) => i64::from(number),
     };
     number + (i64::from(step.component.unwrap_or(0)) << 32)

@@ -63,6 +63,13 @@ impl Countdown {
         Some(due)
     }
 
+    /// Brings the warning forward to now. False if it has been given.
+    pub(crate) fn take_warning(&mut self) -> bool {
+        let is_ahead = !self.passed.contains(&Milestone::Warning);
+        self.passed.extend(is_ahead.then_some(Milestone::Warning));
+        is_ahead
+    }
+
     pub(crate) fn deadline(&self, job: &Job) -> Option<Instant> {
         self.when(self.ahead(job).map(|(_, at)| at).min()?)
     }

@@ -16,7 +16,11 @@ fn job_ref(input: &str) -> Parsed<'_, JobRef> {
         delimited(char('['), array::spec, char(']')).map(|spec| Some(spec.tasks)),
         char('*').map(|_| None),
     ));
-    let step = alt((number.map(StepId::Numbered), tag("batch").map(|_| StepId::Batch)));
+    let step = alt((
+        number.map(StepId::Numbered),
+        tag("batch").map(|_| StepId::Batch),
+        tag("interactive").map(|_| StepId::Interactive),
+    ));
     let id = verify(number, |&id| id > 0).map(JobId);
     let part = alt((
         preceded(char('_'), tasks).map(|tasks| (tasks, None)),

@@ -39,7 +39,7 @@ impl<'a> Writer<'a> {
             (b'n', _) => padded(self.node_index),
             (b'r', _) => padded(self.job.restarts),
             (b's', StepId::Numbered(step)) => padded(step),
-            (b's', StepId::Batch) => "batch".into(),
+            (b's', named) => named.to_string(),
             (b't', _) => padded(self.task),
             (b'u', _) => self.job.owner.name.clone(),
             (b'x', _) => self.job.name.clone(),

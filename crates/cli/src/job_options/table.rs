@@ -30,7 +30,9 @@ impl JobOption {
             Some(Some(_)) => Takes::Optional,
         };
         let Self { long, short, support, .. } = *self;
-        Flag { long, aliases: Vec::new(), short, takes, support, help: &self.help }
+        // Slurm has both spellings, and as an abbreviation this one would be ambiguous.
+        let aliases = Vec::from_iter((long == "clusters").then_some("cluster"));
+        Flag { long, aliases, short, takes, support, help: &self.help }
     }
 
     pub(super) fn arg(&self) -> Arg {
@@ -204,18 +206,14 @@ const WORKING: &[JobOption] = job_options! { Works, |job, given|
 };
 
 const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
-    "acctg-freq" = "INTERVALS", "Usage is measured at a fixed pace";
     "cluster-constraint" = "FEATURES", "There is one cluster";
-    "contiguous", "All nodes are on one host";
     "delay-boot" = "MINUTES", "Nodes are never rebooted";
     "get-user-env" = "[MODE]" for Salloc, "The command runs in this environment";
     "gres-flags" = "FLAGS", "CPUs near a job's GPUs are always preferred, and enforce-binding is warned of"
         => given.gres_flags();
     "network" = "TYPE", "There is no network between nodes";
-    "no-kill" -'k' = "[off]", "Nodes do not fail one at a time";
-    "resv-ports" = "[COUNT]", "There is no network between nodes";
+    "no-kill" -'k' = "[off]" for Srun, "A step's nodes do not fail one at a time";
     "segment" = "SIZE", "There is no network between nodes";
-    "spread-job", "All nodes are on one host";
     "stepmgr", "Each job's supervisor already manages its steps";
     "switches" = "COUNT[@TIME]", "There is no network between nodes";
     "wait-all-nodes" = "0|1" for Sbatch Salloc, "Nodes are always ready";
@@ -223,16 +221,21 @@ const NEEDLESS: &[JobOption] = job_options! { Needless, |job, given|
 };
 
 const WARNED: &[JobOption] = job_options! { Warned, |job, given|
+    "acctg-freq" = "INTERVALS", "JobAcctGatherFrequency sets the pace for every job";
     "batch" = "FEATURES" for Sbatch, "The script runs on the job's first node";
+    "contiguous", "Nodes are chosen by weight and order";
     "core-spec" -'S' = "COUNT", "Only slurm.conf sets cores aside";
     "cores-per-socket" = "COUNT", "Nodes are not chosen by their layout";
     "cpu-freq" = "FREQUENCY", "Clock speeds are left alone";
     "extra-node-info" -'B' = "S:C:T", "Nodes are not chosen by their layout";
     "gpu-freq" = "FREQUENCY", "Clock speeds are left alone";
+    "no-kill" -'k' = "[off]" for Sbatch Salloc, "A job ends when any of its nodes is set down";
     "oom-kill-step" = "[0|1]", "The kernel chooses what to kill";
     "power" = "FLAGS", "Power is not managed";
     "profile" = "TYPES", "Jobs are not profiled";
+    "resv-ports" = "[COUNT]", "No ports are set aside";
     "sockets-per-node" = "COUNT", "Nodes are not chosen by their layout";
+    "spread-job", "Use --nodes or --ntasks-per-node";
     "thread-spec" = "COUNT", "Only slurm.conf sets threads aside";
 };
 

@@ -26,7 +26,8 @@ pub(crate) enum Role {
 
 pub(crate) fn level(tx: &Transaction, caller: &Caller) -> AdminLevel {
     let user = tx.cluster.accounts.users.get(&caller.identity.name);
-    match caller.owns_cluster {
+    let is_slurm_user = tx.cluster.config.slurm_user.as_ref() == Some(&caller.identity.name);
+    match caller.owns_cluster || is_slurm_user {
         true => AdminLevel::Administrator,
         false => user.map_or(AdminLevel::None, |user| user.admin_level),
     }

@@ -9,7 +9,8 @@ use std::net::Ipv4Addr;
 
 use itertools::Itertools;
 use slotline_model::{
-    Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Sharing, Tasks,
+    Config, Context, Exit, GPU, GresAsk, Job, Memory, NodeGrant, RawText, Shape, Sharing, StepId,
+    Tasks,
 };
 use slotline_protocol::supervisor::StepGrant;
 use slotline_runtime::task::Environment;
@@ -21,6 +22,7 @@ use super::state_dir::StateDir;
 
 /// The step id that Slurm shows a batch script.
 const BATCH_STEP: i32 = -5;
+const INTERACTIVE_STEP: u32 = 0xffff_fffa;
 
 /// How many components a heterogeneous job has.
 pub const HET_SIZE: &str = "SLURM_HET_SIZE";
@@ -164,7 +166,10 @@ impl Variables {
         self.process(job, &nodes[node_of_task[place.task as usize] as usize]);
         self.request(shape);
         self.set("SLURM_JOB_GROUP", users::group_name(job.owner.gid));
-        self.set("SLURM_STEPID SLURM_STEP_ID", id);
+        match id {
+            StepId::Interactive => self.set("SLURM_STEPID SLURM_STEP_ID", INTERACTIVE_STEP),
+            _ => self.set("SLURM_STEPID SLURM_STEP_ID", id),
+        }
         self.set("SLURM_CPUS_ON_NODE", place.cpus_on_node);
         self.set("SLURM_LAUNCH_NODE_IPADDR SLURM_SRUN_COMM_HOST", Ipv4Addr::LOCALHOST);
         self.rank(place.grant, place.task);

@@ -60,8 +60,12 @@ pub(crate) fn announce_requeue(tx: &mut Transaction, job: &Job) {
     mail(tx, job, &[MailEvent::Requeue]);
 }
 
-/// A preempted job's tasks get SIGCONT and SIGTERM, so that they can save their work.
+/// A preempted job's tasks get SIGCONT and SIGTERM, so that they can save their work. Under
+/// `send_user_signal` its supervisor sends its own signal in their place, if it has one.
 pub(crate) fn announce_grace_time(tx: &mut Transaction, job: &Job) {
+    if tx.cluster.config.preempt.user_signal && job.details.warning.is_some() {
+        return;
+    }
     for signal in [signals::CONTINUE, signals::TERMINATE].map(Some) {
         let recipients = Recipients::Steps;
         tx.effects.signals.push(Delivery { job: job.id, step: None, recipients, signal });

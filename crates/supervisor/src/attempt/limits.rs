@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use slotline_controller::attempts::AttemptEvent;
-use slotline_model::Outcome;
+use slotline_model::{JobState, Outcome};
 use slotline_protocol::Recipients;
 use slotline_protocol::supervisor::Delivery;
 use slotline_runtime::processes::Usage;
@@ -33,6 +33,19 @@ impl Attempt {
                     self.terminate(if preempted { Outcome::Preempted } else { Outcome::Timeout });
                 }
             }
+        }
+    }
+
+    /// `send_user_signal`, for a job that has been preempted and has not had its signal yet.
+    pub(super) fn warn_of_preemption(&mut self) {
+        let job = &self.claimed.job;
+        let in_grace = job.run.as_ref().is_some_and(|run| run.grace_ends.is_some());
+        let ends = matches!(job.state, JobState::Stopping(it) if it.outcome == Outcome::Preempted);
+        if self.claimed.config.preempt.user_signal
+            && (in_grace || ends)
+            && self.countdown.take_warning()
+        {
+            self.warn();
         }
     }
 
@@ -87,10 +100,11 @@ impl Attempt {
     pub(super) fn sample(&mut self) -> u64 {
         let mut tasks = BTreeMap::<u64, Usage>::new();
         // Until there is a step every process is the script's, and no mark need be read.
-        let processes: Vec<_> = match (self.claimed.processes(), self.next_step) {
-            (job, 0) => job.list().into_iter().map(|it| (SCRIPT_SERIAL, it)).collect(),
-            (job, _) => job.by_task().collect(),
-        };
+        let processes: Vec<_> =
+            match (self.claimed.processes(), self.next_serial == SCRIPT_SERIAL + 1) {
+                (job, true) => job.list().into_iter().map(|it| (SCRIPT_SERIAL, it)).collect(),
+                (job, false) => job.by_task().collect(),
+            };
         for (serial, process) in processes {
             let sum = tasks.entry(serial).or_default();
             *sum = sum.combine(process.usage(), u64::saturating_add);

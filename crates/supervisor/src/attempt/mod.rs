@@ -173,6 +173,7 @@ impl Attempt {
         }
         self.countdown.follow(&job);
         self.claimed.job = job;
+        self.warn_of_preemption();
         self.keep_stopped(handles);
         if let JobState::Stopping(disposition) = self.claimed.job.state {
             self.terminate(disposition.outcome);

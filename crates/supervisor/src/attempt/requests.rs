@@ -149,6 +149,12 @@ impl Attempt {
             Phase::Prolog(_) | Phase::Launch(_) => return,
             Phase::Work if job.is_suspended() => Ok(None),
             Phase::Work if joins && siblings.clone().next().is_none() => Err(StepRefusal::JobEnded),
+            Phase::Work
+                if ask.interactive
+                    && others.clone().any(|it| it.record.id == StepId::Interactive) =>
+            {
+                Ok(None)
+            }
             Phase::Work if joins && is_hopeless() => Err(StepRefusal::TooManyCpus),
             Phase::Work => place_beside(others.flat_map(RunningStep::held).collect()),
             _ => Err(StepRefusal::JobEnded),
@@ -170,7 +176,9 @@ impl Attempt {
         let connection = &mut self.connections[place];
         match begun {
             Ok(Some((record, parts))) => {
-                self.next_step = self.next_step.max(number.saturating_add(1));
+                if record.id != StepId::Interactive {
+                    self.next_step = self.next_step.max(number.saturating_add(1));
+                }
                 connection.grant(
                     record,
                     parts,

@@ -27,9 +27,7 @@ impl Attempt {
                 self.signal_script(sent, true);
                 self.signal_steps(None, Some(sent));
             }
-            (Some(StepId::Numbered(_)), _) | (None, Recipients::Steps) => {
-                self.signal_steps(step, signal)
-            }
+            (Some(_), _) | (None, Recipients::Steps) => self.signal_steps(step, signal),
         }
     }
 
@@ -46,7 +44,9 @@ impl Attempt {
 
     /// With no signal, it cancels them.
     fn signal_steps(&mut self, only: Option<StepId>, signal: Option<Signal>) {
-        let named = |it: &RunningStep| only.is_none_or(|id| id == it.record.id);
+        let named = |it: &RunningStep| {
+            only.map_or(it.record.id != StepId::Interactive, |id| id == it.record.id)
+        };
         for connection in &mut self.connections {
             match (connection.step().filter(|it| named(it)), signal) {
                 (Some(step), Some(signal)) => step.signal(signal, &self.claimed),

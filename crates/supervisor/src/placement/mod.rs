@@ -151,10 +151,13 @@ pub(crate) fn record(job: &Job, number: u32, ask: &StepAsk, shares: &[NodeGrant]
     Step {
         job: job.id,
         attempt: job.restarts,
-        id: StepId::Numbered(number),
+        id: if ask.interactive { StepId::Interactive } else { StepId::Numbered(number) },
         component: ask.component,
         started: host::now(),
-        name: ask.name.chars().take(LONGEST_RECORDED).collect(),
+        name: if ask.interactive { "interactive" } else { &ask.name }
+            .chars()
+            .take(LONGEST_RECORDED)
+            .collect(),
         nodes: shares.iter().map(|share| share.node.clone()).collect(),
         tasks: shares.iter().map(|share| share.tasks).sum(),
         tres: Tres::of_grants(shares),

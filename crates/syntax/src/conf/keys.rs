@@ -3,8 +3,9 @@
 //! The keys are applied and listed in the order of the table.
 
 use Listed::{Each, From, Hidden, Stated, Upper};
-use slotline_model::Config;
+use slotline_model::{Config, INTERACTIVE_STEP_OPTIONS};
 
+use super::daemons;
 use super::draft::Draft;
 use super::lists;
 use super::printed::{self, yes_no};
@@ -99,11 +100,11 @@ pub static KEYS: &[Key] = &[
     warned("CliFilterPlugins", NULL, NO_PLUGINS),
     works("ClusterName", From(|c| c.cluster_name.clone()), set!(cluster_name = lower_case)),
     needless("CommunicationParameters", NULL),
-    needless("CompleteWait", "0 sec"),
+    warned("CompleteWait", "0 sec", NOT_APPLIED),
     warned("CpuFreqDef", "Unknown", NOT_APPLIED),
     needless("CpuFreqGovernors", "OnDemand,Performance,UserSpace"),
     needless("CredType", NULL),
-    needless("DataParserParameters", NULL),
+    warned("DataParserParameters", NULL, NOT_APPLIED),
     needless("DebugFlags", NULL),
     works("DefCpuPerGPU", Hidden, set!(gpu_defaults.cpus = positive)),
     works("DefMemPerCPU", Hidden, set!(default_memory = memory_per_cpu)),
@@ -132,8 +133,9 @@ pub static KEYS: &[Key] = &[
     works("HealthCheckProgram", Stated(NULL), set!(execution.hooks.health_check.program = program)),
     works("HealthCheckTimeout", Stated("0 sec"), set!(execution.hooks.health_check.timeout = timeout)),
     needless("HttpParserType", NULL),
-    needless("InactiveLimit", "0 sec"),
-    needless("InteractiveStepOptions", "--interactive --preserve-env --pty $SHELL"),
+    warned("InactiveLimit", "0 sec", "an allocation ends when its srun or salloc dies"),
+    works("InteractiveStepOptions", Stated(INTERACTIVE_STEP_OPTIONS),
+          set!(execution.interactive_options = text)),
     works("JobAcctGatherFrequency", Stated("30"), set!(execution.sample_period = sample_period)),
     needless("JobAcctGatherType", "jobacct_gather/linux"),
     works("JobAcctGatherParams", Stated(NULL), lists::gathering),
@@ -174,7 +176,7 @@ pub static KEYS: &[Key] = &[
     needless("MetricsType", NULL),
     works("MinJobAge", Stated("300 sec"), set!(min_job_age = job_age)),
     works("MpiDefault", Stated(NULL), lists::mpi),
-    needless("MpiParams", NULL),
+    warned("MpiParams", NULL, NOT_APPLIED),
     warned("NamespaceType", NULL, NO_PLUGINS),
     warned("NodeFeaturesPlugins", NULL, NO_PLUGINS),
     works("Notify", Hidden, set!(execution.notify = program_or_address)),
@@ -182,7 +184,7 @@ pub static KEYS: &[Key] = &[
     needless("PluginDir", NULL),
     warned("PlugStackConfig", NULL, NO_PLUGINS),
     works("PreemptMode", From(printed::preempt_mode), lists::preempt_mode),
-    warned("PreemptParameters", NULL, NOT_APPLIED),
+    works("PreemptParameters", Stated(NULL), daemons::preemption),
     works("PreemptType", Stated(NULL), set!(preempt.by = preempt_type)),
     works("PreemptExemptTime", From(|c| time::write(c.preempt.exempt_time)),
           set!(preempt.exempt_time = length)),
@@ -213,7 +215,7 @@ pub static KEYS: &[Key] = &[
     needless("ProctrackType", "proctrack/linuxproc"),
     works("Prolog", Each, |d, v| script(&mut d.config.execution.prolog, v)),
     works("PrologEpilogTimeout", Stated("65534"), set!(execution.script_timeout = timeout)),
-    needless("PrologFlags", NULL),
+    works("PrologFlags", Stated(NULL), daemons::prolog_flags),
     works("PrologSlurmctld", Each, |d, v| script(&mut d.config.execution.job_prolog, v)),
     warned("PropagatePrioProcess", "0", NOT_APPLIED),
     works("PropagateResourceLimits", Stated("ALL"),
@@ -240,7 +242,7 @@ pub static KEYS: &[Key] = &[
     works("ScronParameters", Stated(NULL), lists::scrontab),
     works("SelectType", Stated("select/cons_tres"), set!(select = select_type)),
     works("SelectTypeParameters", Upper("CR_CORE_MEMORY"), lists::select),
-    needless("SlurmUser", NULL),
+    works("SlurmUser", Stated(NULL), set!(slurm_user = text)),
     needless("SlurmctldAddr", NULL),
     needless("SlurmctldDebug", "info"),
     needless("SlurmctldHost", NULL),
@@ -251,11 +253,11 @@ pub static KEYS: &[Key] = &[
     needless("SlurmctldPrimaryOffProg", NULL),
     needless("SlurmctldPrimaryOnProg", NULL),
     needless("SlurmctldTimeout", "120 sec"),
-    needless("SlurmctldParameters", NULL),
+    works("SlurmctldParameters", Stated(NULL), daemons::controller),
     needless("SlurmdDebug", "info"),
     needless("SlurmdHttpAuthParameters", NULL),
     needless("SlurmdLogFile", NULL),
-    needless("SlurmdParameters", NULL),
+    works("SlurmdParameters", Stated(NULL), daemons::node),
     needless("SlurmdPidFile", NULL),
     needless("SlurmdPort", "6818"),
     needless("SlurmdSpoolDir", NULL),
@@ -287,8 +289,8 @@ pub static KEYS: &[Key] = &[
     needless("TLSType", "tls/none"),
     needless("TmpFS", "/tmp"),
     needless("TopologyParam", NULL),
-    needless("TopologyPlugin", "topology/flat"),
-    needless("TrackWCKey", "no"),
+    works("TopologyPlugin", Stated("topology/flat"), daemons::topology),
+    warned("TrackWCKey", "no", NOT_APPLIED),
     needless("TreeWidth", "16"),
     warned("UsePam", "no", NOT_APPLIED),
     works("UnkillableStepProgram", Stated(NULL), set!(execution.hooks.unkillable_step = program)),

@@ -6,29 +6,29 @@ use super::draft::Draft;
 use super::value::{self, number, positive, seconds};
 use crate::{Invalid, binding, items, time, tres};
 
-type Applied = Result<(), Invalid>;
+pub(super) type Applied = Result<(), Invalid>;
 
 /// These only ration Slurm's own effort, or pace its daemons.
-const NEEDLESS_SCHEDULER_OPTIONS: &str = "allow_zero_lic assoc_limit_continue assoc_limit_stop \
-    batch_sched_delay bb_array_stage_cnt bf_continue bf_hetjob_immediate bf_hetjob_prio \
+const NEEDLESS_SCHEDULER_OPTIONS: &str = "allow_zero_lic assoc_limit_continue \
+    batch_sched_delay bb_array_stage_cnt bf_continue bf_hetjob_immediate \
     bf_ignore_newly_avail_nodes bf_interval bf_licenses bf_max_job_start bf_max_time \
     bf_node_space_size bf_one_resv_per_job bf_resolution bf_running_job_reserve bf_window \
     bf_window_linear bf_yield_interval bf_yield_rpc_cnt bf_yield_sleep build_queue_timeout \
     correspond_after_task_cnt default_queue_depth defer defer_batch enable_job_state_cache \
-    ignore_numa max_array_tasks max_depend_depth max_rpc_cnt max_sched_time max_switch_wait \
+    ignore_numa max_depend_depth max_rpc_cnt max_sched_time max_switch_wait \
     partition_job_depth preempt_reorder_count preempt_strict_order \
     reduce_completing_frag salloc_wait_nodes sbatch_wait_nodes sched_interval sched_max_job_start \
-    sched_min_interval spec_cores_first step_retry_count step_retry_time";
+    sched_min_interval step_retry_count step_retry_time";
 
 /// Each option in lower case, with its value if it has one.
-fn options(list: &str) -> impl Iterator<Item = (String, &str)> {
+pub(super) fn options(list: &str) -> impl Iterator<Item = (String, &str)> {
     items(list.trim_start_matches('=')).map(|item| {
         let (name, value) = item.split_once('=').unwrap_or((item, ""));
         (name.to_lowercase(), value)
     })
 }
 
-fn unsupported(draft: &mut Draft, key: &str, option: &str) {
+pub(super) fn unsupported(draft: &mut Draft, key: &str, option: &str) {
     draft.ignore(&format!("{key}={option}"), "Slotline has no such option");
 }
 
@@ -240,11 +240,11 @@ pub(super) fn gathering(draft: &mut Draft, list: &str) -> Applied {
 }
 
 pub(super) fn launch(draft: &mut Draft, list: &str) -> Applied {
-    // salloc's shell is on the job's host already.
-    let needless = ["use_interactive_step", "disable_send_gids", "enable_nss_slurm", "send_gids"];
+    let needless = ["disable_send_gids", "enable_nss_slurm", "send_gids"];
     for (name, _) in options(list).filter(|(name, _)| !needless.contains(&&**name)) {
         match &*name {
             "python_unbuffered" => draft.config.execution.python_unbuffered = true,
+            "use_interactive_step" => draft.config.execution.interactive_step = true,
             "no_yield" => draft.config.execution.yields = false,
             _ => unsupported(draft, "LaunchParameters", &name),
         }

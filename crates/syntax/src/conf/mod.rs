@@ -4,6 +4,7 @@
 //! an edit. Only then is the source interpreted as a `Config`.
 
 mod cgroup;
+mod daemons;
 mod devices;
 mod draft;
 mod effective;

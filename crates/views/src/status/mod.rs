@@ -18,11 +18,14 @@ const LISTED: usize = 20;
 const CAUSES: usize = 5;
 const LINES: usize = 5;
 
+/// A log's path, and its last lines.
+type LogTail = (RawText, Vec<String>);
+
 pub struct Report<'v> {
     pub view: &'v ProgressView,
     pub calendar: Calendar,
     /// The log that tells why a job failed, and its lines.
-    pub last_words: fn(&Job) -> Option<(RawText, Vec<String>)>,
+    pub last_words: fn(&Job) -> Option<LogTail>,
 }
 
 impl Report<'_> {

@@ -10,7 +10,7 @@ use slotline_controller::host::VisibleGpus;
 use slotline_controller::host::environment::Variables;
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::{Exit, JobId, JobState, Outcome, Signal};
+use slotline_model::{Exit, INTERACTIVE_STEP_OPTIONS, JobId, JobState, Outcome, Signal};
 use slotline_protocol::Payload;
 use slotline_runtime::signals::{self, SignalFd};
 use slotline_runtime::{children, task, terminal, users};
@@ -114,12 +114,20 @@ impl Salloc {
             let indices = Vec::from_iter(grant.gpus());
             variables.gpus(&VisibleGpus { config, grant, indices: &indices, open: None });
         }
-        let name = match self.command.first().cloned().or_else(|| std::env::var_os("SHELL")) {
-            Some(name) => name,
-            None => users::login(job.owner.uid)?.map_or("/bin/sh".into(), |it| it.shell.into()),
+        let shell = || match std::env::var_os("SHELL") {
+            Some(shell) => Ok::<_, EarlyExit>(shell),
+            None => Ok(users::login(job.owner.uid)?.map_or("/bin/sh".into(), |it| it.shell.into())),
         };
-        let mut command = process::Command::new(&name);
-        command.args(self.command.iter().skip(1)).env_clear().envs(variables.0);
+        let words = match self.command.is_empty() {
+            true if config.execution.interactive_step => {
+                variables.0.insert("SHELL".into(), shell()?);
+                interactive_step(config.execution.interactive_options.as_deref())?
+            }
+            true => vec![shell()?],
+            false => self.command.clone(),
+        };
+        let (name, mut command) = (&words[0], process::Command::new(&words[0]));
+        command.args(&words[1..]).env_clear().envs(variables.0);
         signals::unblock_in(command.current_dir(job.details.work_dir.as_path())).spawn().map_err(
             |error| {
                 let cause = task::describe(&error);
@@ -162,6 +170,14 @@ impl Salloc {
         self.kill_command.into_iter().for_each(|it| signals::send(child.id(), it.unwrap_or(usual)));
         true
     }
+}
+
+/// The command line of the srun that is beside this program. Its options are for a shell to read.
+fn interactive_step(options: Option<&str>) -> Result<Vec<OsString>, EarlyExit> {
+    let script = format!("exec \"$0\" {}", options.unwrap_or(INTERACTIVE_STEP_OPTIONS));
+    let program = std::env::current_exe()
+        .map_err(|error| EarlyExit::error(format_args!("cannot find srun: {error}")))?;
+    Ok(vec!["/bin/sh".into(), "-c".into(), script.into(), program.with_file_name("srun").into()])
 }
 
 fn announce_revocation(id: JobId, outcome: Outcome) {

@@ -9,7 +9,6 @@ use crate::flags::{Flags, Support};
 /// Run tasks: as a step of the job that this is in, or else as a job of their own
 #[derive(Parser)]
 #[command(name = "srun", args = [
-    arg!(--bcast [PATH] "The program is already on every node").require_equals(true),
     arg!(--"bcast-exclude" <PATHS> "The program is already on every node"),
     arg!(--compress [TYPE] "The program is already on every node").require_equals(true),
     arg!(--"msg-timeout" <SECONDS> "There is no network between nodes"),
@@ -18,7 +17,7 @@ use crate::flags::{Flags, Support};
     arg!(-T --threads <COUNT> "Tasks are started by one process"),
 ].map(|arg| Support::Needless.mark(arg)), args = [
     arg!(--"accel-bind" <TYPE> "Use --gpu-bind"),
-    arg!(-E --"preserve-env" "A step's variables describe the step"),
+    arg!(--bcast [PATH] "The program runs from where it is").require_equals(true),
 ].map(|arg| Support::Warned.mark(arg)), args = [
     arg!(-Z --"no-allocate" "Every task runs in a job"),
 ].map(|arg| Support::Refused.mark(arg)))]
@@ -45,6 +44,9 @@ pub(super) struct Srun {
     #[arg(short = 'I', long, value_name = "SECONDS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "0")]
     pub(super) immediate: Option<u64>,
+    /// Run as the job's interactive step, which takes none of its resources
+    #[arg(long)]
+    pub(super) interactive: bool,
     /// Run as a step of this job
     #[arg(long, value_name = "JOB")]
     pub(super) jobid: Option<u32>,
@@ -67,6 +69,9 @@ pub(super) struct Srun {
     /// Run this before the step, in place of SrunProlog; none runs nothing
     #[arg(long, value_name = "PROGRAM")]
     pub(super) prolog: Option<OsString>,
+    /// Leave SLURM_NNODES and SLURM_NTASKS as they are, and not as the step has them
+    #[arg(short = 'E', long)]
+    pub(super) preserve_env: bool,
     /// Give the first task a terminal
     #[arg(long)]
     pub(super) pty: bool,

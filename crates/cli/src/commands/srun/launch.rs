@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use itertools::Itertools;
 use slotline_controller::host::environment::Variables;
 use slotline_formats::exit::EarlyExit;
-use slotline_model::MpiType;
+use slotline_model::{MpiType, RawText};
 use slotline_protocol::supervisor::{Launch, StepGrant, SupervisorRequest};
 use slotline_syntax::pattern::Writer;
 
@@ -47,6 +47,7 @@ pub(super) fn all<'a>(
                 socket.iter().for_each(|_| own.pmi(rank, tasks, &name));
                 variables.extend(own.into_pairs());
             }
+            variables.extend(preserved(&component.flags));
             let terminal = flags.pty && rank == 0;
             let launch = Launch { task, command, terminal, channel: socket.is_some(), variables };
             passed.extend(socket);
@@ -59,6 +60,14 @@ pub(super) fn all<'a>(
         }
     }
     Ok((streams, mpi, whole))
+}
+
+/// The variables that go on describing the job, for the steps that this one starts.
+fn preserved(flags: &Srun) -> impl Iterator<Item = (RawText, RawText)> {
+    let counts = ["SLURM_NNODES", "SLURM_NPROCS", "SLURM_NTASKS", "SLURM_TASKS_PER_NODE"];
+    let gpus = ["SLURM_GPUS", "SLURM_GPUS_PER_TASK"].into_iter().filter(|_| flags.interactive);
+    let names = counts.into_iter().filter(|_| flags.preserve_env).chain(gpus);
+    names.filter_map(|name| Some((name.into(), std::env::var_os(name)?.into())))
 }
 
 /// What no one supervisor knows of a heterogeneous step or job. None for an ordinary one.

@@ -22,8 +22,13 @@ pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExi
     shape.threads_per_core = threads_per_core(&shape, job)?;
     let declines_gpus = options.declines_gpus()
         && !shape.gres().any(|it| it.name == GPU && !shape.gres_per_task.contains(it));
-    // A launcher's daemons are to hand out all that the job has.
-    if flags.external_launcher || declines_gpus {
+    let interactive = flags.interactive && !alone;
+    if interactive {
+        (shape.nodes, shape.tasks) = (Some(NodeRange::exactly(1)), Some(1));
+        shape.required_nodes = job.nodes().iter().take(1).map(|it| it.node.clone()).collect();
+    }
+    // A launcher's daemons, or a shell, are to hand out all that the job has.
+    if flags.external_launcher || declines_gpus || interactive {
         shape.gres_per_task.clear();
     }
     shape.overcommit |= flags.external_launcher;
@@ -34,8 +39,10 @@ pub(super) fn step(component: &Component, job: &Job) -> Result<StepAsk, EarlyExi
         name: named.map_or_else(|| component.name(), String::from),
         exact: !alone
             && !flags.external_launcher
+            && !interactive
             && (flags.exact || exclusive || shape.cpus_per_task.is_some()),
-        overlap: flags.overlap || flags.external_launcher,
+        overlap: flags.overlap || flags.external_launcher || interactive,
+        interactive,
         cyclic: options.distribution.nodes == NodeDistribution::Cyclic,
         distribution: options.distribution,
         node_of_task: options.node_of_task.clone(),
