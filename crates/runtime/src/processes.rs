@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
+use std::ptr;
 use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -49,7 +50,16 @@ impl Mark {
         (soft >> 62 == 1).then_some(Self(soft))
     }
 
+    /// Anyone may read `/proc`, which is far slower than the call that only its user may.
     pub fn of_process(pid: u32) -> Option<Self> {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: it sets nothing, and writes only to `limit`.
+        if unsafe {
+            libc::prlimit(pid.cast_signed(), libc::RLIMIT_LOCKS, ptr::null(), &raw mut limit)
+        } == 0
+        {
+            return (limit.rlim_cur != libc::RLIM_INFINITY).then_some(Self(limit.rlim_cur));
+        }
         match read::<Limits>(pid, "limits")?.max_file_locks.soft_limit {
             LimitValue::Value(value) => Some(Self(value)),
             LimitValue::Unlimited => None,
@@ -177,11 +187,21 @@ pub fn is_named(pid: u32, name: &str) -> bool {
 /// The `members` of the job's cgroup are taken as given. Only the rest are searched for: all of a
 /// job that has no cgroup, a Prolog, a task that has yet to join.
 pub fn descendants(members: &BTreeSet<u32>) -> Vec<Process> {
+    walk(members, |_| true)
+}
+
+/// The same of some of this process's children, at no cost for what descends from the others.
+pub fn descendants_through(is_chosen: impl Fn(u32) -> bool) -> Vec<Process> {
+    walk(&BTreeSet::new(), is_chosen)
+}
+
+fn walk(members: &BTreeSet<u32>, is_chosen: impl Fn(u32) -> bool) -> Vec<Process> {
     let this = std::process::id();
     let Ok(mut unvisited) = children(this, 1) else {
         // The kernel was built without CONFIG_PROC_CHILDREN.
-        return trees(all(), |process| process.parent == this);
+        return trees(all(), |process| process.parent == this && is_chosen(process.pid));
     };
+    unvisited.retain(|&pid| is_chosen(pid));
     let mut found = BTreeMap::from_iter(members.iter().map(|&pid| (pid, Process::read(pid))));
     while let Some(pid) = unvisited.pop() {
         found.entry(pid).or_insert_with(|| {

@@ -55,6 +55,11 @@ impl JobProcesses {
 
     /// All marks are read before any signal: a process that has been killed and reaped has none.
     fn of_tasks(&self, chosen: impl Fn(u64) -> bool) -> Vec<Process> {
+        // What has no mark counts as the script's, and may be known only to the cgroup.
+        if !chosen(SCRIPT_SERIAL) {
+            let is_chosen = |pid| Mark::of_process(pid).is_some_and(|mark| chosen(mark.serial()));
+            return processes::descendants_through(is_chosen);
+        }
         self.by_task().filter(|(serial, _)| chosen(*serial)).map(|(_, process)| process).collect()
     }
 }
