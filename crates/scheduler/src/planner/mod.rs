@@ -5,6 +5,7 @@ mod caps;
 mod counters;
 mod devices;
 mod nodes;
+mod reservations;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -12,13 +13,13 @@ use std::rc::Rc;
 use basis::Bases;
 use counters::{CPU, Key, NodeCounters, NodeUser};
 pub(crate) use counters::{Cause, JobCounters};
-use slotline_model::{Basis, Job, JobId, Moment, Reservation, Seconds, TimeLimit, Timestamp, Tres};
+use slotline_model::{Basis, Job, JobId, Moment, Seconds, TimeLimit, Timestamp, Tres};
 
 use crate::machine::{Machine, NodeIndex};
 use crate::placement::Piece;
 use crate::policy::JobPolicy;
 use crate::priority::Priorities;
-use crate::timeline::{Claim, Counter, Sum, Timeline, Window};
+use crate::timeline::{Claim, Counter, Timeline, Window};
 use crate::{State, limits};
 
 pub(crate) struct Planner<'s> {
@@ -109,7 +110,7 @@ impl<'s> Planner<'s> {
             machine,
             timeline,
         };
-        state.cluster.reservations.iter().for_each(|it| planner.enter_reservation(it));
+        planner.enter_reservations();
         state.holders.iter().for_each(|job| planner.enter_holder(job));
         planner
     }
@@ -265,29 +266,5 @@ impl<'s> Planner<'s> {
             || cut_off <= end;
         let basis = if sure { Basis::Limits } else { Basis::Unknown };
         Moment { at: end.min(cut_off).max(now + Seconds(1)), basis }
-    }
-
-    fn enter_reservation(&mut self, reservation: &'s Reservation) {
-        let mut cpus = vec![0; self.machine.nodes.len()];
-        let mut claims = self.claims_on_reserved_gpus(reservation);
-        for reserved in &reservation.nodes {
-            let Some(node) = self.machine.node(&reserved.name) else { continue };
-            let all = self.machine.nodes[node].usable_cpus();
-            cpus[node] = reserved.cpus.map_or(all, |some| some.min(all));
-            let counter =
-                *self.nodes[node].unreserved.get_or_insert_with(|| self.timeline.levels(1));
-            claims.push(Claim { counter, amount: u64::from(cpus[node]) * CPU, capacity: u64::MAX });
-        }
-        for (name, &amount) in &reservation.licenses {
-            let counter = self.counter(Key::License(name.clone()), Sum::default());
-            claims.push(Claim { counter, amount, capacity: u64::MAX });
-        }
-        let mut windows: Vec<_> = reservation.occurrences(self.state.now).collect();
-        // Else a job too long for the gaps would be planned for after the last that is known.
-        if let [_, .., last] = &mut windows[..] {
-            last.end = Timestamp::NEVER;
-        }
-        windows.iter().for_each(|window| self.timeline.add(&claims, &[], window));
-        self.reserved.insert(&reservation.name, (self.timeline.levels(cpus.len()), cpus.into()));
     }
 }
