@@ -22,14 +22,14 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
     tx.actor = None;
     if tx.unscheduled || tx.is_due() || !tx.unaligned.is_empty() {
         catch_up(tx)?;
-        let (mut wake_at, mut crowded) = (None, false);
+        let mut wake_at = None;
         tx.unscheduled = true;
         while tx.unscheduled {
             het::align(tx)?;
             dependencies::tell_dependents(tx)?;
             accrual::let_jobs_accrue(tx)?;
             let decisions = decide(tx)?;
-            (tx.awaits_probe, crowded) = (false, decisions.classes > MANY_CLASSES);
+            tx.awaits_probe = false;
             (tx.unscheduled, wake_at) = (decisions.unsettled, decisions.wake_at);
             let moved = carry_out_all(tx, &decisions.list)?;
             // With only a probe to wait for, another pass would decide the same again.
@@ -49,6 +49,7 @@ pub fn schedule(tx: &mut Transaction) -> Result<()> {
             .min();
         // All that is due has been done, so a time that has come would only spin the watcher.
         let wake_at = wake_at.map(|time| time.max(tx.now + Seconds(1)));
+        let crowded = tx.store.classes_last_read() > MANY_CLASSES;
         tx.set_clock(Clock { wake_at, crowded, ..tx.clock.clone() })?;
     }
     Ok(())

@@ -12,8 +12,6 @@ pub struct Decisions {
     pub wake_at: Option<Timestamp>,
     /// A decision has changed the order, or freed room that earlier jobs were not offered: pass again.
     pub unsettled: bool,
-    /// How many classes the pass had to read, which is most of what it costs.
-    pub classes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -52,6 +52,11 @@ impl Transaction<'_> {
         Ok(found.pop())
     }
 
+    /// How many classes the last pass found, which is most of what it cost.
+    pub fn classes_last_read(&self) -> usize {
+        self.classes_read.get()
+    }
+
     pub fn is_queue_empty(&self) -> Result<bool> {
         Ok(self.class_after(ClassId(-1))?.is_none())
     }
@@ -73,6 +78,7 @@ impl Queue for Transaction<'_> {
             previous = class.id;
             classes.push(class);
         }
+        self.classes_read.set(classes.len());
         Ok(classes)
     }
 

@@ -21,6 +21,7 @@ pub struct Transaction<'s> {
     changed_before: u64,
     /// What is still to be added to each tally.
     pub(crate) uncounted: RefCell<BTreeMap<String, i64>>,
+    pub(crate) classes_read: Cell<usize>,
     pub(crate) last_read: Cell<Option<(JobId, Counted)>>,
 }
 
@@ -28,8 +29,8 @@ impl<'s> Transaction<'s> {
     /// The format is checked every time: a newer release may have migrated it meanwhile.
     pub(crate) fn begin(connection: &'s Connection, begin: &str) -> Result<Self> {
         let changed_before = connection.total_changes();
-        let (uncounted, last_read) = Default::default();
-        let transaction = Self { connection, changed_before, uncounted, last_read };
+        let (uncounted, classes_read, last_read) = Default::default();
+        let transaction = Self { connection, changed_before, uncounted, classes_read, last_read };
         transaction.run(begin, [])?;
         match schema::version(connection)? {
             schema::CURRENT => Ok(transaction),

@@ -36,25 +36,17 @@ use crate::{Ahead, Class, Decisions, Diagnosis, Queue, Size, State};
 /// the plan so far leaves, more slots would change no decision.
 pub fn decide<Q: Queue>(state: State, queue: &Q) -> Result<Decisions, Q::Error> {
     let classes = queue.classes()?;
-    Ok(Decisions { classes: classes.len(), ..decide_among(state, queue, &classes)? })
-}
-
-fn decide_among<Q: Queue>(
-    state: State,
-    queue: &Q,
-    classes: &[Class],
-) -> Result<Decisions, Q::Error> {
     if classes.is_empty() && !upkeep::is_needed(state) {
         return Ok(Decisions::default());
     }
-    if estimating::matters(state, classes) && is_orderly(state, classes) {
+    if estimating::matters(state, &classes) && is_orderly(state, &classes) {
         let mut pass = Pass::new(state, Goal::Decisions);
-        if pass.start_in_order(queue, classes)? {
+        if pass.start_in_order(queue, &classes)? {
             return Ok(pass.decisions);
         }
     }
     let mut pass = Pass::new(state, Goal::Decisions);
-    pass.run(queue, classes, None)?;
+    pass.run(queue, &classes, None)?;
     pass.ask_for_next_pass();
     Ok(pass.decisions)
 }

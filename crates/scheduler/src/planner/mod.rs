@@ -11,8 +11,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use basis::Bases;
-use counters::{CPU, Key, NodeCounters, NodeUser};
 pub(crate) use counters::{Cause, JobCounters};
+use counters::{Key, NodeCounters, NodeUser};
 use slotline_model::{Basis, Job, JobId, Moment, Seconds, TimeLimit, Timestamp, Tres};
 
 use crate::machine::{Machine, NodeIndex};

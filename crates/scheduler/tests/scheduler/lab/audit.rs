@@ -67,7 +67,6 @@ pub(crate) fn pass(before: &VirtualCluster, decisions: &Decisions) {
         thorough.unsettled |= decisions.unsettled;
         thorough.wake_at = [thorough.wake_at, decisions.wake_at].into_iter().flatten().min();
     }
-    thorough.classes = decisions.classes;
     assert_eq!(*decisions, thorough, "a lazy pass and a whole one differ");
     let mut virtual_cluster = before.clone();
     for decided in &decisions.list {
