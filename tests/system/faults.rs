@@ -171,7 +171,9 @@ fn failures_are_logged_a_line_each_and_only_then() {
         );
         lab.sh("scontrol release 1; eventually 3 grep -c '' ../state/slotline.log");
         let said = lab.attempt("slotline doctor").1;
-        for cause in ["job 1: /dev/null/a\\nb", "/bin/false failed for job 1", "execute /no/mail"] {
+        for cause in
+            ["job 1: /dev/null/a\\nb", "/bin/false failed for job 1", "mail about job 1: /no/mail"]
+        {
             assert!(said.contains(cause), "{said}");
         }
         assert_eq!(lab.sh("stat -c %a ../state/slotline.log"), "600");

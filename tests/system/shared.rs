@@ -155,9 +155,11 @@ fn setup_changes_nothing_on_a_dry_run_and_doctor_names_a_fix() {
 
         assert!(lab.sh("slotline doctor").contains("Store          sound"));
         let (healthy, report, _) =
-            lab.attempt("echo JobSubmitPlugins=lua >>$SLURM_CONF; slotline doctor");
+            lab.attempt("echo JobSubmitPlugins=throttle >>$SLURM_CONF; slotline doctor");
         assert!(
-            !healthy && report.contains("JobSubmitPlugins has no effect") && report.contains("fix"),
+            !healthy
+                && report.contains("JobSubmitPlugins=throttle has no effect")
+                && report.contains("fix"),
             "{report}"
         );
     });

@@ -114,6 +114,12 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Where job_submit.lua is, if it is to be run.
+    pub fn job_submit_script(&self) -> Option<std::path::PathBuf> {
+        let file = self.origin.file.as_ref().filter(|_| self.job_submit_lua)?;
+        Some(std::path::Path::new(file).with_file_name("job_submit.lua"))
+    }
+
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.nodes.iter().find(|node| node.name == name)
     }

@@ -23,7 +23,7 @@ pub struct SizeOptions {
     /// The least size of each column but the first. None gives each size its own.
     pub grouping: Option<Vec<u64>>,
     pub counts_jobs: bool,
-    /// Each account stands for itself, and not under the one at the top of its branch.
+    /// Each account stands for itself, and not under the root or the one that is named.
     pub flat: bool,
     /// The lines are those of the accounts just below the ones that are named.
     pub by_children: bool,
@@ -72,6 +72,7 @@ impl Sizes<'_> {
         let place = match path.iter().position(|own| named.iter().any(|it| it == own)) {
             _ if self.options.flat => None,
             Some(place) => Some(place.saturating_sub(self.options.by_children.into())),
+            None if !self.options.by_children => return ROOT_ACCOUNT,
             None => path.iter().rposition(|&it| it != ROOT_ACCOUNT),
         };
         place.map_or(account, |place| path[place])

@@ -78,11 +78,11 @@ fn endless_input_is_refused() {
 
 #[test]
 fn only_settings_that_would_have_mattered_are_warned_of() {
-    let text = "FastSchedule=1\nTaskPlugin=task/none\nJobSubmitPlugins=lua\n\
+    let text = "FastSchedule=1\nTaskPlugin=task/none\nJobSubmitPlugins=throttle\n\
                 SchedulerParameters=bf_window=60,bf_magic";
     let warnings = load(&[("slurm.conf", text)]).unwrap().warnings;
     let causes: Vec<_> = warnings.iter().map(|w| w.cause.split(' ').next().unwrap()).collect();
-    assert_eq!(causes, ["JobSubmitPlugins", "SchedulerParameters=bf_magic"]);
+    assert_eq!(causes, ["JobSubmitPlugins=throttle", "SchedulerParameters=bf_magic"]);
 }
 
 #[test]

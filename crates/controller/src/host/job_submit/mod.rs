@@ -5,7 +5,7 @@ mod fields;
 mod interpreter;
 mod update;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 use slotline_model::{Identity, Job, Partition, Refusal, Timestamp};
@@ -37,7 +37,7 @@ impl JobSubmit {
     ) -> Result<Option<Self>> {
         let (config, accounts, identity) =
             (&tx.cluster.config, &tx.cluster.accounts, &caller.identity);
-        let Some(file) = config.origin.file.as_ref().filter(|_| config.job_submit_lua) else {
+        let Some(script) = config.job_submit_script() else {
             return Ok(None);
         };
         let mut jobs = Vec::new();
@@ -74,7 +74,7 @@ impl JobSubmit {
                         || it.allow_groups.iter().any(|it| caller.groups.contains(it)))
         };
         Ok(Some(Self {
-            script: Path::new(file).with_file_name("job_submit.lua"),
+            script,
             now: tx.now,
             caller: identity.clone(),
             constants: constants.into_iter().map(|(name, value)| (name.into(), value)).collect(),

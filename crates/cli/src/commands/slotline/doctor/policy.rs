@@ -8,6 +8,12 @@ use crate::commands::sacctmgr::ENFORCE_LIMITS;
 
 impl Findings {
     pub(super) fn policy(&mut self, config: &Config, accounts: &Accounts) {
+        if let Some(script) = config.job_submit_script().filter(|it| !it.is_file()) {
+            self.problem(
+                format_args!("every job is refused, since {} is missing", script.display()),
+                "Put the script there, or take JobSubmitPlugins=lua out of slurm.conf.",
+            );
+        }
         let qoses = accounts
             .qoses
             .iter()

@@ -56,6 +56,7 @@ pub(super) fn of(job: &Job, held: bool) -> Vec<OsString> {
         "open-mode"
             => details.open_mode.map(|it| if it == OpenMode::Append { "append" } else { "truncate" });
         "comment" => &details.comment;
+        "container" => &details.container;
         "wckey" => &details.wckey;
         "mail-user" => &details.mail_user;
         "mail-type" => (!details.mail_events.is_empty()).then(|| mail::write(&details.mail_events));
