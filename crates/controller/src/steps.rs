@@ -15,7 +15,9 @@ pub fn begin_step(tx: &mut Transaction, step: &Step) -> Result<()> {
 
 /// Gives a step its end and its outcome, where it has none. Its job may have ended meanwhile.
 pub fn end_step(tx: &mut Transaction, step: Step) -> Result<()> {
-    let cancelled = tx.store.step(&step)?.and_then(|stored| stored.outcome);
+    // Any other stored outcome was only assumed, when its job ended first.
+    let stored = tx.store.step(&step)?.and_then(|stored| stored.outcome);
+    let cancelled = stored.filter(|it| matches!(it, Outcome::Cancelled(Some(_))));
     close_step(tx, Step { outcome: step.outcome.or(cancelled), ..step.clone() })?;
     if step.exit == Exit::SUCCESS {
         return Ok(());

@@ -57,7 +57,8 @@ impl Table {
     /// saves them.
     pub fn of_file(text: &str) -> Result<Self, TableError> {
         let text = text.trim_start_matches('\u{feff}');
-        let header = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let header =
+            text.split(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or_default();
         let delimiter = [b'\t', b';'].into_iter().find(|&it| header.contains(char::from(it)));
         let mut reader = csv::ReaderBuilder::new();
         reader.delimiter(delimiter.unwrap_or(b',')).has_headers(false).flexible(true);
