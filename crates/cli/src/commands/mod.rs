@@ -32,14 +32,20 @@ pub struct SlurmCommand {
     pub definition: fn() -> clap::Command,
 }
 
-macro_rules! table {
+macro_rules! commands {
     ($($name:ident)*) => {
-        &[$(SlurmCommand { name: stringify!($name), run: $name::run, definition: $name::definition }),*]
+        pub const SLURM_COMMANDS: &[SlurmCommand] = &[$(SlurmCommand {
+            name: stringify!($name),
+            run: $name::run,
+            definition: $name::definition,
+        }),*];
+        /// For `slotline`, into which the table would bring all their code.
+        const SLURM_NAMES: &[&str] = &[$(stringify!($name)),*];
     };
 }
 
-/// Each also has a file in `src/bin`.
-pub const SLURM_COMMANDS: &[SlurmCommand] = table! {
+// Each also has a file in `src/bin`.
+commands! {
     sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol scrontab sdiag seff sinfo sprio
     squeue sreport srun sshare sstat strigger
-};
+}

@@ -18,7 +18,7 @@ use slotline_model::{Gpu, GpuVendor, Uid};
 use slotline_runtime::{logind, systemd, users};
 
 use self::change::Change;
-use crate::commands::SLURM_COMMANDS;
+use crate::commands::SLURM_NAMES;
 use crate::program::SLURM_PROGRAM;
 
 const UNIT_FOLDER: &str = "/etc/systemd/system";
@@ -97,7 +97,7 @@ fn installation() -> Result<Vec<Change>, EarlyExit> {
         let local = |name| Path::new(LOCAL_COMMANDS).join(name);
         changes.push(Change::Copy(program.clone(), local("slotline")));
         changes.push(Change::Copy(folder.join("sbatch"), local(SLURM_PROGRAM)));
-        changes.extend(SLURM_COMMANDS.iter().map(|it| Change::Link(SLURM_PROGRAM, local(it.name))));
+        changes.extend(SLURM_NAMES.iter().map(|&name| Change::Link(SLURM_PROGRAM, local(name))));
         folder = Path::new(LOCAL_COMMANDS);
     }
     let beside = |name| Path::new(SHARED_CONFIG).with_file_name(name);
