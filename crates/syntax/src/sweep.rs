@@ -83,6 +83,12 @@ impl Table {
                 _ => lines.push(record.iter().map(String::from).collect()),
             }
         }
+        // A spreadsheet saves a column that was once used as an empty one.
+        while !lines.is_empty()
+            && lines.iter().all(|line| line.last().is_some_and(String::is_empty))
+        {
+            lines.iter_mut().for_each(|line| line.truncate(line.len() - 1));
+        }
         let rows = lines.split_off(lines.len().min(1));
         let names = lines.pop().filter(|_| !rows.is_empty()).ok_or(TableError::NoRows)?;
         Self { names, rows }.checked()
@@ -163,12 +169,14 @@ mod tests {
             values in prop::collection::vec(["[a-z$][a-z,;\" $]{0,5}[a-z]"; 2], 1..5),
             delimiter in prop::sample::select(vec![",", ";", "\t", ", "]),
             ending in prop::sample::select(vec!["\n", "\r\n", "\r", "\n\n"]),
+            unused in 0..3_usize,
             mark in prop::sample::select(vec!["", "\u{feff}"]),
         ) {
             let quoted = |value: &String| format!("\"{}\"", value.replace('"', "\"\""));
             let lines = values.iter().map(|row| row.iter().map(quoted).join(delimiter.trim_matches(' ')));
             let header = format!("{mark}x{delimiter}y");
-            let table = Table::of_file(&[header].into_iter().chain(lines).join(ending)).unwrap();
+            let lines = [header].into_iter().chain(lines).map(|line| line + &delimiter.trim_matches(' ').repeat(unused));
+            let table = Table::of_file(&lines.collect_vec().join(ending)).unwrap();
             prop_assert_eq!(table.names, ["x", "y"]);
             prop_assert_eq!(table.rows, values);
         }
