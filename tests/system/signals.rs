@@ -105,3 +105,24 @@ fn nothing_but_its_resumption_lets_a_suspended_job_run() {
         lab.sh("rm -f trapped; scancel 1; drain; ! [ -e trapped ]");
     });
 }
+
+/// strace keeps the command from exiting until the supervisor has acted.
+#[test]
+fn a_command_that_has_its_own_job_signalled_still_succeeds() {
+    in_lab(|lab| {
+        lab.needs("strace", "strace -o /dev/null true");
+        lab.script(
+            "own",
+            "#!/bin/bash\ntrap 'touch heard' TERM USR1\n\
+             env --ignore-signal=USR1 strace -o /dev/null -e inject=sendmsg:delay_exit=300000 \
+             env --default-signal=USR1 \"$@\" $SLURM_JOB_ID\n\
+             echo $? >status\nuntil [ -e heard ]; do sleep 0.1; done\n",
+        );
+        for command in ["scancel", "scancel --full --signal=USR1", "scontrol requeuehold"] {
+            lab.sh(&format!("rm -f heard status; sbatch own {command}"));
+            lab.await_file("heard");
+            until("its status", || !lab.read("status").is_empty());
+            assert_eq!(lab.read("status").trim(), "0", "{command}");
+        }
+    });
+}

@@ -7,22 +7,24 @@ use std::time::{Duration, Instant};
 use slotline_controller::host::{Channel, Client};
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::stderr;
-use slotline_model::Job;
+use slotline_model::{Job, Signal};
 use slotline_protocol::supervisor::{StepRefusal, SupervisorReply, SupervisorRequest};
 use slotline_protocol::{Call, DescribeCluster, Refusal};
-use slotline_runtime::logind;
+use slotline_runtime::processes::Mark;
+use slotline_runtime::{logind, signals};
 use slotline_syntax::items;
 
 const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Connection {
     pub(crate) client: Client,
+    outlasted: Option<Signal>,
 }
 
 impl Connection {
     /// `clusters` is the value of `-M`, which must name this cluster or be `all`.
     pub(crate) fn open(clusters: Option<&str>) -> Result<Self, EarlyExit> {
-        let mut connection = Self { client: Client::connect()? };
+        let mut connection = Self { client: Client::connect()?, outlasted: None };
         let Some(list) = clusters.filter(|list| !["all", "-1"].contains(list)) else {
             return Ok(connection);
         };
@@ -36,7 +38,16 @@ impl Connection {
         }
     }
 
+    /// For a command that exits once it has its answer. From inside a job, a change may bring this
+    /// signal on the command itself, as when a job requeues itself. Slurm's commands are gone by
+    /// then, and submitit fails the job if scontrol does not succeed.
+    pub(crate) fn outlasting(self, signal: Option<Signal>) -> Self {
+        Self { outlasted: signal, ..self }
+    }
+
     pub(crate) fn call<C: Call>(&mut self, call: C) -> Result<C::Reply, Refusal> {
+        let outlasted = self.outlasted.filter(|_| C::WRITES && Mark::current().is_some());
+        outlasted.into_iter().for_each(signals::block);
         let reply = self.client.call(call);
         self.client.notices().iter().for_each(stderr::hint);
         self.client.messages.drain(..).for_each(|text| text.lines().for_each(stderr::info));

@@ -32,6 +32,8 @@ pub use triggers::*;
 /// A request that knows the type of its reply.
 pub trait Call: Into<Request> {
     type Reply;
+    /// As [`Request::writes`].
+    const WRITES: bool;
 
     /// None if the response belongs to another kind of request.
     fn reply(response: Response) -> Option<Self::Reply>;
@@ -61,6 +63,7 @@ macro_rules! calls {
 
             impl Call for $call {
                 type Reply = $reply;
+                const WRITES: bool = $writes;
 
                 fn reply(response: Response) -> Option<$reply> {
                     match response {

@@ -95,11 +95,20 @@ pub fn while_unblocked<T>(
     signals: &[Signal],
     call: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<T> {
-    let known = signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok());
-    let before = SigSet::from_iter(known).thread_swap_mask(signal::SigmaskHow::SIG_UNBLOCK)?;
+    let before = set_of(signals).thread_swap_mask(signal::SigmaskHow::SIG_UNBLOCK)?;
     let result = call();
     before.thread_set_mask()?;
     result
+}
+
+/// Keeps a signal from this process for as long as it lives.
+pub fn block(signal: Signal) {
+    // Setting a mask fails only on an argument that these types cannot express.
+    let _ = set_of(&[signal]).thread_block();
+}
+
+fn set_of(signals: &[Signal]) -> SigSet {
+    signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok()).collect()
 }
 
 /// Puts off Ctrl-Z for as long as it lives.
@@ -125,8 +134,7 @@ pub struct SignalFd(signalfd::SignalFd);
 impl SignalFd {
     /// Call it before starting any thread, since it acts on this one and those that it starts.
     pub fn open(signals: &[Signal]) -> io::Result<Self> {
-        let known = signals.iter().filter_map(|signal| signal::Signal::try_from(signal.0).ok());
-        let set: SigSet = known.collect();
+        let set = set_of(signals);
         set.thread_block()?;
         Ok(Self(signalfd::SignalFd::with_flags(
             &set,

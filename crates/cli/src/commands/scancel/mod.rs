@@ -105,7 +105,8 @@ pub fn definition() -> Command {
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let flags: Scancel = flags::parse(words)?;
     let (action, mut filter) = (flags.action()?, flags.filter()?);
-    let mut connection = Connection::open(flags.clusters.as_deref())?;
+    let sent = if let Action::Signal(signal, _) = action { signal } else { signals::TERMINATE };
+    let mut connection = Connection::open(flags.clusters.as_deref())?.outlasting(Some(sent));
     if flags.interactive {
         filter.ids = confirmed(&mut connection, &filter, &action)?;
         if filter.ids.is_empty() {

@@ -12,7 +12,7 @@ use slotline_formats::exit::EarlyExit;
 use slotline_formats::output::print_line;
 use slotline_formats::{SLURM_VERSION, wording};
 use slotline_protocol::{Action, DescribeCluster, Reconfigure};
-use slotline_runtime::host;
+use slotline_runtime::{host, signals};
 
 use crate::commands::slotline::why::Why;
 use crate::connection::Connection;
@@ -86,13 +86,14 @@ pub fn definition() -> Command {
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     let mut flags: Scontrol = flags::parse(words)?;
-    let command = std::mem::take(&mut flags.command);
+    let command = flags.command.clone();
     keyword::run_or_prompt(&command, |keyword, words| flags.execute(keyword, words))
 }
 
 impl Scontrol {
     fn connection(&self) -> Result<Connection, EarlyExit> {
-        Connection::open(self.clusters.as_deref())
+        let outlasted = (!self.command.is_empty()).then_some(signals::TERMINATE);
+        Ok(Connection::open(self.clusters.as_deref())?.outlasting(outlasted))
     }
 
     fn execute(&mut self, keyword: &str, words: &[String]) -> Result<(), EarlyExit> {
