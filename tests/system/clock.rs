@@ -69,7 +69,7 @@ fn time_asleep_counts_against_no_job() {
         clock.sh("sbatch -t 5 --wrap 'srun ./gate'; sbatch -N2 -c4 --wrap true");
         lab.await_file("up-1");
         clock.set("+8h");
-        let query = "SELECT record ->> '$.run.suspended_for' FROM jobs WHERE id = 1";
+        let query = "SELECT record ->> '$.run.suspended_for' FROM records WHERE job = 1";
         let skipped = || lab.database().query_row(query, [], |row| row.get::<_, Option<i64>>(0));
         until("the watcher to notice", || skipped().unwrap().is_some());
         assert_eq!(clock.sh("squeue -h -j1 -o %M | wc -c; squeue -hs -o %M | wc -c"), "5\n10");

@@ -55,7 +55,7 @@ fn an_array_with_a_stride_stays_small_and_splits_into_the_right_tasks() {
     in_lab(|lab| {
         add_to_default(lab, "MaxArraySize=100000\nMaxJobCount=100000");
         lab.sh("sbatch -H -a 1-99999:2 gate; scontrol hold 1_[100-106]");
-        let longest = "SELECT max(length(record)) FROM jobs";
+        let longest = "SELECT max(length(record)) FROM records";
         let longest: u32 = lab.database().query_row(longest, [], |it| it.get(0)).unwrap();
         assert!(longest < 2000, "{longest} bytes");
         assert_eq!(lab.sh("squeue -h -j 2,3,4 -S A -o %K"), "101\n103\n105");

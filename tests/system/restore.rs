@@ -48,7 +48,7 @@ fn a_bad_copy_changes_nothing() {
             rusqlite::Connection::open(lab.work().join(name)).unwrap().execute_batch(sql).unwrap();
         };
         change("later", "PRAGMA user_version = 999");
-        change("garbled", "UPDATE jobs SET record = '{'");
+        change("garbled", "UPDATE records SET record = '{'");
         change("foreign", "CREATE TABLE other (it)");
         for (name, cause) in [
             ("absent", "No such file"),

@@ -121,8 +121,7 @@ fn a_job_that_never_had_its_input_is_not_rerun_without_a_word() {
 fn more_time_is_suggested_after_a_timeout() {
     in_lab(|lab| {
         lab.sh("sbatch -t 1 gate; await 1 RUNNING");
-        let timed_out =
-            r#"UPDATE jobs SET record = json_set(record, '$.state', json('{"Ended":"Timeout"}'))"#;
+        let timed_out = r#"UPDATE records SET record = json_set(record, '$.state', json('{"Ended":"Timeout"}'))"#;
         lab.sh("scancel 1; drain");
         assert_eq!(lab.database().execute(timed_out, []), Ok(1));
         assert_eq!(status(lab, "1")["jobs"][0]["rerun"], "slotline rerun 1 --time=00:02:00");

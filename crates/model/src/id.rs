@@ -32,6 +32,8 @@ identifiers! {
     BlobId(i64);
     /// Waiting jobs that differ only in when they came, and in memory and time limit.
     ClassId(i64);
+    /// Waiting jobs that differ only in when they came, their time limit and what they run.
+    FamilyId(i64);
     /// A Unix signal, by its number on this host.
     Signal(i32);
 }

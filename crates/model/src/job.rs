@@ -109,6 +109,11 @@ impl Job {
         self.array.as_ref().map_or(self.id, |array| array.id)
     }
 
+    /// Whether its id is also that of a whole array.
+    pub fn has_arrays_id(&self) -> bool {
+        self.array.as_ref().is_some_and(|array| array.id == self.id)
+    }
+
     /// The index, if this record is one task of an array.
     pub fn task(&self) -> Option<u32> {
         match self.array.as_ref()?.tasks {

@@ -48,17 +48,17 @@ impl Transaction<'_> {
     }
 
     pub fn allocated_ids(&self) -> Result<Vec<JobId>> {
-        self.ids(false)
+        self.holders(false)
     }
 
     /// Those of them that [need a supervisor](Job::needs_supervisor).
     pub fn supervised_ids(&self) -> Result<Vec<JobId>> {
-        self.ids(true)
+        self.holders(true)
     }
 
-    fn ids(&self, only_supervised: bool) -> Result<Vec<JobId>> {
+    fn holders(&self, only_supervised: bool) -> Result<Vec<JobId>> {
         let sql = "SELECT job FROM allocations WHERE needs_supervisor >= ?";
-        self.rows(sql, [only_supervised], |row| Ok(JobId(row.get(0)?)))
+        self.ids(sql, [only_supervised])
     }
 
     pub(crate) fn put_allocation(&self, job: &Job, run: &Run) -> Result<()> {

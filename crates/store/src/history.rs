@@ -18,10 +18,12 @@ pub struct HistoryScope<'a> {
 
 /// An earlier attempt may have had another name and time than the record shows.
 const CONDITIONS: &str = "
-    (:users IS NULL OR coalesce(record ->> '$.owner.uid', 0) IN (SELECT value FROM json_each(:users)))
-    AND ((:by IS NULL OR record ->> '$.submitted' <= :by)
-         AND (:names IS NULL OR coalesce(record ->> '$.name', '') IN (SELECT value FROM json_each(:names)))
-         OR record -> '$.restarts' NOT NULL)";
+    (:users IS NULL OR owner IN (SELECT value FROM json_each(:users)))
+    AND (:by IS NULL AND :names IS NULL OR (
+        SELECT (:by IS NULL OR record ->> '$.submitted' <= :by)
+            AND (:names IS NULL OR coalesce(record ->> '$.name', '') IN (SELECT value FROM json_each(:names)))
+            OR record -> '$.restarts' NOT NULL
+        FROM records WHERE job = jobs.id))";
 
 impl Transaction<'_> {
     /// By array, and then by task, with the tasks that share a record last.
@@ -52,7 +54,7 @@ impl Transaction<'_> {
     /// The tasks that have been given records since the job with this id was the newest.
     pub fn tasks_after(&self, array: JobId, newest: JobId) -> Result<Vec<JobId>> {
         let sql = "SELECT id FROM jobs WHERE array = ? AND id > ?";
-        self.rows(sql, [array.0, newest.0], |row| Ok(JobId(row.get(0)?)))
+        self.ids(sql, [array.0, newest.0])
     }
 
     /// Keeps the connection's cache small, since no page of a history is read twice.

@@ -4,7 +4,6 @@
 //! lock is the caller's: lock, [`Store::write`], [`Transaction::commit`], [`Store::tidy`], unlock,
 //! [`Store::sync`], and only then print or act. Readers take no lock.
 
-mod alike;
 mod allocations;
 mod attributes;
 mod blobs;
@@ -13,12 +12,14 @@ mod dependents;
 mod documents;
 mod error;
 mod events;
+mod families;
 mod history;
 mod jobs;
 mod logs;
 mod long_texts;
 mod purge;
 mod queue;
+mod records;
 mod restore;
 mod run_times;
 mod schema;
@@ -27,15 +28,15 @@ mod sweeps;
 mod tallies;
 mod transaction;
 
-pub use alike::AlikeJobs;
 pub use attributes::attributes_id;
 pub use connection::Store;
 pub use dependents::Interest;
 pub use documents::Document;
 pub use error::{Error, Result};
+pub use families::{Family, Member, family_id, is_repeatable};
 pub use history::HistoryScope;
-pub use jobs::Filing;
 pub use logs::Log;
+pub use records::Filing;
 pub use transaction::Transaction;
 
 use sha2::{Digest, Sha256};

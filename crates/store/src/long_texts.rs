@@ -1,6 +1,6 @@
 //! A long comment or list of arguments is stored once for an array, and not in each task's record.
 
-use rusqlite::{Params, Row};
+use rusqlite::Row;
 use serde_json::{Map, Value};
 use slotline_model::{BlobId, Job};
 
@@ -37,9 +37,5 @@ impl Transaction<'_> {
         let long: Map<_, _> = serde_json::from_slice(&self.blob(BlobId(blob))?)?;
         long.into_iter().for_each(|(key, value)| whole["details"][key] = value);
         Ok(serde_json::from_str(&whole.to_string())?)
-    }
-
-    pub(crate) fn jobs(&self, sql: &str, params: impl Params) -> Result<Vec<Job>> {
-        self.rows(sql, params, |row| self.decode(row))
     }
 }

@@ -24,10 +24,11 @@ impl Transaction<'_> {
         self.run("DELETE FROM run_times WHERE learned < ?", [ended_before.0])?;
         delete("sweeps WHERE array")?;
         delete("successors WHERE job")?;
+        delete("records WHERE job")?;
         let purged = delete("jobs WHERE id")?;
         if purged > 0 {
-            let used = "SELECT blob.value FROM jobs, json_each(record, '$.work.Batch') AS blob
-                        UNION ALL SELECT long_texts FROM jobs WHERE long_texts NOT NULL";
+            let used = "SELECT blob.value FROM records, json_each(record, '$.work.Batch') AS blob
+                        UNION ALL SELECT long_texts FROM records WHERE long_texts NOT NULL";
             self.run(&format!("DELETE FROM blobs WHERE id NOT IN ({used})"), [])?;
         }
         Ok(purged)

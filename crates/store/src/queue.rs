@@ -8,7 +8,6 @@ use slotline_model::{ClassId, Job, JobId, Mebibytes, RunTimes, Seconds, TimeLimi
 use slotline_scheduler::estimates::Peers;
 use slotline_scheduler::{Class, ClassKey, Entry, Position, Queue, Size};
 
-use crate::transaction::record;
 use crate::{Error, Result, Transaction, digest, run_times};
 
 pub(crate) fn class_id(key: &ClassKey) -> Result<ClassId> {
@@ -21,7 +20,7 @@ pub(crate) fn stored_size(size: Size) -> (i64, i64) {
     (seconds, size.memory.0.try_into().unwrap_or(i64::MAX))
 }
 
-fn size(seconds: i64, memory: i64) -> Size {
+pub(crate) fn size(seconds: i64, memory: i64) -> Size {
     let time = match seconds {
         i64::MAX => TimeLimit::Unlimited,
         _ => TimeLimit::Limited(Seconds(seconds)),
@@ -30,7 +29,7 @@ fn size(seconds: i64, memory: i64) -> Size {
 }
 
 /// From a row that begins `since, id, seconds, memory, count, ticket`.
-pub(crate) fn entry(row: &Row) -> Result<Entry> {
+fn entry(row: &Row) -> Result<Entry> {
     let (since, id) = (Timestamp(row.get(0)?), JobId(row.get(1)?));
     Ok(Entry {
         position: Position { since, ticket: row.get(5)?, id },
@@ -40,16 +39,19 @@ pub(crate) fn entry(row: &Row) -> Result<Entry> {
 }
 
 impl Transaction<'_> {
-    fn class_after(&self, previous: ClassId) -> Result<Option<Class<'_>>> {
-        let sql = "SELECT record, class,
-                     (SELECT min(seconds) FROM jobs WHERE class = first.class),
-                     (SELECT min(memory) FROM jobs WHERE class = first.class)
-                   FROM jobs AS first WHERE class > ? ORDER BY class, since, ticket LIMIT 1";
-        let mut found = self.rows(sql, [previous.0], |row| {
-            let (id, least) = (ClassId(row.get(1)?), size(row.get(2)?, row.get(3)?));
-            Ok(Class { id, first: Cow::Owned(record(row)?), least })
-        })?;
-        Ok(found.pop())
+    /// With the id of its first job.
+    fn class_after(&self, previous: ClassId) -> Result<Option<(ClassId, JobId)>> {
+        let sql = "SELECT class, id FROM jobs INDEXED BY queue WHERE class > ?
+                   ORDER BY class, since, ticket LIMIT 1";
+        Ok(self
+            .rows(sql, [previous.0], |row| Ok((ClassId(row.get(0)?), JobId(row.get(1)?))))?
+            .pop())
+    }
+
+    fn least_size(&self, class: ClassId) -> Result<Size> {
+        let least = |sql| self.value(sql, [class.0]).map(Option::unwrap_or_default);
+        let seconds = least("SELECT min(seconds) FROM jobs WHERE class = ?")?;
+        Ok(size(seconds, least("SELECT min(memory) FROM jobs WHERE class = ?")?))
     }
 
     /// How many classes the last pass found, which is most of what it cost.
@@ -63,8 +65,7 @@ impl Transaction<'_> {
 
     /// The first job of a class that an accrue limit keeps from ageing.
     pub fn first_not_accruing(&self, class: ClassId) -> Result<Option<Job>> {
-        let sql = "SELECT record, long_texts FROM jobs
-                   WHERE class = ? AND since = ? ORDER BY ticket LIMIT 1";
+        let sql = "SELECT id FROM jobs WHERE class = ? AND since = ? ORDER BY ticket LIMIT 1";
         Ok(self.jobs(sql, [class.0, Timestamp::NEVER.0])?.pop())
     }
 }
@@ -74,9 +75,10 @@ impl Queue for Transaction<'_> {
 
     fn classes(&self) -> Result<Vec<Class<'_>>> {
         let (mut classes, mut previous) = (Vec::new(), ClassId(-1));
-        while let Some(class) = self.class_after(previous)? {
-            previous = class.id;
-            classes.push(class);
+        while let Some((id, first)) = self.class_after(previous)? {
+            let least = self.least_size(id)?;
+            classes.extend(self.record(first)?.map(|first| Class { id, first, least }));
+            previous = id;
         }
         self.classes_read.set(classes.len());
         Ok(classes)
@@ -99,7 +101,7 @@ impl Queue for Transaction<'_> {
     }
 
     fn record(&self, id: JobId) -> Result<Option<Cow<'_, Job>>> {
-        Ok(self.records("SELECT record FROM jobs WHERE id = ?", [id.0])?.pop().map(Cow::Owned))
+        Ok(self.short_job(id)?.map(Cow::Owned))
     }
 
     fn run_times(&self, peers: &Peers) -> Result<RunTimes> {

@@ -29,7 +29,7 @@ impl Store {
 
     /// Fails unless SQLite finds the database sound, and every record is whole.
     pub fn check(&self) -> Result<()> {
-        let broken = "SELECT id FROM jobs WHERE NOT json_valid(record)";
+        let broken = "SELECT job FROM records WHERE NOT json_valid(record)";
         let problem = match self.problems()?.into_iter().next() {
             None => {
                 self.read()?.value(broken, [])?.map(|id: u32| format!("job {id} cannot be read"))

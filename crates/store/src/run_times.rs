@@ -29,7 +29,7 @@ pub(crate) fn learn(connection: &Connection, job: &Job) -> Result<()> {
 }
 
 pub(crate) fn learn_from_past(connection: &Connection) -> Result<()> {
-    let sql = "SELECT record FROM jobs WHERE id IN
+    let sql = "SELECT record FROM jobs JOIN records ON job = id WHERE id IN
                  (SELECT id FROM jobs WHERE ended NOT NULL ORDER BY ended DESC LIMIT ?)
                ORDER BY ended, id";
     for record in connection.prepare(sql)?.query_map([PAST_JOBS], |row| row.get::<_, String>(0))? {

@@ -98,11 +98,12 @@ pub(crate) fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
     let store = Connection::open(old.folder.join("state/slotline.db")).unwrap();
     let copy = format!(
         "CREATE TEMP TABLE one AS SELECT * FROM jobs;
-         UPDATE one SET ended = ended - 86400, record = json_set(record, '$.ended', ended - 86400);
+         UPDATE one SET ended = ended - 86400;
          CREATE TEMP TABLE ids AS WITH RECURSIVE ids(n) AS
              (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n <= {finished}) SELECT n FROM ids;
-         INSERT INTO jobs (id, ticket, record, {0})
-             SELECT n, n << 31, json_set(record, '$.id', n), {0} FROM ids, one;
+         INSERT INTO jobs (id, ticket, {0}) SELECT n, n << 31, {0} FROM ids, one;
+         INSERT INTO records SELECT n, json_set(record, '$.id', n, '$.ended', ended), NULL
+             FROM ids, one, (SELECT record FROM records LIMIT 1);
          INSERT INTO steps SELECT n, attempt, step, json_set(record, '$.job', n) FROM ids, steps;
          PRAGMA wal_checkpoint(TRUNCATE);",
         other_columns(&store)
@@ -115,6 +116,6 @@ pub(crate) fn history_over_none(old: &Cluster, finished: u32) -> [f64; 2] {
 
 /// Those of the table of jobs that do not hold its id.
 fn other_columns(store: &Connection) -> String {
-    let names = "SELECT group_concat(name) FROM pragma_table_info('jobs') WHERE name NOT IN ('id', 'ticket', 'record')";
+    let names = "SELECT group_concat(name) FROM pragma_table_info('jobs') WHERE name NOT IN ('id', 'ticket')";
     store.query_row(names, [], |row| row.get(0)).unwrap()
 }

@@ -1,7 +1,7 @@
 //! What scancel and scontrol do to jobs.
 
 use slotline_model::{
-    AfterEnd, Disposition, Hold, Job, JobEvent, JobRef, JobState, Outcome, Refusal, Signal, StepId,
+    AfterEnd, Disposition, Hold, Job, JobId, JobRef, JobState, Outcome, Refusal, Signal, StepId,
     Tasks,
 };
 use slotline_protocol::supervisor::Delivery;
@@ -10,6 +10,7 @@ use slotline_protocol::{ActOnJobs, Acted, Action, Recipients};
 use crate::authority;
 use crate::authority::{Caller, Role};
 use crate::error::{Error, Result, require};
+use crate::jobs::families::Bulk;
 use crate::jobs::selection::Picked;
 use crate::jobs::{arrays, deferral, het, lifecycle, records, requeue, selection, update};
 use crate::listing::queue;
@@ -24,28 +25,12 @@ pub(crate) fn act(
     request: &ActOnJobs,
 ) -> Result<Vec<Acted>> {
     let ActOnJobs { filter, action } = request;
-    let mut results = Vec::new();
+    let (mut results, mut bulk) = (Vec::new(), Bulk::new(request));
     if filter.ids.is_empty() {
-        for id in tx.store.live_ids()? {
-            let Some(job) = tx.store.job(id)? else { continue };
-            // Others' jobs are refused only if the caller asked for them by their owner.
-            let meant =
-                !filter.users.is_empty() || authority::role(tx, caller, &job) > Role::Stranger;
-            if meant
-                && authority::may_see(tx, caller, &job)
-                && selection::wanted(filter, &job)
-                && !job.is_stopping()
-            {
-                results.push(act_on(
-                    tx,
-                    caller,
-                    job.id.into(),
-                    vec![Picked { job, only: None }],
-                    action,
-                )?);
-            }
+        for (id, member) in tx.store.members()? {
+            let alone = |tx: &mut Transaction| act_if_meant(tx, caller, id, request);
+            results.extend(bulk.act(tx, &id.into(), member.as_ref(), alone)?);
         }
-        return Ok(results);
     }
     // Each job that is put on top goes ahead of those that were before it.
     let mut ids = Vec::from_iter(&filter.ids);
@@ -53,14 +38,43 @@ pub(crate) fn act(
         ids.reverse();
     }
     for reference in ids {
-        let mut picked = selection::resolve(tx, reference, selection::recently(tx))?;
-        let known = !picked.is_empty();
-        picked.retain(|it| selection::wanted(filter, &it.job));
-        if !known || !picked.is_empty() {
-            results.push(act_on(tx, caller, reference.clone(), picked, action)?);
-        }
+        let member = tx.store.member(reference.id)?;
+        let alone = |tx: &mut Transaction| act_on_named(tx, caller, reference, request);
+        results.extend(bulk.act(tx, reference, member.as_ref(), alone)?);
     }
+    bulk.finish(tx)?;
     Ok(results)
+}
+
+/// For a request that names no job.
+fn act_if_meant(
+    tx: &mut Transaction,
+    caller: &Caller,
+    id: JobId,
+    ActOnJobs { filter, action }: &ActOnJobs,
+) -> Result<Option<Acted>> {
+    let is_meant = |job: &Job| {
+        // Others' jobs are refused only if the caller asked for them by their owner.
+        (!filter.users.is_empty() || authority::role(tx, caller, job) > Role::Stranger)
+            && authority::may_see(tx, caller, job)
+            && selection::wanted(filter, job)
+            && !job.is_stopping()
+    };
+    let picked = tx.store.job(id)?.filter(is_meant).map(|job| vec![Picked { job, only: None }]);
+    picked.map(|picked| act_on(tx, caller, id.into(), picked, action)).transpose()
+}
+
+fn act_on_named(
+    tx: &mut Transaction,
+    caller: &Caller,
+    reference: &JobRef,
+    ActOnJobs { filter, action }: &ActOnJobs,
+) -> Result<Option<Acted>> {
+    let mut picked = selection::resolve(tx, reference, selection::recently(tx))?;
+    let known = !picked.is_empty();
+    picked.retain(|it| selection::wanted(filter, &it.job));
+    let is_meant = !known || !picked.is_empty();
+    is_meant.then(|| act_on(tx, caller, reference.clone(), picked, action)).transpose()
 }
 
 /// An action on an array has succeeded if it has for any task.
@@ -151,9 +165,7 @@ fn hold(tx: &mut Transaction, caller: &Caller, job: Job, releasable: bool) -> Re
         false => job.hold == Some(Hold::Admin),
     };
     let hold = if firm { Hold::Admin } else { Hold::User };
-    if job.hold != Some(hold) {
-        records::note(tx, job.id, JobEvent::Held(hold))?;
-    }
+    records::note_hold(tx, job.id, job.hold, Some(hold))?;
     records::save(tx, Job { hold: Some(hold), ..job })
 }
 
@@ -162,9 +174,7 @@ fn release(tx: &mut Transaction, caller: &Caller, job: &Job) -> Result<()> {
     if tx.runs_here && job.state == JobState::Pending {
         released.attributes = deferral::attributes_to_submit(tx)?;
     }
-    if job.hold.is_some() {
-        records::note(tx, job.id, JobEvent::Released)?;
-    }
+    records::note_hold(tx, job.id, job.hold, None)?;
     records::save(tx, released)
 }
 

@@ -36,8 +36,7 @@ pub(crate) fn resolve_dependency(
         let Some(target) = condition.target_mut() else { continue };
         let found = tx.store.job(target.id())?;
         if let (Target::Job(id), Some(job)) = (*target, &found)
-            && job.array.is_some()
-            && job.array_id() == id
+            && job.has_arrays_id()
         {
             *target = Target::Array(id);
         }
@@ -113,8 +112,7 @@ fn take_news(tx: &mut Transaction) -> Result<News> {
         ended.entry(change.target).or_default().extend(change.ended_tasks.ranges());
     }
     let news = |(id, ranges)| {
-        let is_array =
-            tx.store.job(id)?.is_some_and(|it| it.array.is_some() && it.array_id() == id);
+        let is_array = tx.store.job(id)?.is_some_and(|it| it.has_arrays_id());
         let succeeded =
             all_succeeded(tx, if is_array { Target::Array(id) } else { Target::Job(id) })?;
         Ok((id, TargetNews { ended_tasks: TaskSet::from_ranges(ranges), succeeded }))

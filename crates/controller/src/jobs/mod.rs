@@ -8,6 +8,7 @@ pub mod attempts;
 pub(crate) mod crontab;
 pub(crate) mod deferral;
 pub(crate) mod dependencies;
+mod families;
 pub(crate) mod het;
 pub(crate) mod lifecycle;
 pub(crate) mod notices;

@@ -20,9 +20,18 @@ pub(crate) fn announce_start(tx: &mut Transaction, job: &Job) -> Result<()> {
     subscriptions::publish(tx, job)
 }
 
+/// Whether anyone but its dependents may be told of a job's end.
+pub(crate) fn is_end_noticed(tx: &Transaction, job: &Job) -> bool {
+    job.details.awaited || notifies(tx, job) || !job.details.mail_events.is_empty()
+}
+
+fn notifies(tx: &Transaction, job: &Job) -> bool {
+    job.runs_script() && tx.cluster.config.execution.notify.is_some()
+}
+
 /// The job must have been saved.
 pub(crate) fn announce_end(tx: &mut Transaction, job: &Job) -> Result<()> {
-    let notifies = job.runs_script() && tx.cluster.config.execution.notify.is_some();
+    let notifies = notifies(tx, job);
     let mails_whole = !job.details.mail_events.is_empty() && !mails_tasks(job);
     let noticed = job.details.awaited || notifies || mails_whole;
     let last = noticed && (job.array.is_none() || !tx.store.array_is_live(job.array_id())?);

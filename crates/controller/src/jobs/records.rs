@@ -1,12 +1,12 @@
 //! Loading and storing jobs, and noting what happens to them.
 
-use slotline_model::{Job, JobEvent, JobId, JobState, Progress, Seconds, Timestamp};
+use slotline_model::{Hold, Job, JobEvent, JobId, JobState, Progress, Seconds, Timestamp};
 use slotline_scheduler::ClassKey;
 use slotline_scheduler::admission::counts;
 use slotline_store::Filing;
 
 use crate::error::Result;
-use crate::jobs::sweeps;
+use crate::jobs::{families, sweeps};
 use crate::transaction::Transaction;
 
 /// Loads a job and hands it to `change`, which must save it. A job that is gone is let be.
@@ -21,14 +21,22 @@ pub(crate) fn with_job(
 /// Stores a job, in the scheduler's queue if nothing else keeps it waiting.
 pub(crate) fn save(tx: &mut Transaction, mut job: Job) -> Result<()> {
     sweeps::fill_in(tx, &mut job)?;
-    let mut filing = Filing::default();
     if job.state == JobState::Pending {
         settle_eligibility(tx, &mut job);
-        let begins = job.eligible.filter(|&time| time > tx.now);
-        filing.wake = [begins, job.dependency_due, too_late(&job)].into_iter().flatten().min();
-        filing.class = job.is_queued(tx.now).then(|| ClassKey::of(&job, &tx.cluster.config));
     }
-    Ok(tx.store.put_job(&job, &filing)?)
+    Ok(tx.store.put_job(&job, &filing(tx, &job)?)?)
+}
+
+pub(super) fn filing<'j>(tx: &Transaction, job: &'j Job) -> Result<Filing<'j>> {
+    if job.state != JobState::Pending {
+        return Ok(Filing::default());
+    }
+    let begins = job.eligible.filter(|&time| time > tx.now);
+    Ok(Filing {
+        wake: [begins, job.dependency_due, too_late(job)].into_iter().flatten().min(),
+        class: job.is_queued(tx.now).then(|| ClassKey::of(job, &tx.cluster.config)),
+        family: families::family_of(tx, job)?,
+    })
 }
 
 /// Hands each pending job to `change`, one at a time.
@@ -45,6 +53,19 @@ pub(crate) fn each_waiting(
 
 pub(crate) fn note(tx: &Transaction, job: JobId, what: JobEvent) -> Result<()> {
     Ok(tx.store.add_job_event(job, &tx.event(what))?)
+}
+
+/// Notes that a job has been held or released, if it has.
+pub(crate) fn note_hold(
+    tx: &Transaction,
+    job: JobId,
+    before: Option<Hold>,
+    after: Option<Hold>,
+) -> Result<()> {
+    if before == after {
+        return Ok(());
+    }
+    note(tx, job, after.map_or(JobEvent::Released, JobEvent::Held))
 }
 
 pub(crate) fn next_job_id(tx: &Transaction) -> Result<JobId> {

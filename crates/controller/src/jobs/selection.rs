@@ -54,7 +54,7 @@ pub(crate) fn resolve(
                 Vec::from_iter(het.id_at(offset).map(|it| tx.store.job(it)).transpose()?.flatten())
             }
             (_, Some(1..)) => Vec::new(),
-            _ if job.array.is_some() && job.array_id() == id => tx.store.array(id)?,
+            _ if job.has_arrays_id() => tx.store.array(id)?,
             _ => vec![job],
         };
         picked.extend(all.into_iter().map(whole));

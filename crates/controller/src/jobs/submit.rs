@@ -62,7 +62,7 @@ fn enqueue(
     store_sweep(tx, &job, &sweep_rows)?;
     note_predecessors(tx, &job)?;
     records::note(tx, id, JobEvent::Submitted)?;
-    job.hold.map(|hold| records::note(tx, id, JobEvent::Held(hold))).transpose()?;
+    records::note_hold(tx, id, None, job.hold)?;
     dependencies::reconsider(tx, job, None)?;
     Ok(tasks)
 }

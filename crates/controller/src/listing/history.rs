@@ -69,7 +69,7 @@ fn page(
     let mut jobs = Vec::new();
     for id in unread.ids.drain(..most.min(unread.ids.len())) {
         let Some(job) = tx.store.job(id)? else { continue };
-        if job.array.is_some() && job.array_id() == id && matches!(request.page, Page::Next(_)) {
+        if job.has_arrays_id() && matches!(request.page, Page::Next(_)) {
             for task in tx.store.tasks_after(id, unread.newest)? {
                 jobs.extend(tx.store.job(task)?);
             }

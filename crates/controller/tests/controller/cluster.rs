@@ -7,7 +7,7 @@ use slotline_store::Store;
 use slotline_syntax::conf::Source;
 use tempfile::TempDir;
 
-const START: Timestamp = Timestamp(1_800_000_000);
+pub(crate) const START: Timestamp = Timestamp(1_800_000_000);
 
 pub(crate) struct Cluster {
     pub store: Store,

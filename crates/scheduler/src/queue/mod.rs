@@ -59,11 +59,23 @@ pub struct Entry {
 impl Entry {
     pub fn of(job: &Job) -> Self {
         let task = job.array.as_ref().and_then(|array| array.tasks.first()).unwrap_or(0);
-        let ticket = i64::from(job.array_id().0) << 31 | i64::from(task);
-        let position =
-            Position { since: job.accruing.unwrap_or(Timestamp::NEVER), ticket, id: job.id };
-        Self { position, size: Size::of(job), count: job.count() }
+        let (since, ticket) =
+            (job.accruing.unwrap_or(Timestamp::NEVER), ticket(job.array_id(), task));
+        Self {
+            position: Position { since, ticket, id: job.id },
+            size: Size::of(job),
+            count: job.count(),
+        }
     }
+
+    /// Of a job that is no array.
+    pub fn single(id: JobId, since: Timestamp, size: Size) -> Self {
+        Self { position: Position { since, ticket: ticket(id, 0), id }, size, count: 1 }
+    }
+}
+
+fn ticket(array: JobId, task: u32) -> i64 {
+    i64::from(array.0) << 31 | i64::from(task)
 }
 
 #[derive(Clone, Debug)]

@@ -15,7 +15,6 @@ INSERT INTO allocations
         coalesce(record ->> '$.run.started', 0), coalesce(record ->> '$.run.priority', 0),
         coalesce(record ->> '$.name', ''), record ->> '$.work.Batch.script', NULL, record
     FROM jobs WHERE holding;
-DROP INDEX holders;
 
 -- `subject` is a job's id or a node's name, and `number` counts its events.
 CREATE TABLE events (
@@ -35,9 +34,6 @@ CREATE TABLE sweeps (array INTEGER, task INTEGER, body TEXT NOT NULL, PRIMARY KE
 CREATE TABLE successors (job INTEGER, successor INTEGER, PRIMARY KEY (job, successor)) WITHOUT ROWID;
 INSERT INTO successors SELECT target, job FROM dependents;
 
--- The blob that has the long texts of an array's record.
-ALTER TABLE jobs ADD COLUMN long_texts INTEGER;
-
 -- What a dependent waits for: the end of this task, -1 for the end of all, or null for any change.
 ALTER TABLE dependents ADD COLUMN task INTEGER;
 
@@ -51,3 +47,30 @@ INSERT INTO tallies SELECT tally, sum(count) FROM jobs WHERE ended IS NULL GROUP
 
 -- Usage that had overflowed was written as null, which could not be read back.
 UPDATE documents SET body = replace(body, '":null', '":1e30') WHERE name = 'usage';
+
+-- A job's record leaves its row, so that thousands of rows can change at little cost. `long_texts`
+-- is the blob that has an array's long texts.
+CREATE TABLE records (job INTEGER PRIMARY KEY, record TEXT NOT NULL, long_texts INTEGER);
+INSERT INTO records SELECT id, record, NULL FROM jobs;
+
+-- A row has a `standing`, its state and its hold, if it has changed with its family since its record
+-- was written. That, `ended`, `eligible` and `since` then outrank the record. Only a live job has a `name`.
+ALTER TABLE jobs RENAME TO old_jobs;
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, array INTEGER, task INTEGER, owner INTEGER, name TEXT,
+    standing TEXT, ended INTEGER, eligible INTEGER, holding INTEGER, wake INTEGER,
+    tally TEXT, count INTEGER, family INTEGER,
+    class INTEGER, since INTEGER, ticket INTEGER, seconds INTEGER, memory INTEGER
+);
+INSERT INTO jobs
+    SELECT id, array, task, iif(json_valid(record), coalesce(record ->> '$.owner.uid', 0)),
+        iif(ended IS NULL AND json_valid(record), coalesce(record ->> '$.name', '')),
+        NULL, ended, NULL, holding, wake, tally, count, NULL, class, since, ticket, seconds, memory
+    FROM old_jobs;
+DROP TABLE old_jobs;
+CREATE INDEX by_end ON jobs (ended, array);
+CREATE INDEX by_task ON jobs (array, task) WHERE array NOT NULL;
+CREATE INDEX by_wake ON jobs (wake) WHERE wake NOT NULL;
+CREATE INDEX queue ON jobs (class, since, ticket, seconds, memory, count) WHERE class NOT NULL;
+CREATE INDEX queue_by_time ON jobs (class, seconds) WHERE class NOT NULL;
+CREATE INDEX queue_by_memory ON jobs (class, memory) WHERE class NOT NULL;

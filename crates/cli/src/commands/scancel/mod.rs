@@ -205,7 +205,7 @@ impl Scancel {
 
     /// Cancelling a job that is already gone is no failure.
     fn report(&self, acted: &Acted, action: &Action) -> Result<(), EarlyExit> {
-        let id = job_ref::write(&acted.job);
+        let id = std::fmt::from_fn(|f| f.write_str(&job_ref::write(&acted.job)));
         match action {
             _ if !self.verbose => {}
             Action::Signal(signal, _) => stderr::info(format_args!("Signal {signal} to job {id}")),

@@ -1,0 +1,97 @@
+//! Storing a job and loading it: a narrow row for queries, and a record of all the rest.
+
+use rusqlite::{Row, params};
+use slotline_model::{FamilyId, Job, JobId, Timestamp};
+use slotline_scheduler::{ClassKey, Entry};
+
+use crate::queue::{class_id, stored_size};
+use crate::transaction::{Counted, record};
+use crate::{Result, Transaction, families, tallies};
+
+// An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
+// one of these changes, so as to undo it alone.
+const INSERT: &str =
+    "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const UPDATE: &str = "
+    UPDATE OR FAIL jobs SET array = ?2, task = ?3, owner = ?4, name = ?5, standing = NULL,
+        ended = ?6, eligible = ?7, holding = ?8, wake = ?9, tally = ?10, count = ?11, family = ?12,
+        class = ?13, since = ?14, ticket = ?15, seconds = ?16, memory = ?17
+    WHERE id = ?1";
+
+/// Where the controller wants to find a job again.
+#[derive(Clone, Debug, Default)]
+pub struct Filing<'j> {
+    /// Set if the job is in the scheduler's queue.
+    pub class: Option<ClassKey<'j>>,
+    pub family: Option<FamilyId>,
+    /// When it is to be looked at again, if the clock alone can change it.
+    pub wake: Option<Timestamp>,
+}
+
+impl Transaction<'_> {
+    /// Adds a job, or replaces the one with its id.
+    pub fn put_job(&self, job: &Job, filing: &Filing) -> Result<()> {
+        let (tally, entry) = (tallies::key(job)?, Entry::of(job));
+        let (seconds, memory) = stored_size(entry.size);
+        let ((record, long_texts), stored) = (self.encode(job)?, self.take_stored(job.id)?);
+        let sql = if stored.is_some() { UPDATE } else { INSERT };
+        let (tally_was, count_was, was_holding) = stored.unwrap_or_default();
+        match job.run.as_ref().filter(|_| job.state.holds_resources()) {
+            Some(run) => self.put_allocation(job, run)?,
+            None if was_holding => self.remove_allocation(job.id)?,
+            None => {}
+        }
+        self.count(tally_was, -count_was);
+        self.count(tally.clone(), entry.count.cast_signed());
+        self.run("REPLACE INTO records VALUES (?, ?, ?)", (job.id.0, record, long_texts))?;
+        let row = params![
+            job.id.0,
+            job.array.as_ref().map(|array| array.id.0),
+            job.task(),
+            job.owner.uid.0,
+            job.ended.is_none().then_some(&job.name),
+            job.ended.map(|time| time.0),
+            job.eligible.map(|time| time.0),
+            job.state.holds_resources(),
+            filing.wake.map(|time| time.0),
+            tally,
+            entry.count.cast_signed(),
+            filing.family.map(|id| id.0),
+            filing.class.as_ref().map(class_id).transpose()?.map(|id| id.0),
+            entry.position.since.0,
+            entry.position.ticket,
+            seconds,
+            memory,
+        ];
+        self.run(sql, row).map(drop)
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Option<Job>> {
+        self.load(id, |row| self.decode(row))
+    }
+
+    /// Not for saving: it may lack its long texts.
+    pub(crate) fn short_job(&self, id: JobId) -> Result<Option<Job>> {
+        self.load(id, record)
+    }
+
+    fn load(&self, id: JobId, decode: impl Fn(&Row) -> Result<Job>) -> Result<Option<Job>> {
+        let sql =
+            "SELECT record, long_texts, tally, count, holding, standing, ended, eligible, since
+                   FROM jobs, records WHERE id = ?1 AND job = ?1";
+        let mut found = self.rows(sql, [id.0], |row| {
+            self.last_read.set(Some((id, (row.get(2)?, row.get(3)?, row.get(4)?))));
+            families::bring_up_to_date(decode(row)?, row, 5)
+        })?;
+        Ok(found.pop())
+    }
+
+    /// A job is mostly saved just after it was read, which spares a second look at its row.
+    fn take_stored(&self, id: JobId) -> Result<Option<Counted>> {
+        if let Some((_, stored)) = self.last_read.take().filter(|(last, _)| *last == id) {
+            return Ok(Some(stored));
+        }
+        let sql = "SELECT tally, count, holding FROM jobs WHERE id = ?";
+        Ok(self.rows(sql, [id.0], |row| Ok(row.try_into()?))?.pop())
+    }
+}
