@@ -83,7 +83,9 @@ impl Channel {
         loop {
             if let Some(end) = self.received[self.searched..].iter().position(|&it| it == b'\n') {
                 let rest = self.received.split_off(std::mem::take(&mut self.searched) + end + 1);
-                return Ok(serde_json::from_slice(&std::mem::replace(&mut self.received, rest))?);
+                let line = std::mem::replace(&mut self.received, rest);
+                // As the store reads it, so that each type's decoder is in the program only once.
+                return Ok(serde_json::from_str(str::from_utf8(&line).map_err(io::Error::other)?)?);
             }
             self.searched = self.received.len();
             if self.searched > self.limit || self.descriptors.len() > MAX_UNCLAIMED_DESCRIPTORS {

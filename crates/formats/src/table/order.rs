@@ -30,8 +30,10 @@ impl<R> Order<R> {
 
     /// The rows in this order. Rows that it does not tell apart stay as they were.
     pub fn apply<'r>(&self, rows: &'r [R]) -> Vec<&'r R> {
-        let cells = |row: &'r R| self.0.iter().map(move |(column, _)| (column.get)(row));
-        let keys: Vec<Cell> = rows.iter().flat_map(cells).collect();
+        let mut keys = Vec::<Cell>::with_capacity(rows.len() * self.0.len());
+        for row in rows {
+            keys.extend(self.columns().map(|column| (column.get)(row)));
+        }
         let compare = |left: usize, right: usize| {
             let by_key = self.0.iter().enumerate().map(|(place, &(_, descending))| {
                 let [left, right] = [left, right].map(|row| &keys[row * self.0.len() + place]);
