@@ -57,6 +57,11 @@ impl Connection {
         reply
     }
 
+    /// For a command that is about to exit, which closes the store sooner than SQLite does.
+    pub(crate) fn leave_open(self) {
+        std::mem::forget(self);
+    }
+
     /// Slurm has no such warning. It is given off a terminal too, since work would be lost.
     pub(crate) fn warn_of_logout(&self) {
         let shared = self.client.state_dir().is_some_and(|it| it.socket.is_some());

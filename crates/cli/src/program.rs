@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 
 use slotline_formats::exit::EarlyExit;
 use slotline_formats::{invocation, stderr};
-use slotline_runtime::{detach, heap};
+use slotline_runtime::detach;
 
 use crate::commands::{self, SLURM_COMMANDS, SlurmCommand};
 
@@ -27,7 +27,6 @@ pub fn slotline() -> ExitCode {
 
 pub fn slurm() -> ExitCode {
     run_if_internal();
-    heap::prepare();
     let called = std::env::args_os().next().and_then(|name| named(Path::new(&name)));
     let Some(command) = called.or_else(|| named(&std::env::current_exe().ok()?)) else {
         let message = "run this program under the name of one of Slurm's commands, such as squeue";

@@ -50,6 +50,7 @@ impl Output {
     }
 
     /// Bytes that are already safe to show.
+    #[inline]
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -59,6 +60,7 @@ impl Output {
     }
 
     /// Bytes that are already safe to show, in a colour if this stream has colours.
+    #[inline]
     pub fn tinted(&mut self, bytes: &[u8], tint: Option<AnsiColors>) {
         let Some(tint) = tint.filter(|_| self.colour) else { return self.raw(bytes) };
         let text = Style::new().color(tint).style(String::from_utf8_lossy(bytes)).to_string();

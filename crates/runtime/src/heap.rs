@@ -1,22 +1,22 @@
 //! Advice to the C library's allocator.
 
-/// Spares a command most of its heap's page faults: what a usual one needs is mapped at once, and a
-/// long listing goes on in huge pages.
-pub fn prepare() {
+/// For a short command that may go through the whole queue. Once it outgrows a usual heap it goes on
+/// in huge pages, and so takes a third of the page faults.
+pub fn expect_growth() {
     #[cfg(target_env = "gnu")]
     {
-        const LARGEST_PAGE: usize = 64 << 10;
-        const USUAL: usize = 320 << 10;
+        const USUAL: usize = 512 << 10;
         const RESERVED: usize = 16 << 20;
-        // SAFETY: the block is ours until it is freed, and neither advice changes what is in it.
-        // A kernel that lacks one refuses it, and nothing is lost.
+        // SAFETY: the block is ours until it is freed, and the advice changes nothing in it. A kernel
+        // with no huge pages refuses that, and nothing is lost.
         unsafe {
+            // So that the block is the heap's own, and stays so when it is freed.
             libc::mallopt(libc::M_MMAP_THRESHOLD, 2 * RESERVED as i32);
             libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * RESERVED as i32);
-            let block = libc::memalign(LARGEST_PAGE, RESERVED);
+            let block = libc::malloc(RESERVED);
             if !block.is_null() {
-                libc::madvise(block, USUAL, libc::MADV_POPULATE_WRITE);
-                libc::madvise(block.add(2 * USUAL), RESERVED - 2 * USUAL, libc::MADV_HUGEPAGE);
+                let start = block.map_addr(|it| (it + USUAL).next_multiple_of(64 << 10));
+                libc::madvise(start, RESERVED - 2 * USUAL, libc::MADV_HUGEPAGE);
             }
             libc::free(block);
         }

@@ -1,5 +1,7 @@
 //! Lengths of time and priorities, as squeue and its kin print them.
 
+use std::borrow::Cow;
+
 use slotline_model::{Seconds, TimeLimit};
 use slotline_syntax::time;
 
@@ -7,7 +9,9 @@ use crate::table::Cell;
 
 /// A length as squeue prints it.
 pub(crate) fn short_time(length: Seconds) -> Cell<'static> {
-    Cell::ranked(time::write_short(length), length.0).whole()
+    // Every line of a long queue has this.
+    let text = if length.0 == 0 { Cow::from("0:00") } else { time::write_short(length).into() };
+    Cell::ranked(text, length.0).whole()
 }
 
 pub(crate) fn short_limit(limit: TimeLimit, unlimited: &'static str) -> Cell<'static> {

@@ -74,8 +74,7 @@ impl<R> Layout<R> {
                 }
                 Style::Delimited { delimiter, .. } => (None, delimiter.as_str()),
             };
-            put(out, &cell(field), width, field.right, mark_cuts);
-            out.raw(after.as_bytes());
+            put(out, cell(field), width, field.right, mark_cuts, after);
         }
         out.raw(b"\n");
     }
@@ -114,13 +113,21 @@ pub(crate) fn of_texts(
     }
 }
 
-fn put(out: &mut Output, cell: &Cell, width: Option<usize>, right: bool, mark_cut: bool) {
+fn put(
+    out: &mut Output,
+    cell: Cell,
+    width: Option<usize>,
+    right: bool,
+    mark_cut: bool,
+    after: &str,
+) {
     let text = out.safe(&cell.text, &[]);
     let width = width.filter(|&width| !cell.whole || text.len() <= width).unwrap_or(text.len());
     let mark = cell.ending.or(mark_cut.then_some(b'+')).filter(|_| text.len() > width);
     let padding = width.saturating_sub(text.len());
     out.repeat(b' ', if right { padding } else { 0 });
     out.tinted(&text[..text.len().min(width).saturating_sub(mark.iter().len())], cell.tint);
-    out.raw(mark.as_slice());
+    mark.into_iter().for_each(|mark| out.repeat(mark, 1));
     out.repeat(b' ', if right { 0 } else { padding });
+    out.raw(after.as_bytes());
 }

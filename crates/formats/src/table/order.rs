@@ -34,16 +34,23 @@ impl<R> Order<R> {
         for row in rows {
             keys.extend(self.columns().map(|column| (column.get)(row)));
         }
-        let compare = |left: usize, right: usize| {
-            let by_key = self.0.iter().enumerate().map(|(place, &(_, descending))| {
-                let [left, right] = [left, right].map(|row| &keys[row * self.0.len() + place]);
-                let order = (left.rank, &left.text).cmp(&(right.rank, &right.text));
-                if descending { order.reverse() } else { order }
-            });
-            by_key.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        };
-        let mut places: Vec<_> = (0..rows.len()).collect();
-        places.sort_by(|&left, &right| compare(left, right));
+        let descending = Vec::from_iter(self.0.iter().map(|&(_, descending)| descending));
+        let places = sorted_places(rows.len(), &keys, &descending);
         places.into_iter().map(|place| &rows[place]).collect()
     }
+}
+
+/// `keys` are those of the first row, then those of the second, and so on.
+fn sorted_places(rows: usize, keys: &[Cell], descending: &[bool]) -> Vec<usize> {
+    let compare = |left: usize, right: usize| {
+        let by_key = descending.iter().enumerate().map(|(place, &is_descending)| {
+            let [left, right] = [left, right].map(|row| &keys[row * descending.len() + place]);
+            let order = (left.rank, &left.text).cmp(&(right.rank, &right.text));
+            if is_descending { order.reverse() } else { order }
+        });
+        by_key.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    };
+    let mut places = Vec::from_iter(0..rows);
+    places.sort_by(|&left, &right| compare(left, right));
+    places
 }

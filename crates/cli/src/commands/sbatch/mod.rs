@@ -93,8 +93,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     }
     connection.warn_of_logout();
     if !flags.wait {
-        // Exiting closes the store sooner than SQLite does.
-        std::mem::forget(connection);
+        connection.leave_open();
         return Ok(());
     }
     let ended = connection.client.await_end(submitted.job.array_id())?;

@@ -9,7 +9,7 @@ use slotline_formats::stderr::{self, WorstStatus};
 use slotline_formats::wording::{self, status};
 use slotline_model::{JobRef, Status};
 use slotline_protocol::{ActOnJobs, Acted, Action, JobFilter, ListJobs, Recipients, Refusal};
-use slotline_runtime::{signals, users};
+use slotline_runtime::{heap, signals, users};
 use slotline_syntax::{job_ref, signal};
 
 use crate::connection::Connection;
@@ -103,6 +103,7 @@ pub fn definition() -> Command {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
+    heap::expect_growth();
     let flags: Scancel = flags::parse(words)?;
     let (action, mut filter) = (flags.action()?, flags.filter()?);
     let sent = if let Action::Signal(signal, _) = action { signal } else { signals::TERMINATE };
@@ -117,6 +118,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
     for acted in connection.call(ActOnJobs { filter, action: action.clone() })? {
         worst.note(flags.report(&acted, &action));
     }
+    connection.leave_open();
     worst.finish()
 }
 

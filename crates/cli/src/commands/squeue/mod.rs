@@ -15,7 +15,7 @@ use slotline_formats::wording::status;
 use slotline_formats::{invocation, json, stderr};
 use slotline_model::{Job, JobRef, Status};
 use slotline_protocol::JobFilter;
-use slotline_runtime::users;
+use slotline_runtime::{heap, users};
 
 use self::listing::Listing;
 use crate::connection::Connection;
@@ -116,6 +116,7 @@ pub fn definition() -> Command {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
+    heap::expect_growth();
     let flags: Squeue = flags::parse(words)?;
     let (filter, impossible) = flags.filter()?;
     let mut connection = Connection::open(flags.listing.clusters.as_deref())?;
@@ -156,7 +157,9 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
             flags.print(out, &listing.context, &layout, order.apply(&rows));
         }
         Ok(())
-    })
+    })?;
+    connection.leave_open();
+    Ok(())
 }
 
 impl Squeue {

@@ -91,5 +91,6 @@ pub fn run(words: Vec<OsString>) -> Result<(), EarlyExit> {
         let status = outcome.as_ref().map_or_else(|exit| exit.status, |&status| status);
         allocation::release(&mut connection, allocation.job.id, Exit::Code(status))?;
     }
+    connection.leave_open();
     Err(EarlyExit::silent(outcome?))
 }
