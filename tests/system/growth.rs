@@ -29,6 +29,35 @@ fn a_job_that_names_many_is_judged_by_all_of_them() {
 }
 
 #[test]
+fn a_job_that_names_many_counts_their_ends_and_is_rewritten_only_by_the_last() {
+    in_lab(|lab| {
+        lab.sh("for _ in {1..6}; do sbatch -H --wrap true; done");
+        lab.sh("sbatch -d afterok:1:2:3:4 --wrap 'touch ok'; sbatch -d afterany:1:5:6 --wrap 'touch any'");
+        lab.sh("sbatch -d afterok:2:5:6 gate");
+        let record = |job: u32| -> String {
+            let sql = "SELECT record FROM records WHERE job = ?";
+            lab.database().query_row(sql, [job], |it| it.get(0)).unwrap()
+        };
+        let before = [record(7), record(8)];
+        lab.sh("for job in 1 2; do scontrol release $job; await $job COMPLETED; done; scancel 5");
+        assert_eq!([record(7), record(8)], before);
+        assert_eq!(
+            lab.sh("squeue -h -j 7,8,9 -S i -o '%r %E'"),
+            "Dependency afterok:3(unfulfilled),afterok:4(unfulfilled)\n\
+             Dependency afterany:6(unfulfilled)\n\
+             DependencyNeverSatisfied afterok:5(failed),afterok:6(unfulfilled)"
+        );
+        // What was counted is no part of a new dependency.
+        lab.sh("scontrol requeuehold 1; scontrol update job 7 Dependency=afterok:1:3; scancel 6");
+        lab.await_file("any");
+        lab.sh("scontrol release 3; await 3 COMPLETED");
+        assert_eq!(lab.sh("squeue -h -j 7 -o %E"), "afterok:1(unfulfilled)");
+        lab.sh("scontrol update job 1 StartTime=now; scontrol release 1");
+        lab.await_file("ok");
+    });
+}
+
+#[test]
 fn the_end_of_a_task_rewrites_no_job_that_waits_for_its_array_or_another_task() {
     in_lab(|lab| {
         lab.sh("sbatch -H -a 1-3 gate; for _ in {1..100}; do sbatch -d afterany:1 -J $(printf %0900d 1) gate; done");

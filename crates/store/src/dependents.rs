@@ -1,6 +1,8 @@
 //! Who waits on whom, so that a job's start or end touches only the jobs that care.
 
-use slotline_model::{JobId, TaskSet};
+use std::collections::HashSet;
+
+use slotline_model::{Job, JobId, Progress, TaskSet};
 
 use crate::{Result, Transaction};
 
@@ -12,7 +14,43 @@ pub enum Interest {
     EachStartAndEnd,
 }
 
+/// Of a job that waits only for several others to end. Its record may name thousands, so their ends
+/// are counted beside it.
+#[derive(Clone, Copy, Debug)]
+pub struct Countdown {
+    pub targets: u32,
+    pub needs_success: bool,
+}
+
 impl Transaction<'_> {
+    /// Counts a target's end, unless it may be the last or the job may fail by it. False if not.
+    pub fn count_down(&self, job: JobId, target: JobId, succeeded: bool) -> Result<bool> {
+        let sql = "UPDATE OR FAIL jobs SET unmet = unmet - 1
+                   WHERE id = ? AND unmet > 1 AND (? OR NOT needs_success)";
+        let counted = self.run(sql, (job.0, succeeded))? > 0;
+        if counted {
+            self.run("REPLACE INTO met_targets VALUES (?, ?)", [job.0, target.0])?;
+        }
+        Ok(counted)
+    }
+
+    /// Tells a job that has just been decoded of the ends that have been counted.
+    pub(crate) fn mark_met(&self, job: &mut Job) -> Result<()> {
+        let met = self.ids("SELECT target FROM met_targets WHERE job = ?", [job.id.0])?;
+        let met = HashSet::<_>::from_iter(met);
+        for clause in job.dependency.iter_mut().flat_map(|it| &mut it.clauses) {
+            if clause.condition.target().is_some_and(|target| met.contains(&target.id())) {
+                clause.progress = Progress::Met;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a job whose record is being written.
+    pub(crate) fn forget_met(&self, job: JobId) -> Result<()> {
+        self.run("DELETE FROM met_targets WHERE job = ?", [job.0]).map(drop)
+    }
+
     /// A job with two interests in one target hears of everything.
     pub fn add_dependent(&self, target: JobId, job: JobId, interest: Interest) -> Result<()> {
         let task = match interest {

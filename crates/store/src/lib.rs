@@ -30,7 +30,7 @@ mod transaction;
 
 pub use attributes::attributes_id;
 pub use connection::Store;
-pub use dependents::Interest;
+pub use dependents::{Countdown, Interest};
 pub use documents::Document;
 pub use error::{Error, Result};
 pub use families::{Family, Member, family_id, is_repeatable};

@@ -6,16 +6,17 @@ use slotline_scheduler::{ClassKey, Entry};
 
 use crate::queue::{class_id, stored_size};
 use crate::transaction::{Counted, record};
-use crate::{Result, Transaction, families, tallies};
+use crate::{Countdown, Result, Transaction, families, tallies};
 
 // An error undoes the whole transaction. Without `OR FAIL`, SQLite would also copy each page that
 // one of these changes, so as to undo it alone.
-const INSERT: &str =
-    "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const INSERT: &str = "
+    INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const UPDATE: &str = "
     UPDATE OR FAIL jobs SET array = ?2, task = ?3, owner = ?4, name = ?5, standing = NULL,
         ended = ?6, eligible = ?7, holding = ?8, wake = ?9, tally = ?10, count = ?11, family = ?12,
-        class = ?13, since = ?14, ticket = ?15, seconds = ?16, memory = ?17
+        class = ?13, since = ?14, ticket = ?15, seconds = ?16, memory = ?17, unmet = ?18,
+        needs_success = ?19
     WHERE id = ?1";
 
 /// Where the controller wants to find a job again.
@@ -24,6 +25,7 @@ pub struct Filing<'j> {
     /// Set if the job is in the scheduler's queue.
     pub class: Option<ClassKey<'j>>,
     pub family: Option<FamilyId>,
+    pub countdown: Option<Countdown>,
     /// When it is to be looked at again, if the clock alone can change it.
     pub wake: Option<Timestamp>,
 }
@@ -35,13 +37,14 @@ impl Transaction<'_> {
         let (seconds, memory) = stored_size(entry.size);
         let ((record, long_texts), stored) = (self.encode(job)?, self.take_stored(job.id)?);
         let sql = if stored.is_some() { UPDATE } else { INSERT };
-        let (tally_was, count_was, was_holding) = stored.unwrap_or_default();
+        let was = stored.unwrap_or_default();
         match job.run.as_ref().filter(|_| job.state.holds_resources()) {
             Some(run) => self.put_allocation(job, run)?,
-            None if was_holding => self.remove_allocation(job.id)?,
+            None if was.has_allocation => self.remove_allocation(job.id)?,
             None => {}
         }
-        self.count(tally_was, -count_was);
+        was.has_countdown.then(|| self.forget_met(job.id)).transpose()?;
+        self.count(was.tally, -was.count);
         self.count(tally.clone(), entry.count.cast_signed());
         self.run("REPLACE INTO records VALUES (?, ?, ?)", (job.id.0, record, long_texts))?;
         let row = params![
@@ -62,6 +65,8 @@ impl Transaction<'_> {
             entry.position.ticket,
             seconds,
             memory,
+            filing.countdown.map(|it| it.targets),
+            filing.countdown.map(|it| it.needs_success),
         ];
         self.run(sql, row).map(drop)
     }
@@ -76,12 +81,15 @@ impl Transaction<'_> {
     }
 
     fn load(&self, id: JobId, decode: impl Fn(&Row) -> Result<Job>) -> Result<Option<Job>> {
-        let sql =
-            "SELECT record, long_texts, tally, count, holding, standing, ended, eligible, since
+        let sql = "SELECT record, long_texts, tally, count, holding, unmet NOT NULL,
+                     standing, ended, eligible, since
                    FROM jobs, records WHERE id = ?1 AND job = ?1";
         let mut found = self.rows(sql, [id.0], |row| {
-            self.last_read.set(Some((id, (row.get(2)?, row.get(3)?, row.get(4)?))));
-            families::bring_up_to_date(decode(row)?, row, 5)
+            let (mut job, stored) =
+                (families::bring_up_to_date(decode(row)?, row, 6)?, counted(row, 2)?);
+            stored.has_countdown.then(|| self.mark_met(&mut job)).transpose()?;
+            self.last_read.set(Some((id, stored)));
+            Ok(job)
         })?;
         Ok(found.pop())
     }
@@ -91,7 +99,17 @@ impl Transaction<'_> {
         if let Some((_, stored)) = self.last_read.take().filter(|(last, _)| *last == id) {
             return Ok(Some(stored));
         }
-        let sql = "SELECT tally, count, holding FROM jobs WHERE id = ?";
-        Ok(self.rows(sql, [id.0], |row| Ok(row.try_into()?))?.pop())
+        let sql = "SELECT tally, count, holding, unmet NOT NULL FROM jobs WHERE id = ?";
+        Ok(self.rows(sql, [id.0], |row| counted(row, 0))?.pop())
     }
+}
+
+/// From column `first` on.
+fn counted(row: &Row, first: usize) -> Result<Counted> {
+    Ok(Counted {
+        tally: row.get(first)?,
+        count: row.get(first + 1)?,
+        has_allocation: row.get(first + 2)?,
+        has_countdown: row.get(first + 3)?,
+    })
 }

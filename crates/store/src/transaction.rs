@@ -10,9 +10,14 @@ use slotline_model::JobId;
 
 use crate::{Error, Result, schema};
 
-/// How a job's row is counted elsewhere: under which tally, as how many, and whether it has an
-/// allocation.
-pub(crate) type Counted = (Option<String>, i64, bool);
+/// What other tables have of a job, by its row.
+#[derive(Default)]
+pub(crate) struct Counted {
+    pub tally: Option<String>,
+    pub count: i64,
+    pub has_allocation: bool,
+    pub has_countdown: bool,
+}
 
 /// Rolls back unless it is committed.
 pub struct Transaction<'s> {

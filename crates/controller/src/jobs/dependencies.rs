@@ -84,13 +84,18 @@ pub(crate) fn reconsider(tx: &mut Transaction, job: Job, news: Option<&News>) ->
     })
 }
 
-/// Each dependent is read and written once, however many of its targets have changed.
+/// Each dependent is read and written once at most, however many of its targets have changed.
 pub(crate) fn tell_dependents(tx: &mut Transaction) -> Result<()> {
     while !tx.changes.is_empty() {
         let (news, mut dependents) = (take_news(tx)?, BTreeSet::new());
         for (&target, TargetNews { ended_tasks, succeeded }) in &news {
             for id in tx.store.dependents(target, succeeded.is_some(), ended_tasks)? {
-                succeeded.map(|_| tx.store.remove_dependent(target, id)).transpose()?;
+                if let Some(succeeded) = *succeeded {
+                    tx.store.remove_dependent(target, id)?;
+                    if tx.store.count_down(id, target, succeeded)? {
+                        continue;
+                    }
+                }
                 dependents.insert(id);
             }
         }

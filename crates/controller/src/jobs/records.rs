@@ -6,7 +6,7 @@ use slotline_scheduler::admission::counts;
 use slotline_store::Filing;
 
 use crate::error::Result;
-use crate::jobs::{families, sweeps};
+use crate::jobs::{families, subscriptions, sweeps};
 use crate::transaction::Transaction;
 
 /// Loads a job and hands it to `change`, which must save it. A job that is gone is let be.
@@ -36,6 +36,7 @@ pub(super) fn filing<'j>(tx: &Transaction, job: &'j Job) -> Result<Filing<'j>> {
         wake: [begins, job.dependency_due, too_late(job)].into_iter().flatten().min(),
         class: job.is_queued(tx.now).then(|| ClassKey::of(job, &tx.cluster.config)),
         family: families::family_of(tx, job)?,
+        countdown: subscriptions::countdown(job),
     })
 }
 

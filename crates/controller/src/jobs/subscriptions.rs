@@ -1,7 +1,9 @@
 //! Who is to hear of whose start or end, so that either costs only as much as it has dependents.
 
+use std::collections::HashSet;
+
 use slotline_model::{Clause, Condition, Job, JobId, Progress, Target};
-use slotline_store::Interest;
+use slotline_store::{Countdown, Interest};
 
 use crate::error::Result;
 use crate::transaction::{JobChange, Transaction};
@@ -29,6 +31,21 @@ pub(super) fn interest(job: &Job, condition: Condition) -> Interest {
         (_, Some(Target::Task(_, task))) => Interest::EndOfTask(task),
         _ => Interest::Nothing,
     }
+}
+
+/// None unless all that the job waits for is the end of each of several whole jobs.
+pub(super) fn countdown(job: &Job) -> Option<Countdown> {
+    job.dependency.as_ref().filter(|dependency| !dependency.any)?;
+    let (mut targets, mut needs_success) = (HashSet::new(), false);
+    for &Clause { condition, .. } in open_clauses(job) {
+        let (Condition::AfterOk(target) | Condition::AfterAny(target)) = condition else {
+            return None;
+        };
+        let (Target::Job(id) | Target::Array(id)) = target else { return None };
+        targets.insert(id);
+        needs_success |= matches!(condition, Condition::AfterOk(_));
+    }
+    (targets.len() > 1).then_some(Countdown { targets: targets.len() as u32, needs_success })
 }
 
 pub(crate) fn publish(tx: &mut Transaction, job: &Job) -> Result<()> {

@@ -60,12 +60,14 @@ CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, array INTEGER, task INTEGER, owner INTEGER, name TEXT,
     standing TEXT, ended INTEGER, eligible INTEGER, holding INTEGER, wake INTEGER,
     tally TEXT, count INTEGER, family INTEGER,
-    class INTEGER, since INTEGER, ticket INTEGER, seconds INTEGER, memory INTEGER
+    class INTEGER, since INTEGER, ticket INTEGER, seconds INTEGER, memory INTEGER,
+    unmet INTEGER, needs_success INTEGER
 );
 INSERT INTO jobs
     SELECT id, array, task, iif(json_valid(record), coalesce(record ->> '$.owner.uid', 0)),
         iif(ended IS NULL AND json_valid(record), coalesce(record ->> '$.name', '')),
-        NULL, ended, NULL, holding, wake, tally, count, NULL, class, since, ticket, seconds, memory
+        NULL, ended, NULL, holding, wake, tally, count, NULL, class, since, ticket, seconds, memory,
+        NULL, NULL
     FROM old_jobs;
 DROP TABLE old_jobs;
 CREATE INDEX by_end ON jobs (ended, array);
@@ -74,3 +76,6 @@ CREATE INDEX by_wake ON jobs (wake) WHERE wake NOT NULL;
 CREATE INDEX queue ON jobs (class, since, ticket, seconds, memory, count) WHERE class NOT NULL;
 CREATE INDEX queue_by_time ON jobs (class, seconds) WHERE class NOT NULL;
 CREATE INDEX queue_by_memory ON jobs (class, memory) WHERE class NOT NULL;
+
+-- The targets that have ended as `job` wanted since its record was written. Each has lowered its `unmet`.
+CREATE TABLE met_targets (job INTEGER, target INTEGER, PRIMARY KEY (job, target)) WITHOUT ROWID;
