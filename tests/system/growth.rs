@@ -130,3 +130,17 @@ fn among_many_kinds_of_job_one_that_fits_starts_with_no_further_command() {
         lab.await_quiet();
     });
 }
+
+#[test]
+fn many_steps_take_turns_and_a_smaller_one_passes_those_that_wait() {
+    in_lab(|lab| {
+        lab.script(
+            "steps",
+            "#!/bin/bash\nfor i in {1..30}; do srun -n1 -c3 ./gate 2>>said & done\n\
+             until [ $(grep -c 'temporarily disabled' said) = 29 ]; do sleep 0.1; done\n\
+             srun -n1 -c1 touch go\nwait\n",
+        );
+        lab.sh("touch said; sbatch --wait -N1 -n4 steps");
+        assert_eq!(lab.sh("sacct -nP -o jobid,state | grep -c '^1\\.[0-9]*|COMPLETED'"), "31");
+    });
+}

@@ -63,6 +63,14 @@ impl Connection {
         if let ConnectionState::Waiting { ask, .. } = &self.state { Some(ask) } else { None }
     }
 
+    pub(crate) fn told_to_wait(&self) -> Option<&StepAsk> {
+        if let ConnectionState::Waiting { ask, told: true } = &self.state {
+            Some(ask)
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn step(&self) -> Option<&RunningStep> {
         if let ConnectionState::Running(step) = &self.state { Some(step) } else { None }
     }

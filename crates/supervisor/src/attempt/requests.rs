@@ -116,9 +116,16 @@ impl Attempt {
             self.events.extend(connection.close_step(false, handles));
         }
         self.connections.retain(|connection| !connection.has_left());
+        // A script may start a thousand at once. Where one must wait, so must the next of its size.
+        let mut last_kept: Option<usize> = None;
         for place in 0..self.connections.len() {
-            if self.connections[place].wanted().is_some() {
+            let Some(ask) = self.connections[place].wanted() else { continue };
+            let kept = last_kept.and_then(|kept| self.connections[kept].told_to_wait());
+            if kept.is_some_and(|kept| placement::is_same_demand(kept, ask)) {
+                self.connections[place].keep_waiting();
+            } else {
                 self.consider(place, handles);
+                last_kept = Some(place);
             }
         }
     }

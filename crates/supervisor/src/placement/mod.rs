@@ -46,6 +46,15 @@ pub(crate) fn place(
     })
 }
 
+/// Whether two steps fit in just the same room. A component's place also depends on its siblings.
+pub(crate) fn is_same_demand(one: &StepAsk, other: &StepAsk) -> bool {
+    let modes = |it: &StepAsk| (it.exact, it.overlap, it.takes_memory, it.no_gpus, it.interactive);
+    (one.component, other.component) == (None, None)
+        && modes(one) == modes(other)
+        && (&one.shape, one.memory) == (&other.shape, other.memory)
+        && (one.distribution, &one.node_of_task) == (other.distribution, &other.node_of_task)
+}
+
 fn fit(
     offers: &[Offer],
     ask: &StepAsk,
