@@ -46,7 +46,8 @@ fn debians_mpich_and_open_mpi_make_one_world() {
             "srun --mpi=pmi2 ./mpich",
             "srun --mpi=pmix_v4 ./openmpi",
             "mpirun.mpich ./mpich",
-            "mpirun.openmpi --allow-run-as-root --bind-to none ./openmpi",
+            // In /tmp, the root of a user namespace would meet the real one's session folder.
+            "TMPDIR=$PWD mpirun.openmpi --allow-run-as-root --bind-to none ./openmpi",
         ] {
             assert_one_world_of_four(lab, launch);
         }
